@@ -1,0 +1,1 @@
+//! GDB/MI parsing and quoting. No I/O.

@@ -1,0 +1,19 @@
+//! Plain data that the other modules share. No I/O.
+
+mod breakpoint;
+mod coords;
+mod device;
+mod evidence;
+mod plan;
+mod problem;
+mod process;
+mod server;
+
+pub use breakpoint::*;
+pub use coords::*;
+pub use device::*;
+pub use evidence::*;
+pub use plan::*;
+pub use problem::*;
+pub use process::*;
+pub use server::*;

@@ -1,0 +1,97 @@
+//! What to debug and how: a launch configuration or a command line, fully resolved.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Machine, Server};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Plan {
+    /// The session's title.
+    pub name: String,
+    pub target: Target,
+    /// Where the debugger itself runs. Every path of the plan but `log_file` is on that machine.
+    pub machine: Machine,
+    /// A dump or an attached process needs none.
+    pub program: Option<PathBuf>,
+    pub arguments: Arguments,
+    pub cwd: Option<PathBuf>,
+    /// For the program and for the debugger, applied in order.
+    pub environment: Vec<EnvChange>,
+    pub debugger: Option<PathBuf>,
+    pub debugger_arguments: Vec<String>,
+    pub setup_commands: Vec<SetupCommand>,
+    pub stop_at_entry: bool,
+    pub break_on_launch: bool,
+    pub on_api_error: Option<OnApiError>,
+    pub sysroot: Option<PathBuf>,
+    pub library_search_path: Vec<PathBuf>,
+    pub log_file: Option<PathBuf>,
+    pub verbose_logging: bool,
+    pub pre_launch_task: Option<String>,
+    pub post_debug_task: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Target {
+    #[default]
+    Launch,
+    /// Without a pid, the user has yet to pick the process.
+    Attach(Option<u32>),
+    Dump(PathBuf),
+    Server(Box<Server>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Arguments {
+    /// Each element reaches `argv` as it is.
+    Literal(Vec<String>),
+    /// Text for a shell: quotes and `< file` work.
+    Shell(String),
+}
+
+impl Default for Arguments {
+    fn default() -> Self {
+        Self::Literal(Vec::new())
+    }
+}
+
+/// Sets an environment variable or, without a value, removes it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct EnvChange {
+    pub name: String,
+    pub value: Option<String>,
+}
+
+impl EnvChange {
+    pub fn set(name: impl Into<String>, value: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            value: Some(value.into()),
+        }
+    }
+}
+
+/// A CLI or MI line that the user wants sent to the debugger.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SetupCommand {
+    pub text: String,
+    pub ignore_failures: bool,
+}
+
+/// What the debugger does when a CUDA API call fails.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum OnApiError {
+    Hide,
+    Ignore,
+    Stop,
+}
+
+/// A debugger that was found on a machine.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DebuggerPath {
+    pub program: PathBuf,
+    /// Folders to add to its `PATH`: it runs cuobjdump and nvdisasm to show SASS.
+    pub tool_folders: Vec<PathBuf>,
+}

@@ -1,0 +1,3 @@
+//! Sessions: each one's state machine and cache.
+
+pub mod sources;

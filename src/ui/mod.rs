@@ -1,0 +1,4 @@
+//! The window. The only module that knows egui.
+
+mod theme;
+mod widgets;
