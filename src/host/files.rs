@@ -1,0 +1,81 @@
+//! Files on this machine.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use rustix::fs::OFlags;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FileInfo {
+    pub len: u64,
+    pub modified: SystemTime,
+    pub is_folder: bool,
+    /// Never true of a folder.
+    pub is_executable: bool,
+}
+
+/// A private temporary folder, removed on drop.
+#[derive(Debug)]
+pub struct Scratch(tempfile::TempDir);
+
+impl Scratch {
+    pub(super) fn local() -> io::Result<Self> {
+        tempfile::Builder::new()
+            .prefix("warpscope-")
+            .permissions(fs::Permissions::from_mode(0o700))
+            .tempdir()
+            .map(Self)
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+}
+
+pub(super) fn too_large(max_bytes: u64) -> io::Error {
+    io::Error::new(
+        io::ErrorKind::FileTooLarge,
+        format!("the file is larger than the limit of {max_bytes} bytes"),
+    )
+}
+
+pub(super) fn read(path: &Path, max_bytes: u64) -> io::Result<Vec<u8>> {
+    if fs::metadata(path)?.len() > max_bytes {
+        return Err(too_large(max_bytes));
+    }
+    // Devices and the files of /proc state no length.
+    let bytes = read_head(path, max_bytes.saturating_add(1))?;
+    match bytes.len() as u64 > max_bytes {
+        true => Err(too_large(max_bytes)),
+        false => Ok(bytes),
+    }
+}
+
+pub(super) fn read_head(path: &Path, count: u64) -> io::Result<Vec<u8>> {
+    // Opening a FIFO would otherwise wait for a writer for ever.
+    let flags = (OFlags::NONBLOCK | OFlags::NOCTTY).bits() as i32;
+    let file = File::options().read(true).custom_flags(flags).open(path)?;
+    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(count) as usize);
+    file.take(count).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+pub(super) fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(folder)?.map(|entry| Ok(entry?.path()));
+    let mut paths = entries.collect::<io::Result<Vec<_>>>()?;
+    paths.sort();
+    Ok(paths)
+}
+
+pub(super) fn info(path: &Path) -> io::Result<FileInfo> {
+    let metadata = fs::metadata(path)?;
+    Ok(FileInfo {
+        len: metadata.len(),
+        modified: metadata.modified()?,
+        is_folder: metadata.is_dir(),
+        is_executable: metadata.is_file() && metadata.permissions().mode() & 0o111 != 0,
+    })
+}
