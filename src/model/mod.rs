@@ -8,6 +8,8 @@ mod plan;
 mod problem;
 mod process;
 mod server;
+mod stop;
+mod variable;
 
 pub use breakpoint::*;
 pub use coords::*;
@@ -17,3 +19,5 @@ pub use plan::*;
 pub use problem::*;
 pub use process::*;
 pub use server::*;
+pub use stop::*;
+pub use variable::*;

@@ -1,0 +1,145 @@
+//! Values of the debugged program.
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Variable {
+    pub name: String,
+    pub value: Reading,
+    /// As the debugger writes it, with `@shared` and the like.
+    pub raw_type: String,
+    pub path: ValuePath,
+    pub children: Children,
+    pub is_argument: bool,
+    /// An inner variable has the same name, so expressions cannot reach this one.
+    pub is_shadowed: bool,
+    /// It lives in a register of a calling GPU frame, which the callee may have reused.
+    pub may_be_stale: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reading {
+    /// With cuda-gdb's `(cached)` and `(possibly)` marks, where it gave them.
+    Value(String),
+    OptimizedOut,
+    Unreadable(String),
+}
+
+impl Reading {
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Value(text) => Some(text),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Children {
+    None,
+    /// Members, a pointer's target, or what a pretty-printer gives.
+    Some,
+    Elements(u64),
+}
+
+/// How to find a value again, at any stop and in any thread.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ValuePath {
+    pub root: String,
+    /// From the root to a value that no expression names, such as a `std::map`'s entry:
+    /// each child's position and name.
+    pub steps: Vec<(u64, String)>,
+}
+
+impl ValuePath {
+    pub fn of(expression: impl Into<String>) -> Self {
+        Self {
+            root: expression.into(),
+            steps: Vec::new(),
+        }
+    }
+}
+
+/// Some of a value's children.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Page {
+    pub variables: Vec<Variable>,
+    pub has_more: bool,
+}
+
+impl Page {
+    pub const SIZE: u64 = 100;
+}
+
+impl Variable {
+    /// An expression for this value, if there is one.
+    pub fn expression(&self) -> Option<&str> {
+        (self.path.steps.is_empty() && !self.is_shadowed).then_some(&self.path.root)
+    }
+
+    /// Where the value itself lives on the GPU: "register", "shared", "local", "parameter" ...
+    /// For a pointer that is not where it points.
+    pub fn storage(&self) -> Option<&str> {
+        let outer = outside_templates(&self.raw_type);
+        let own = &outer[outer.rfind(['*', '&']).map_or(0, |at| at + 1)..];
+        let word = own.rsplit_once('@')?.1;
+        let end = word.find(|c: char| !c.is_alphanumeric() && c != '_');
+        Some(&word[..end.unwrap_or(word.len())]).filter(|&word| word != "generic")
+    }
+
+    /// The type as the source would write it.
+    pub fn type_name(&self) -> String {
+        let words = self.raw_type.split(' ');
+        let kept = words.filter_map(|word| match word.strip_prefix('@') {
+            Some(marked) => Some(marked.trim_start_matches(|c: char| c.is_alphabetic() || c == '_'))
+                .filter(|rest| !rest.is_empty()),
+            None => Some(word),
+        });
+        kept.collect::<Vec<_>>().join(" ")
+    }
+
+    pub fn is_pointer(&self) -> bool {
+        let name = self.type_name();
+        let outer = outside_templates(&name);
+        !matches!(self.children, Children::Elements(_)) && outer.contains('*')
+    }
+}
+
+/// The part of a type that says whether it is a pointer and where it lives.
+fn outside_templates(type_name: &str) -> &str {
+    match (type_name.find('<'), type_name.rfind('>')) {
+        (_, Some(close)) if type_name[close..].contains(['*', '&', '@']) => &type_name[close..],
+        (Some(open), _) => &type_name[..open],
+        _ => type_name,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(raw_type: &str, storage: Option<&str>, name: &str, is_pointer: bool) {
+        let variable = Variable {
+            name: "x".into(),
+            value: Reading::OptimizedOut,
+            raw_type: raw_type.into(),
+            path: ValuePath::of("x"),
+            children: Children::None,
+            is_argument: false,
+            is_shadowed: false,
+            may_be_stale: false,
+        };
+        assert_eq!(variable.storage(), storage, "{raw_type}");
+        assert_eq!(variable.type_name(), name);
+        assert_eq!(variable.is_pointer(), is_pointer, "{raw_type}");
+    }
+
+    #[test]
+    fn storage_is_the_value_s_own() {
+        check("@register int", Some("register"), "int", false);
+        check("@shared float [32]", Some("shared"), "float [32]", false);
+        check("@generic int * @parameter", Some("parameter"), "int *", true);
+        check("@shared float *", None, "float *", true);
+        check("@local Pair<int*>", Some("local"), "Pair<int*>", false);
+        check("@generic A<int> * @register", Some("register"), "A<int> *", true);
+        check("float", None, "float", false);
+    }
+}
