@@ -1,0 +1,47 @@
+//! The frame of a modal dialog.
+
+use egui::{Align, Context, Frame, Id, Key, Layout, Modal, Modifiers, RichText, Ui, vec2};
+
+use super::{Icon, icon_button};
+use crate::ui::theme::{self, CONTROL_HEIGHT, GAP, GAP_LARGE, palette};
+
+/// Shows `content` under `title`, and returns its result and whether the user dismissed the
+/// dialog: by Escape, the "Close dialog" button or `ui.close()`. A stray click outside does not,
+/// since it would lose what was typed.
+pub fn dialog<R>(
+    ctx: &Context,
+    title: &str,
+    width: f32,
+    content: impl FnOnce(&mut Ui) -> R,
+) -> (R, bool) {
+    let modal = Modal::new(Id::unique(("dialog", title)))
+        .backdrop_color(palette(ctx).backdrop)
+        .frame(Frame::window(&ctx.global_style()));
+    let shown = modal.show(ctx, |ui| {
+        ui.set_width(width.min(ctx.content_rect().width() - 4.0 * GAP_LARGE));
+        ui.spacing_mut().item_spacing.y = GAP;
+        let heading = RichText::new(title).font(theme::strong_font(15.0)).strong();
+        let ((), close) = egui::Sides::new().show(
+            ui,
+            |ui| _ = ui.label(heading),
+            |ui| icon_button(ui, Icon::X, "Close dialog"),
+        );
+        (content(ui), close.clicked())
+    });
+    let escaped = shown.is_top_modal
+        && !shown.any_popup_open
+        && ctx.input_mut(|input| input.consume_key(Modifiers::NONE, Key::Escape));
+    let (result, closed) = shown.inner;
+    (result, closed || escaped || shown.response.should_close())
+}
+
+/// A dialog's last line. The first button added is the rightmost.
+pub fn dialog_buttons<R>(ui: &mut Ui, buttons: impl FnOnce(&mut Ui) -> R) -> R {
+    ui.add_space(GAP);
+    let size = vec2(ui.available_width(), CONTROL_HEIGHT);
+    let line = ui.allocate_ui_with_layout(size, Layout::right_to_left(Align::Center), |ui| {
+        ui.spacing_mut().interact_size = vec2(72.0, CONTROL_HEIGHT);
+        buttons(ui)
+    });
+    line.inner
+}

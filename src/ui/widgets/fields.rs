@@ -1,0 +1,110 @@
+//! One-line text fields. `label` is the accessible name and is not drawn.
+//! Each takes the width that is available: to narrow one, put it in `ui.allocate_ui`.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use egui::{Align, Key, Layout, Margin, Response, RichText, TextEdit, Ui, vec2};
+
+use super::{Icon, IconButton};
+use crate::ui::theme::{self, CONTROL_HEIGHT, GAP_SMALL, palette};
+
+fn field<'t>(ui: &Ui, text: &'t mut String, hint: &str) -> TextEdit<'t> {
+    TextEdit::singleline(text)
+        .hint_text(RichText::new(hint).color(palette(ui).faint))
+        .margin(Margin::symmetric(6, 3))
+        .min_size(vec2(0.0, CONTROL_HEIGHT))
+        .vertical_align(Align::Center)
+        .desired_width(f32::INFINITY)
+}
+
+pub fn text_field(ui: &mut Ui, label: &str, text: &mut String, hint: &str) -> Response {
+    ui.add(field(ui, text, hint)).accessible_name(label)
+}
+
+/// A [`text_field`] in the monospace font, for an expression or a command.
+pub fn code_field(ui: &mut Ui, label: &str, text: &mut String, hint: &str) -> Response {
+    let field = field(ui, text, hint).font(theme::mono_font());
+    ui.add(field).accessible_name(label)
+}
+
+/// A [`text_field`] with a magnifier, and its label as the hint.
+pub fn search_field(ui: &mut Ui, label: &str, text: &mut String) -> Response {
+    let magnifier = RichText::new(Icon::Search.unicode())
+        .font(theme::icon_font(13.0))
+        .color(palette(ui).faint);
+    let field = field(ui, text, label).prefix(magnifier);
+    ui.add(field).accessible_name(label)
+}
+
+/// Whether Enter was just pressed in this field.
+pub fn submitted(field: &Response) -> bool {
+    field.lost_focus() && field.ctx.input(|input| input.key_pressed(Key::Enter))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Browse {
+    File,
+    Folder,
+    /// A file to write.
+    Save,
+}
+
+/// Set once the system's dialog has closed. Without a desktop portal it closes at once, empty.
+type Choice = Arc<OnceLock<Option<PathBuf>>>;
+
+/// A [`text_field`] and a button, "Browse for LABEL", that fills it from the system's dialog.
+pub fn path_field(
+    ui: &mut Ui,
+    label: &str,
+    text: &mut String,
+    hint: &str,
+    browse: Browse,
+) -> Response {
+    let id = ui.make_persistent_id(("browse", label));
+    let pending = ui.data(|data| data.get_temp::<Choice>(id));
+    let chosen = pending.as_ref().and_then(|choice| choice.get().cloned());
+    if chosen.is_some() {
+        ui.data_mut(|data| data.remove::<Choice>(id));
+    }
+    let chosen = chosen.flatten();
+    if let Some(path) = &chosen {
+        *text = path.display().to_string();
+    }
+
+    let size = vec2(ui.available_width(), CONTROL_HEIGHT);
+    let line = ui.allocate_ui_with_layout(size, Layout::right_to_left(Align::Center), |ui| {
+        ui.spacing_mut().item_spacing.x = GAP_SMALL;
+        let name = format!("Browse for {label}");
+        let button = IconButton::new(Icon::FolderOpen, &name).enabled(pending.is_none());
+        if ui.add(button).clicked() {
+            let choice = ask_system(ui.ctx().clone(), label, text.as_str().into(), browse);
+            ui.data_mut(|data| data.insert_temp(id, choice));
+        }
+        text_field(ui, label, text, hint)
+    });
+    let mut response = line.inner;
+    if chosen.is_some() {
+        response.mark_changed();
+        response.request_focus();
+    }
+    response
+}
+
+fn ask_system(ctx: egui::Context, title: &str, typed: PathBuf, browse: Browse) -> Choice {
+    let choice = Choice::default();
+    let (answer, title) = (choice.clone(), title.to_owned());
+    std::thread::spawn(move || {
+        let mut dialog = rfd::FileDialog::new().set_title(title);
+        if let Some(folder) = typed.ancestors().find(|path| Path::is_dir(path)) {
+            dialog = dialog.set_directory(folder);
+        }
+        answer.get_or_init(|| match browse {
+            Browse::File => dialog.pick_file(),
+            Browse::Folder => dialog.pick_folder(),
+            Browse::Save => dialog.save_file(),
+        });
+        ctx.request_repaint();
+    });
+    choice
+}
