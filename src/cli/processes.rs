@@ -1,1 +1,77 @@
+//! `warpscope processes`: what could be attached to.
 
+use std::process::ExitCode;
+
+use super::devices::print;
+use crate::cuda;
+use crate::host::Host;
+use crate::model::{ProcessInfo, byte_size};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print an array of objects
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args, host: &Host) -> ExitCode {
+    let text = cuda::list_processes(host).and_then(|processes| match args.json {
+        true => Ok(serde_json::to_string_pretty(&processes)? + "\n"),
+        false => Ok(table(&processes)),
+    });
+    match text {
+        Ok(text) => print(&text),
+        Err(error) => {
+            eprintln!(
+                "warpscope: cannot list the processes of {}: {error}",
+                host.label()
+            );
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// The hidden `probe-gpu-use`, which [`cuda::list_processes`] runs as its child.
+pub fn probe() -> ExitCode {
+    cuda::print_gpu_use().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn table(processes: &[ProcessInfo]) -> String {
+    let header = [
+        "PID",
+        "USER",
+        "AGE",
+        "CUDA",
+        "GPU",
+        "GPU MEMORY",
+        "RANK",
+        "COMMAND",
+    ];
+    let rows = processes.iter().map(|process| {
+        [
+            process.pid.to_string(),
+            process.user.clone(),
+            process.age(),
+            if process.cuda { "yes" } else { "" }.to_owned(),
+            process.gpu_list(),
+            process.gpu_memory().map(byte_size).unwrap_or_default(),
+            process
+                .rank
+                .map(|rank| rank.to_string())
+                .unwrap_or_default(),
+            process.command_line(),
+        ]
+    });
+    let rows = Vec::from_iter([header.map(str::to_owned)].into_iter().chain(rows));
+    let widest = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or(0);
+    let widths: [usize; 7] = std::array::from_fn(widest);
+    let mut text = String::new();
+    for [cells @ .., command] in &rows {
+        for (cell, width) in cells.iter().zip(widths) {
+            text += &format!("{cell:width$}  ");
+        }
+        text += command;
+        text.push('\n');
+    }
+    text
+}

@@ -2,7 +2,17 @@
 //!
 //! Everything here blocks, and works on a remote host where Warpscope is not installed.
 
+mod doctor;
+mod nvml;
+mod probe;
+mod processes;
+mod rights;
 mod script;
 mod toolkits;
 
+pub use doctor::examine;
+pub use nvml::print_gpu_use;
+pub use probe::{PROBE_LIMIT, print_devices, probe_devices};
+pub use processes::list_processes;
+pub use rights::explain_refusal;
 pub use toolkits::{NoDebugger, find_debugger, find_tool, has_gpu};

@@ -40,6 +40,7 @@ pub enum NoDebugger {
 /// Where a tool was found. Earlier ones are preferred.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Origin {
+    Chosen,
     Path,
     CudaHome,
     /// The toolkit that `/usr/local/cuda` points to.
@@ -49,12 +50,36 @@ pub(super) enum Origin {
     Cache,
 }
 
+impl Origin {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Chosen => "your choice",
+            Self::Path => "PATH",
+            Self::CudaHome => "CUDA_HOME",
+            Self::Default => "the default toolkit",
+            Self::Installed => "an installed toolkit",
+            Self::Conda => "conda",
+            Self::Cache => "Warpscope's cache",
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Tool {
     pub origin: Origin,
     pub path: PathBuf,
     /// With every symbolic link resolved.
     pub real_path: PathBuf,
+}
+
+impl Tool {
+    pub fn chosen(path: PathBuf) -> Self {
+        Self {
+            origin: Origin::Chosen,
+            real_path: path.clone(),
+            path,
+        }
+    }
 }
 
 /// Tools found on one machine, best first.
@@ -100,7 +125,7 @@ impl Tools {
     }
 
     /// The tool from the debugger's own toolkit if there is one: an older one fails on newer code.
-    pub fn beside(&self, debugger: &Path, name: &str) -> Option<&Tool> {
+    fn beside(&self, debugger: &Path, name: &str) -> Option<&Tool> {
         let found = self.0.iter().find(|tool| tool.path == debugger);
         let folder = found.map_or(debugger, |tool| &tool.real_path).parent();
         let sibling = self

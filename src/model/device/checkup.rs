@@ -1,0 +1,70 @@
+//! What `warpscope doctor` found.
+
+use std::path::PathBuf;
+
+use super::Version;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Checkup {
+    /// Every cuda-gdb found, best first.
+    pub debuggers: Vec<InstalledDebugger>,
+    pub checks: Vec<Check>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct InstalledDebugger {
+    pub path: PathBuf,
+    /// Where it was found, such as "PATH".
+    pub origin: &'static str,
+    /// Its version if it starts, else what it said.
+    pub start: Result<Version, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Check {
+    pub subject: &'static str,
+    pub health: Health,
+    pub finding: String,
+    /// Present unless all is well.
+    pub fix: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Health {
+    Good,
+    /// Some feature will not work.
+    Limited,
+    /// Kernels cannot be debugged.
+    Broken,
+}
+
+impl Health {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Good => "ok",
+            Self::Limited => "warning",
+            Self::Broken => "problem",
+        }
+    }
+}
+
+impl Checkup {
+    pub fn worst(&self) -> Health {
+        let health = self.checks.iter().map(|check| check.health);
+        health.max().unwrap_or(Health::Good)
+    }
+}
+
+/// The text that the command prints and the window copies.
+impl std::fmt::Display for Checkup {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        for check in &self.checks {
+            let health = check.health.label();
+            writeln!(f, "{health:8} {:13} {}", check.subject, check.finding)?;
+            if let Some(fix) = &check.fix {
+                writeln!(f, "{:22} Fix: {fix}", "")?;
+            }
+        }
+        Ok(())
+    }
+}
