@@ -1,1 +1,193 @@
+//! `warpscope configs`: what a folder's configurations would run.
 
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use serde_json::{Map, Value, json};
+
+use crate::host::shell_quote;
+use crate::model::Arguments;
+use crate::workspace::{
+    Configuration, Context, FileError, FolderState, Launch, Project, Saved, TaskError,
+    default_state_folder,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder that holds .vscode/launch.json
+    #[arg(default_value = ".")]
+    folder: PathBuf,
+    /// Print an array with an object for each supported configuration
+    #[arg(long)]
+    json: bool,
+}
+
+struct Entry<'a> {
+    configuration: &'a Configuration,
+    launch: Launch,
+    error: Option<FileError>,
+}
+
+pub fn run(args: Args) -> ExitCode {
+    if !args.folder.is_dir() {
+        eprintln!("{}: not a folder", args.folder.display());
+        return ExitCode::FAILURE;
+    }
+    let project = Project::load(&args.folder);
+    let mut errors: Vec<_> = project.errors().cloned().collect();
+    if errors.is_empty() {
+        let state_file = default_state_folder().map(|s| FolderState::file(&s, project.folder()));
+        let state = state_file.and_then(|file| Saved::<FolderState>::peek(&file));
+        let context = Context {
+            remembered: state.unwrap_or_default().answers,
+            ..Context::default()
+        };
+        let entries: Vec<_> = (project.configurations().iter())
+            .filter(|configuration| configuration.kind.is_some())
+            .map(|configuration| Entry::new(&project, configuration, &context))
+            .collect();
+        let text = match args.json {
+            true => format!(
+                "{:#}\n",
+                entries.iter().map(Entry::to_json).collect::<Value>()
+            ),
+            false => table(&project, &entries),
+        };
+        if let Err(error) = std::io::stdout().write_all(text.as_bytes())
+            && error.kind() != std::io::ErrorKind::BrokenPipe
+        {
+            eprintln!("cannot write the list: {error}");
+            return ExitCode::FAILURE;
+        }
+        errors.extend(entries.into_iter().filter_map(|entry| entry.error));
+        errors.dedup();
+    }
+    for error in &errors {
+        eprintln!("{error}");
+    }
+    ExitCode::from(u8::from(!errors.is_empty()))
+}
+
+impl<'a> Entry<'a> {
+    fn new(project: &Project, configuration: &'a Configuration, context: &Context) -> Self {
+        let (mut launch, mut error) = match project.resolve(configuration, context) {
+            Ok(mut launch) => {
+                let error = launch.env_file_error.take();
+                (launch, error)
+            }
+            Err(error) => (Launch::default(), Some(error)),
+        };
+        match launch.task_error.take() {
+            Some(TaskError::File(broken)) => error = Some(broken),
+            // An extension of VS Code may provide it, so the files need not be wrong.
+            Some(missing) => launch.warnings.push(missing.to_string()),
+            None => {}
+        }
+        for question in &launch.questions {
+            let warning = format!(
+                "${{{}}} is asked for at the start: {}",
+                question.key, question.prompt
+            );
+            launch.warnings.push(warning);
+        }
+        if !launch.configure.is_empty() {
+            let warning = "${command:cmake.launchTargetPath} and its relatives have no value \
+                           until the first start has run CMake";
+            launch.warnings.push(warning.to_owned());
+        }
+        Self {
+            configuration,
+            launch,
+            error,
+        }
+    }
+
+    fn to_json(&self) -> Value {
+        let Launch { plan, .. } = &self.launch;
+        let (mut environment, mut unset) = (Map::new(), std::collections::BTreeSet::new());
+        for change in &plan.environment {
+            if let Some(value) = &change.value {
+                environment.insert(change.name.clone(), value.as_str().into());
+                unset.remove(&change.name);
+            } else {
+                environment.shift_remove(&change.name);
+                unset.insert(&change.name);
+            }
+        }
+        let steps = self.launch.configure.iter().chain(&self.launch.before);
+        let lines = steps
+            .map(|step| &step.command_line)
+            .filter(|line| !line.is_empty());
+        json!({
+            "name": self.configuration.name,
+            "type": self.configuration.debugger,
+            "request": self.configuration.request,
+            "program": plan.program.as_deref().map(Path::to_string_lossy),
+            "args": match &plan.arguments {
+                Arguments::Literal(arguments) => json!(arguments),
+                Arguments::Shell(text) => json!(text),
+            },
+            "cwd": plan.cwd.as_deref().map(Path::to_string_lossy),
+            "environment": environment,
+            "unset": unset,
+            "build": lines.collect::<Vec<_>>(),
+            "warnings": self.launch.warnings,
+            "error": self.error.as_ref().map(ToString::to_string),
+        })
+    }
+
+    fn command(&self) -> String {
+        let plan = &self.launch.plan;
+        let program = plan.program.iter().map(|path| path.display().to_string());
+        let arguments = match &plan.arguments {
+            Arguments::Literal(arguments) => arguments.iter().map(|a| shell_quote(a)).collect(),
+            Arguments::Shell(text) => vec![text.clone()],
+        };
+        program.chain(arguments).collect::<Vec<_>>().join(" ")
+    }
+}
+
+fn table(project: &Project, entries: &[Entry]) -> String {
+    if project.configurations().is_empty() {
+        return format!(
+            "{} has no configurations.\n",
+            project.launch_file().display()
+        );
+    }
+    let row = |c: &Configuration, last: String| {
+        [c.name.clone(), c.debugger.clone(), c.request.clone(), last]
+    };
+    let mut rows = vec![(
+        ["NAME", "TYPE", "REQUEST", "PROGRAM"].map(String::from),
+        &[][..],
+    )];
+    for entry in entries {
+        let last = match entry.error {
+            Some(_) => "(cannot start)".to_owned(),
+            None => entry.command(),
+        };
+        rows.push((row(entry.configuration, last), &entry.launch.warnings));
+    }
+    let others = project.configurations().iter().filter(|c| c.kind.is_none());
+    rows.extend(others.map(|other| (row(other, "(unsupported)".to_owned()), &[][..])));
+    let width = |i: usize| {
+        rows.iter()
+            .map(|(row, _)| row[i].chars().count().min(60))
+            .max()
+    };
+    let [a, b, c] = [0, 1, 2].map(|i| width(i).unwrap_or(0));
+    let mut text = String::new();
+    for ([name, debugger, request, command], warnings) in &rows {
+        let line = format!("{name:a$}  {debugger:b$}  {request:c$}  {command}");
+        let warnings = warnings
+            .iter()
+            .map(|warning| format!("  warning: {warning}"));
+        for line in [line].into_iter().chain(warnings) {
+            // The folder may not be trusted, and a terminal acts on control characters.
+            text += line.replace(char::is_control, "\u{fffd}").trim_end();
+            text.push('\n');
+        }
+    }
+    text
+}

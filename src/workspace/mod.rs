@@ -1,7 +1,34 @@
 //! A project folder: launch.json, tasks.json, saved state and file watching.
+//!
+//! Reading and resolving run nothing from the folder. Only a [`TaskRun`] does.
 
+mod cmake;
+mod disk;
+mod edit;
+mod env_file;
+mod fields;
+mod jsonc;
+mod launch;
+mod offers;
+mod project;
+mod python;
+mod state;
+mod store;
+mod tasks;
+#[cfg(test)]
+mod testing;
 mod text;
+mod trust;
+mod variables;
 mod watcher;
 
+pub use jsonc::FileError;
+pub use launch::{Configuration, Draft, KEYS, Key, Kind, Launch, Shape};
+pub use offers::Offer;
+pub use project::Project;
+pub use state::{FolderState, GlobalState, default_state_folder};
+pub use store::Saved;
+pub use tasks::{LineKind, Outcome, Output, Step, TaskError, TaskRun};
 pub use text::decode_text;
+pub use variables::{Context, Question};
 pub use watcher::Watcher;

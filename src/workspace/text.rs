@@ -14,6 +14,21 @@ pub fn decode_text(bytes: &[u8]) -> String {
     }
 }
 
+/// Encodes `text` as the file that held `original` was.
+pub(super) fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
+    let marked = format!("\u{feff}{text}");
+    match original {
+        [0xEF, 0xBB, 0xBF, ..] => marked.into_bytes(),
+        [0xFF, 0xFE, ..] | [1..=255, 0, 1..=255, 0, ..] => {
+            marked.encode_utf16().flat_map(u16::to_le_bytes).collect()
+        }
+        [0xFE, 0xFF, ..] | [0, 1..=255, 0, 1..=255, ..] => {
+            marked.encode_utf16().flat_map(u16::to_be_bytes).collect()
+        }
+        _ => text.as_bytes().to_vec(),
+    }
+}
+
 fn utf8(bytes: &[u8]) -> String {
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {

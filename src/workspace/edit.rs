@@ -1,0 +1,165 @@
+//! Changes to launch.json and tasks.json that keep comments, order, unknown keys and encoding.
+
+use std::path::{Path, PathBuf};
+
+use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstRootNode};
+use serde_json::Value;
+
+use super::jsonc::{FileError, Node, parse_options};
+use super::text::encode_like;
+use super::{decode_text, disk};
+
+pub(super) struct Document {
+    file: PathBuf,
+    bytes: Vec<u8>,
+    root: CstRootNode,
+    list: CstArray,
+    /// The elements of `list` as they were read.
+    items: Vec<Value>,
+}
+
+impl Document {
+    /// `list` is `configurations` or `tasks`. A broken file is refused, so that nothing is lost.
+    pub fn open(file: &Path, list: &str) -> Result<Self, FileError> {
+        let bytes = disk::read(file).map_err(|error| FileError::whole(file, error))?;
+        let bytes = bytes.unwrap_or_default();
+        let mut text = decode_text(&bytes);
+        if !text.contains('\n') {
+            text = text.replace('\r', "\n");
+        }
+        let node = Node::parse(file, &text)?;
+        if node.is_none() {
+            let version = if list == "tasks" { "2.0.0" } else { "0.2.0" };
+            let start = if text.is_empty() { "" } else { "\n" };
+            text += &format!("{start}{{\n    \"version\": \"{version}\"\n}}\n");
+        }
+        let root = CstRootNode::parse(&text, &parse_options())
+            .map_err(|error| FileError::whole(file, error))?;
+        let array = root
+            .object_value()
+            .and_then(|object| object.array_value_or_create(list));
+        let cause = format!("\"{list}\" is not a list: put [ ] around it");
+        let items = node.iter().flat_map(|node| node.items_at(list));
+        Ok(Self {
+            file: file.to_owned(),
+            bytes,
+            list: array.ok_or_else(|| FileError::whole(file, cause))?,
+            items: items.map(Node::to_json).collect(),
+            root,
+        })
+    }
+
+    pub fn append(&mut self, value: &Value) {
+        self.list.append(input(value));
+    }
+
+    pub fn update(&mut self, before: &Value, after: &Value) -> Result<(), FileError> {
+        let (node, now) = self.find(before)?;
+        patch(node, now, before, after);
+        Ok(())
+    }
+
+    pub fn remove(&mut self, value: &Value) -> Result<(), FileError> {
+        self.find(value).map(|(node, _)| node.remove())
+    }
+
+    pub fn save(self) -> Result<(), FileError> {
+        let bytes = encode_like(&self.bytes, &self.root.to_string());
+        disk::write_atomically(&self.file, &bytes, 0o666)
+            .map_err(|error| FileError::whole(&self.file, format!("cannot write it: {error}")))
+    }
+
+    /// The same element, or, if it was edited outside meanwhile, the one of its name.
+    fn find(&self, value: &Value) -> Result<(CstNode, &Value), FileError> {
+        let index = (self.items.iter().position(|item| item == value)).or_else(|| {
+            self.items
+                .iter()
+                .position(|item| item["name"] == value["name"])
+        });
+        let found =
+            index.and_then(|i| Some((self.list.elements().get(i)?.clone(), &self.items[i])));
+        let cause = || format!("{} is no longer in this file", value["name"]);
+        found.ok_or_else(|| FileError::whole(&self.file, cause()))
+    }
+}
+
+/// Makes the change from `before` to `after` in `node`, whose value is `now`.
+fn patch(node: CstNode, now: &Value, before: &Value, after: &Value) {
+    if before == after {
+        return;
+    }
+    if let (Some(object), Some(old), Some(new)) =
+        (node.as_object(), before.as_object(), after.as_object())
+    {
+        // Of repeated keys, the last counts.
+        let named = |key: &str| {
+            let mut all = object.properties();
+            all.retain(|property| property.decoded_name().as_deref() == Some(key));
+            all
+        };
+        for key in old.keys().filter(|key| !new.contains_key(*key)) {
+            named(key)
+                .into_iter()
+                .for_each(|property| property.remove());
+        }
+        for (key, value) in new
+            .iter()
+            .filter(|(key, value)| old.get(*key) != Some(value))
+        {
+            match named(key).last().and_then(|property| property.value()) {
+                Some(child) => patch(child, &now[key], &before[key], value),
+                None => drop(object.append(key, input(value))),
+            }
+        }
+    } else if let (Some(array), Some(old), Some(new)) =
+        (node.as_array(), now.as_array(), after.as_array())
+    {
+        patch_list(&array, old, new);
+    } else if let Some(parent) = node.parent() {
+        if let Some(property) = parent.as_object_prop() {
+            property.set_value(input(after));
+        } else if let (Some(array), Some(index)) = (parent.as_array(), node.element_index()) {
+            replace_element(&array, index, node, after);
+        }
+    }
+}
+
+fn replace_element(array: &CstArray, index: usize, node: CstNode, value: &Value) {
+    match node.as_string_lit() {
+        // In place, so that a comment beside it stays.
+        Some(text) => drop(text.replace_with(input(value))),
+        None => {
+            array.insert(index + 1, input(value));
+            node.remove();
+        }
+    }
+}
+
+/// The elements that both lists end with stay, and so do their comments.
+fn patch_list(array: &CstArray, old: &[Value], new: &[Value]) {
+    let pairs = old.iter().rev().zip(new.iter().rev());
+    let kept = pairs.take_while(|(a, b)| a == b).count();
+    let (old, new) = (&old[..old.len() - kept], &new[..new.len() - kept]);
+    for (index, node) in array.elements().into_iter().take(old.len()).enumerate() {
+        match new.get(index) {
+            Some(value) => patch(node, &old[index], &old[index], value),
+            None => node.remove(),
+        }
+    }
+    for (index, value) in new.iter().enumerate().skip(old.len()) {
+        array.insert(index, input(value));
+    }
+}
+
+fn input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(flag) => CstInputValue::Bool(*flag),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => CstInputValue::String(text.clone()),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
+        Value::Object(entries) => {
+            CstInputValue::Object(entries.iter().map(|(k, v)| (k.clone(), input(v))).collect())
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Typed values from a configuration or a task, in whichever way people write them.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use super::jsonc::{FileError, Node};
+use super::variables::Resolver;
+use crate::model::EnvChange;
+
+pub(super) type Read<T> = Result<T, FileError>;
+
+/// Objects laid over one another, each with its `linux` override on top.
+#[derive(Clone)]
+pub(super) struct Layers<'a>(Vec<&'a Node>);
+
+impl<'a> Layers<'a> {
+    pub fn of(objects: impl IntoIterator<Item = &'a Node>) -> Self {
+        let layers = objects.into_iter().flat_map(|o| [Some(o), o.get("linux")]);
+        Self(layers.flatten().collect())
+    }
+
+    pub fn objects(&self) -> &[&'a Node] {
+        &self.0
+    }
+
+    /// From the lowest layer to the top one.
+    pub fn all(&self, path: &str) -> impl DoubleEndedIterator<Item = &'a Node> {
+        self.0.iter().filter_map(move |layer| layer.at(path))
+    }
+
+    /// `paths` can name alternatives, the winner first: `miDebuggerPath|debuggerPath`.
+    pub fn node(&self, paths: &str) -> Option<&'a Node> {
+        paths.split('|').find_map(|path| self.all(path).next_back())
+    }
+
+    /// With its variables left as they are.
+    pub fn raw(&self, paths: &str) -> Option<&'a str> {
+        self.node(paths)?.scalar()
+    }
+
+    pub fn items(&self, paths: &str) -> &'a [Node] {
+        self.node(paths).map_or(&[], Node::items)
+    }
+}
+
+pub(super) struct Fields<'a> {
+    pub layers: Layers<'a>,
+    pub resolver: &'a Resolver<'a>,
+}
+
+impl Fields<'_> {
+    pub fn text(&self, key: &str) -> Read<Option<String>> {
+        let text = self.layers.node(key).map(|node| self.resolver.text(node));
+        Ok(text.transpose()?.filter(|text| !text.is_empty()))
+    }
+
+    /// A path on this machine.
+    pub fn path(&self, key: &str) -> Read<Option<PathBuf>> {
+        Ok(self.text(key)?.map(|text| self.resolver.path(&text)))
+    }
+
+    /// Every element, the empty ones too.
+    pub fn words(&self, key: &str) -> Read<Vec<String>> {
+        let items = self.layers.items(key).iter();
+        items.map(|node| self.resolver.text(node)).collect()
+    }
+
+    pub fn lines(&self, key: &str) -> Read<Vec<String>> {
+        let mut lines = self.words(key)?;
+        lines.retain(|line| !line.trim().is_empty());
+        Ok(lines)
+    }
+
+    /// A list, or one string that is split as a shell would.
+    pub fn split_words(&self, key: &str) -> Read<Vec<String>> {
+        match self.layers.node(key) {
+            Some(node) if !node.is_list() => shlex::split(&self.resolver.shell(node)?)
+                .ok_or_else(|| node.error("a quote is not closed")),
+            _ => self.lines(key),
+        }
+    }
+
+    /// `None` as well while a variable in it has no value.
+    pub fn parsed<T>(
+        &self,
+        key: &str,
+        what: &str,
+        parse: impl FnOnce(&str) -> Option<T>,
+    ) -> Read<Option<T>> {
+        let Some(node) = self.layers.node(key) else {
+            return Ok(None);
+        };
+        if node.scalar().is_none() {
+            return Err(node.expected(what));
+        }
+        let text = self.resolver.text(node)?;
+        if text.is_empty() || self.resolver.is_open(&text) {
+            return Ok(None);
+        }
+        let cause = || format!("expected {what}, found \"{text:.80}\"");
+        Ok(Some(parse(text.trim()).ok_or_else(|| node.error(cause()))?))
+    }
+
+    pub fn number<T: FromStr>(&self, key: &str, what: &str) -> Read<Option<T>> {
+        self.parsed(key, what, whole_number)
+    }
+
+    pub fn choice<T: Copy>(&self, key: &str, choices: &[(&str, T)]) -> Read<Option<T>> {
+        let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
+        self.parsed(key, &format!("one of {}", names.join(", ")), |text| {
+            let found = choices.iter().find(|(n, _)| n.eq_ignore_ascii_case(text));
+            found.map(|(_, value)| *value)
+        })
+    }
+
+    pub fn flag(&self, key: &str) -> Read<Option<bool>> {
+        self.parsed(key, "true or false", flag)
+    }
+
+    pub fn is_on(&self, key: &str) -> Read<bool> {
+        Ok(self.flag(key)?.unwrap_or(false))
+    }
+
+    pub fn environment(&self, key: &str) -> Read<Vec<EnvChange>> {
+        let node = self.layers.node(key);
+        node.map_or(Ok(Vec::new()), |node| self.environment_in(node))
+    }
+
+    /// `[{name, value}]`, `[{"K": "V"}]`, `{"K": "V"}` or `["K=V"]`. A null value unsets.
+    pub fn environment_in(&self, node: &Node) -> Read<Vec<EnvChange>> {
+        let mut changes = Vec::new();
+        let mut add = |at: &Node, name: &str, value| {
+            if name.contains(['=', '\0']) {
+                return Err(at.error(format!("\"{name}\" cannot name an environment variable")));
+            }
+            if !name.is_empty() {
+                let name = name.to_owned();
+                changes.push(EnvChange { name, value });
+            }
+            Ok(())
+        };
+        let value_of = |node: &Node| (!node.is_null()).then(|| self.resolver.text(node));
+        for item in node.items() {
+            let entry = |key| item.entries().iter().rfind(|(name, _)| name == key);
+            if let (Some((_, name)), Some((_, value))) = (entry("name"), entry("value")) {
+                let value = value_of(value).transpose()?;
+                add(name, &self.resolver.text(name)?, value)?;
+            } else if entry("name").is_some() && node.is_list() && item.entries().len() == 1 {
+                return Err(item.error("this variable has a \"name\" but no \"value\""));
+            } else if item.is_object() {
+                for (name, value) in item.entries() {
+                    add(value, name, value_of(value).transpose()?)?;
+                }
+            } else if item.scalar() != Some("") {
+                let text = self.resolver.text(item)?;
+                let pair = text.split_once('=');
+                let (name, value) = pair.ok_or_else(|| item.expected("a name and a value"))?;
+                add(item, name, Some(value.to_owned()))?;
+            }
+        }
+        Ok(changes)
+    }
+}
+
+pub(super) fn flag(text: &str) -> Option<bool> {
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "1" => Some(true),
+        "false" | "0" => Some(false),
+        _ => None,
+    }
+}
+
+/// Takes `2345.0` too, which is how some generators write a whole number.
+pub(super) fn whole_number<T: FromStr>(text: &str) -> Option<T> {
+    let text = text.trim();
+    text.strip_suffix(".0").unwrap_or(text).parse().ok()
+}
+
+pub(super) fn nearest<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let word: String = word.to_lowercase().chars().take(64).collect();
+    let likeness = |candidate: &str| {
+        let candidate = candidate.to_lowercase();
+        strsim::normalized_damerau_levenshtein(&word, &candidate)
+            + strsim::jaro_winkler(&word, &candidate)
+    };
+    let scored = known.map(|candidate| (likeness(candidate), candidate));
+    Some(scored.max_by(|a, b| a.0.total_cmp(&b.0))?.1)
+}

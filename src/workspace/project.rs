@@ -1,0 +1,108 @@
+//! A folder's `.vscode` files, as last read.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::jsonc::{FileError, Node};
+use super::launch::Configuration;
+
+/// Cheap to clone. Reading a project runs nothing and writes nothing.
+#[derive(Clone, Debug, Default)]
+pub struct Project {
+    folder: PathBuf,
+    pub(super) launch: Option<Arc<Node>>,
+    pub(super) tasks: Option<Arc<Node>>,
+    /// The folder's settings.json, then the user's.
+    settings: Vec<Arc<Node>>,
+    configurations: Arc<Vec<Configuration>>,
+    launch_error: Option<FileError>,
+    pub(super) tasks_error: Option<FileError>,
+}
+
+impl Project {
+    pub fn load(folder: &Path) -> Self {
+        let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+        let empty = Self {
+            folder,
+            ..Self::default()
+        };
+        empty.reload()
+    }
+
+    /// Reads the files again. One that is now broken keeps its last good contents.
+    pub fn reload(&self) -> Self {
+        let read = |file: PathBuf, list, last: &Option<Arc<Node>>| match load(&file, list) {
+            Ok(node) => (node.map(Arc::new), None),
+            Err(error) => (last.clone(), Some(error)),
+        };
+        let (launch, launch_error) = read(self.launch_file(), "configurations", &self.launch);
+        let (tasks, tasks_error) = read(self.tasks_file(), "tasks", &self.tasks);
+        let user_settings = dirs::config_dir().map(|dir| dir.join("Code/User/settings.json"));
+        // These belong to the editor. A value that cannot be read from them is asked for.
+        let settings = [Some(self.settings_file()), user_settings]
+            .into_iter()
+            .filter_map(|file| Node::load(&file?).ok()?.map(Arc::new));
+        Self {
+            folder: self.folder.clone(),
+            configurations: Arc::new(launch.as_deref().map_or(Vec::new(), Configuration::all)),
+            launch,
+            tasks,
+            settings: settings.collect(),
+            launch_error,
+            tasks_error,
+        }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn launch_file(&self) -> PathBuf {
+        self.folder.join(".vscode/launch.json")
+    }
+
+    pub fn tasks_file(&self) -> PathBuf {
+        self.folder.join(".vscode/tasks.json")
+    }
+
+    pub fn settings_file(&self) -> PathBuf {
+        self.folder.join(".vscode/settings.json")
+    }
+
+    /// Other debuggers' too.
+    pub fn configurations(&self) -> &[Configuration] {
+        &self.configurations
+    }
+
+    pub fn errors(&self) -> impl Iterator<Item = &FileError> {
+        self.launch_error.iter().chain(&self.tasks_error)
+    }
+
+    pub(super) fn setting(&self, name: &str) -> Option<&Node> {
+        self.settings.iter().find_map(|root| setting_in(root, name))
+    }
+}
+
+/// `a.b.c` can be one key, or the way through nested objects, or some of each.
+fn setting_in<'a>(node: &'a Node, name: &str) -> Option<&'a Node> {
+    node.entries()
+        .iter()
+        .rev()
+        .find_map(|(key, value)| match name.strip_prefix(key.as_str())? {
+            "" => (!value.is_null()).then_some(value),
+            rest => setting_in(value, rest.strip_prefix('.')?),
+        })
+}
+
+fn load(file: &Path, list: &str) -> Result<Option<Node>, FileError> {
+    let Some(root) = Node::load(file)? else {
+        return Ok(None);
+    };
+    if !root.is_object() {
+        return Err(root.expected(&format!("an object with a \"{list}\" list")));
+    }
+    match root.items_at(list).iter().find(|item| !item.is_object()) {
+        Some(item) => Err(item.expected(&format!("an object in \"{list}\""))),
+        None => Ok(Some(root)),
+    }
+}

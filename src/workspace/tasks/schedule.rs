@@ -1,0 +1,245 @@
+//! A task and all that it depends on, as steps in an order that works.
+
+use std::collections::HashMap;
+
+use super::{Step, TaskError, command, label_of};
+use crate::host::Spawn;
+use crate::workspace::cmake::Cmake;
+use crate::workspace::fields::{Fields, Layers, Read, nearest};
+use crate::workspace::jsonc::{MAX_DEPTH, Node};
+use crate::workspace::variables::Resolver;
+
+pub(in crate::workspace) struct Schedule<'a> {
+    resolver: &'a Resolver<'a>,
+    pub steps: Vec<Step>,
+    tasks: HashMap<String, &'a Node>,
+    /// The last step of each task so far: one that several depend on runs once.
+    done: HashMap<String, usize>,
+    stack: Vec<String>,
+}
+
+impl<'a> Schedule<'a> {
+    pub fn new(resolver: &'a Resolver<'a>) -> Self {
+        let nodes = resolver.project.task_nodes().iter().rev();
+        Self {
+            resolver,
+            steps: Vec::new(),
+            tasks: nodes
+                .filter_map(|task| Some((label_of(task)?, task)))
+                .collect(),
+            done: HashMap::new(),
+            stack: Vec::new(),
+        }
+    }
+
+    /// The steps that make CMake describe its targets, if a variable waits for them.
+    pub fn configure(resolver: &'a Resolver<'a>) -> Read<Vec<Step>> {
+        let mut schedule = Self::new(resolver);
+        if resolver.notes.borrow().needs_configure {
+            let cmake = Cmake::of(resolver)?;
+            schedule.add_cmake(
+                "CMake: configure",
+                &cmake,
+                cmake.configure(resolver)?,
+                Vec::new(),
+            );
+        }
+        Ok(schedule.steps)
+    }
+
+    /// Builds the target that `${command:cmake.launchTargetPath}` chose, after the rest.
+    pub fn add_cmake_target(&mut self) -> Read<()> {
+        let target = self.resolver.notes.borrow().cmake_target.clone();
+        if let Some(target) = target {
+            let cmake = Cmake::of(self.resolver)?;
+            let after = self.steps.len().checked_sub(1).into_iter().collect();
+            self.add_cmake(
+                &format!("CMake: build {target}"),
+                &cmake,
+                cmake.build(&[target]),
+                after,
+            );
+        }
+        Ok(())
+    }
+
+    /// On an error, there are no steps.
+    pub fn add_task(&mut self, label: &str) -> Result<(), TaskError> {
+        let project = self.resolver.project;
+        if let Some(error) = &project.tasks_error {
+            return Err(error.clone().into());
+        }
+        let inputs = self.resolver.inputs.replace(project.tasks.as_deref());
+        let result = self.visit(label, Vec::new());
+        self.resolver.inputs.set(inputs);
+        result.map(drop).inspect_err(|_| self.steps.clear())
+    }
+
+    fn visit(&mut self, label: &str, after: Vec<usize>) -> Result<usize, TaskError> {
+        if let Some(&step) = self.done.get(label) {
+            return Ok(step);
+        }
+        // VS Code lists a CMake task under this prefix, whatever its label.
+        let short = label.strip_prefix("CMake: ");
+        let found = self.tasks.get(label).or_else(|| {
+            (self.tasks.get(short?)).filter(|task| task.text_at("type") == Some("cmake"))
+        });
+        let last = match (found.copied(), short) {
+            (Some(task), _) => self.add_with_dependencies(label, task, after)?,
+            (
+                None,
+                Some(action @ ("build" | "configure" | "clean" | "clean rebuild" | "install")),
+            ) => {
+                let fields = self.fields(Layers::of([]));
+                self.add_cmake_task(label, &action.replace("n r", "nR"), &fields, after)?
+            }
+            _ => {
+                let nearest = nearest(label, self.tasks.keys().map(String::as_str));
+                return Err(TaskError::Missing {
+                    label: label.to_owned(),
+                    nearest: nearest.map(str::to_owned),
+                });
+            }
+        };
+        self.done.insert(label.to_owned(), last);
+        Ok(last)
+    }
+
+    fn fields(&self, layers: Layers<'a>) -> Fields<'a> {
+        let resolver = self.resolver;
+        Fields { layers, resolver }
+    }
+
+    fn add_with_dependencies(
+        &mut self,
+        label: &str,
+        task: &'a Node,
+        outer: Vec<usize>,
+    ) -> Result<usize, TaskError> {
+        if let Some(start) = self.stack.iter().position(|other| other == label) {
+            let cycle = self.stack[start..].join(" -> ");
+            return Err(task
+                .error(format!("dependsOn forms a cycle: {cycle} -> {label}"))
+                .into());
+        }
+        if self.stack.len() >= MAX_DEPTH {
+            return Err(task
+                .error(format!("dependsOn nests deeper than {MAX_DEPTH} levels"))
+                .into());
+        }
+        let own = self.fields(Layers::of([task]));
+        let orders = [("sequence", true), ("parallel", false)];
+        let in_sequence = own.choice("dependsOrder", &orders)? == Some(true);
+        let dependencies = own.layers.items("dependsOn");
+        let mut after = outer.clone();
+        self.stack.push(label.to_owned());
+        for node in dependencies {
+            let name = self
+                .resolver
+                .text(node.get("label").or(node.get("task")).unwrap_or(node))?;
+            let first = if in_sequence { &after } else { &outer };
+            after.push(self.visit(&name, first.clone())?);
+        }
+        self.stack.pop();
+
+        let root = self.resolver.project.tasks.as_deref();
+        let fields = self.fields(Layers::of(root.into_iter().chain([task])));
+        let kind = fields.layers.raw("type").unwrap_or("process");
+        if kind == "cmake" {
+            let action = fields.layers.raw("command").unwrap_or("build");
+            return Ok(self.add_cmake_task(label, action, &fields, after)?);
+        }
+        let step = match kind {
+            _ if own.layers.node("command").is_none() && !dependencies.is_empty() => {
+                Step::default()
+            }
+            "shell" | "process" | "cppbuild" => command::read(&fields, task)?,
+            _ => {
+                let cause = format!("\"{label}\" is of type {kind}: write it as a shell task");
+                return Err(task.error(cause).into());
+            }
+        };
+        Ok(self.push(label, step, after))
+    }
+
+    fn add_cmake_task(
+        &mut self,
+        label: &str,
+        action: &str,
+        fields: &Fields,
+        mut after: Vec<usize>,
+    ) -> Read<usize> {
+        let cmake = Cmake::of(self.resolver)?;
+        // `${command:cmake.activeBuildPresetName}` is whatever the build folder was set up with.
+        let is_named = fields
+            .layers
+            .raw("preset")
+            .is_some_and(|p| !p.contains("cmake.active"));
+        let preset = if is_named {
+            fields.text("preset")?
+        } else {
+            None
+        };
+        let mut targets = fields.lines("targets")?;
+        targets.retain(|target| !target.eq_ignore_ascii_case("all"));
+        let build = |targets: &[String]| match &preset {
+            Some(preset) => (cmake.command().args(["--build", "--preset", preset]))
+                .args(targets.iter().flat_map(|target| ["--target", target])),
+            None => cmake.build(targets),
+        };
+        let main = match (action, &preset) {
+            ("configure", Some(preset)) => cmake.command().args(["--preset", preset]),
+            ("configure", None) => cmake.configure(self.resolver)?,
+            ("build", _) => build(&targets),
+            ("cleanRebuild", _) => build(&targets).arg("--clean-first"),
+            ("clean" | "install" | "test" | "package", _) => build(&[action.to_owned()]),
+            _ => {
+                let node = fields.layers.node("command").or(fields.layers.node("type"));
+                let what = "configure, build, cleanRebuild, clean, install, test or package";
+                return node.map_or(Ok(0), |node| Err(node.expected(what)));
+            }
+        };
+        let needs_configure = action != "configure" && preset.is_none() && !cmake.is_configured();
+        let first = needs_configure.then(|| cmake.configure(self.resolver));
+        let mut last = 0;
+        for spawn in first.transpose()?.into_iter().chain([main]) {
+            let spawn = command::with_options(spawn, fields, &cmake.source)?;
+            last = self.add_cmake(label, &cmake, spawn, after);
+            after = vec![last];
+        }
+        Ok(last)
+    }
+
+    fn add_cmake(
+        &mut self,
+        label: &str,
+        cmake: &Cmake,
+        mut spawn: Spawn,
+        after: Vec<usize>,
+    ) -> usize {
+        spawn.cwd.get_or_insert_with(|| cmake.source.clone());
+        let mut step = Step {
+            command_line: command::line_of(&spawn),
+            spawn: Some(spawn),
+            query_cmake: Some(cmake.build.clone()),
+            ..Step::default()
+        };
+        step.matching.folders.push(cmake.build.clone());
+        self.push(label, step, after)
+    }
+
+    fn push(&mut self, label: &str, mut step: Step, after: Vec<usize>) -> usize {
+        (step.label, step.after) = (label.to_owned(), after);
+        if let Some(spawn) = &mut step.spawn {
+            spawn
+                .path_folders
+                .clone_from(&self.resolver.context.tool_folders);
+            step.matching.folders.splice(..0, spawn.cwd.clone());
+            step.matching
+                .folders
+                .push(self.resolver.project.folder().to_owned());
+        }
+        self.steps.push(step);
+        self.steps.len() - 1
+    }
+}
