@@ -1,1 +1,30 @@
+//! Reasoning about what went wrong. No I/O: facts come in, explanations go out.
+//!
+//! The rule throughout: state the evidence, and where it does not decide, say so.
 
+mod build;
+mod culprit;
+mod finding;
+mod flow;
+mod hang;
+mod names;
+mod outline;
+mod report;
+mod sanitizer;
+mod sass;
+mod unbound;
+mod variables;
+mod words;
+
+pub use build::Build;
+pub use culprit::Culprit;
+pub use finding::{Cause, Finding, printed_assertion};
+pub use hang::{Activity, Group};
+pub use names::{demangle, shorten_name};
+pub use outline::{Function, assertion_at, function_at};
+pub use report::Report;
+pub use sanitizer::{Sanitizer, read_findings};
+pub use sass::Sass;
+pub use unbound::{Explanation, RunFacts, Unhit, api_error, why_not_hit};
+pub use variables::{Doubt, Reading};
+pub use words::is_library;

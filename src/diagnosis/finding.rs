@@ -1,0 +1,369 @@
+//! An incident, explained: what happened, where, and which threads did it.
+
+use super::culprit::{BadAccess, Culprit, Flaw, Verdict, find_culprits, register_of};
+use super::hang::users_call;
+use super::sass::Sass;
+use super::words::{counted, file_name};
+use crate::model::{Access, AccessSpace, Call, Dim3, Evidence, GpuThread, Incident, SourceLine};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    BadAccess(Flaw),
+    StackOverflow,
+    Assert,
+    Trap,
+    Other,
+}
+
+impl Cause {
+    /// Versions of cuda-gdb spell the exceptions differently, and dumps differently again.
+    pub fn of(exception: Option<&str>) -> Self {
+        let Some(exception) = exception else {
+            return Self::Trap;
+        };
+        let exception = exception.to_lowercase().replace('-', " ");
+        [
+            ("assert", Self::Assert),
+            ("stack overflow", Self::StackOverflow),
+            ("misaligned address", Self::BadAccess(Flaw::Misaligned)),
+            ("out of range address", Self::BadAccess(Flaw::OutOfRange)),
+            ("illegal address", Self::BadAccess(Flaw::Illegal)),
+            ("invalid address space", Self::BadAccess(Flaw::Illegal)),
+        ]
+        .into_iter()
+        .find_map(|(words, cause)| exception.contains(words).then_some(cause))
+        .unwrap_or(Self::Other)
+    }
+
+    /// Whether the warp stops right after the instruction, and no `$errorpc` is recorded.
+    pub fn stops_at_once(self) -> bool {
+        matches!(self, Self::Assert | Self::Trap | Self::StackOverflow)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    pub cause: Cause,
+    pub exception: Option<String>,
+    pub kernel: String,
+    /// The innermost line of the user's own code.
+    pub line: Option<SourceLine>,
+    /// From the instruction outwards, through inlined functions and calls.
+    pub chain: Vec<Call>,
+    pub instruction: Option<String>,
+    pub access: Option<MemoryAccess>,
+    /// The condition that failed.
+    pub assertion: Option<String>,
+    /// Empty where the evidence does not single threads out.
+    pub culprits: Vec<Culprit>,
+    /// Threads that stand out without proof. Only where there are no culprits.
+    pub suspects: Vec<Culprit>,
+    /// The first thread and the last of the warp that the hardware reported.
+    pub warp: Option<(GpuThread, Dim3)>,
+    /// How many threads hit the trap, where that is all of them.
+    pub everyone: Option<u64>,
+    /// What the conclusions rest on, or what keeps them from being drawn.
+    pub reasons: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MemoryAccess {
+    pub access: Access,
+    pub space: AccessSpace,
+    pub bytes: u32,
+}
+
+impl Finding {
+    pub fn new(incident: &Incident, evidence: &Evidence) -> Self {
+        let cause = Cause::of(incident.exception.as_deref());
+        let located = incident.error_pc.and_then(|pc| evidence.locate(pc));
+        let instruction = located.map(|(code, index)| code[index].text.as_str());
+        let chain = chain(incident, evidence);
+        let line = users_call(&chain).and_then(|call| call.line.clone());
+        let operand = instruction.and_then(|text| Sass::parse(text).memory_operand());
+        let lanes = incident.warps.first().map_or(&[][..], |warp| &warp.lanes);
+        let mut finding = Self {
+            cause,
+            exception: incident.exception.clone(),
+            kernel: incident.kernel.clone(),
+            assertion: reported_assertion(&incident.assert_buffer, &chain),
+            line,
+            chain,
+            instruction: instruction.map(str::to_owned),
+            access: operand.map(|operand| MemoryAccess {
+                access: operand.access,
+                space: operand.space,
+                bytes: operand.bytes,
+            }),
+            culprits: Vec::new(),
+            suspects: Vec::new(),
+            warp: lanes
+                .first()
+                .zip(lanes.last())
+                .map(|(a, z)| (a.thread, z.thread.thread)),
+            everyone: None,
+            reasons: Vec::new(),
+        };
+        let verdicts = match (cause, located) {
+            _ if incident.warps.is_empty() => vec![Verdict::undecided(
+                "The GPU did not record a warp: it had finished by the time that the fault was noticed.",
+            )],
+            _ if cause.stops_at_once() => vec![finding.running_lanes(incident, evidence)],
+            _ if incident.error_pc.is_none() => vec![Verdict::undecided(
+                "The GPU did not record the instruction. It lies somewhere before where the warp stands.",
+            )],
+            (Cause::BadAccess(_), _) if let Some(verdict) = overflowed_lanes(incident) => {
+                finding.cause = Cause::StackOverflow;
+                vec![verdict]
+            }
+            (Cause::BadAccess(flaw), Some((code, index))) => {
+                let holds_memory = incident.holds_memory;
+                let access = BadAccess {
+                    code,
+                    index,
+                    flaw,
+                    holds_memory,
+                };
+                incident
+                    .warps
+                    .iter()
+                    .map(|warp| find_culprits(&access, warp))
+                    .collect()
+            }
+            (Cause::BadAccess(_), None) => vec![Verdict::undecided(
+                "The thread is found from the instruction, which this cuda-gdb could not disassemble. That takes cuobjdump and nvdisasm, at least as new as the program's toolkit.",
+            )],
+            _ => vec![Verdict::undecided(
+                "The GPU records this exception for a whole warp.",
+            )],
+        };
+        finding.conclude(verdicts, incident);
+        finding
+    }
+
+    fn conclude(&mut self, verdicts: Vec<Verdict>, incident: &Incident) {
+        let (decided, undecided): (Vec<_>, Vec<_>) = verdicts
+            .into_iter()
+            .partition(|verdict| !verdict.culprits.is_empty());
+        self.culprits = decided
+            .iter()
+            .flat_map(|verdict| verdict.culprits.clone())
+            .collect();
+        if let (true, Some(first)) = (decided.is_empty(), undecided.first()) {
+            self.suspects = first.suspects.clone();
+        }
+        self.reasons.extend(
+            decided
+                .iter()
+                .chain(&undecided)
+                .take(1)
+                .map(|v| v.reason.clone()),
+        );
+        let others =
+            incident.other_warps + undecided.len().saturating_sub(decided.is_empty().into());
+        if others > 0 {
+            self.reasons.push(format!(
+                "{} raised an exception too.",
+                counted(others as u64, "more warp")
+            ));
+        }
+        if self.line.is_none() && !self.chain.is_empty() {
+            self.reasons.push(
+                "The code has no line table: build it with -lineinfo to get the line.".to_owned(),
+            );
+        }
+    }
+
+    /// The lanes that the warp was running when it stopped on the spot.
+    fn running_lanes(&mut self, incident: &Incident, evidence: &Evidence) -> Verdict {
+        let guard = self
+            .instruction
+            .as_deref()
+            .and_then(|text| Sass::parse(text).guard);
+        let culprits: Vec<_> = (incident.warps.iter().flat_map(|warp| &warp.lanes))
+            .filter(|lane| lane.is_active)
+            .filter(|lane| {
+                guard.is_none_or(|guard| {
+                    register_of(lane, guard.register) == Some(guard.runs_if.into())
+                })
+            })
+            .map(|lane| Culprit {
+                thread: lane.thread,
+                address: None,
+            })
+            .collect();
+        // In an optimized build, threads that jumped over a trap stand at the same place.
+        let top = incident
+            .stack
+            .first()
+            .filter(|call| call.function == "__trap");
+        let crowd = top.and_then(|top| evidence.crowds.iter().find(|crowd| crowd.pc == top.pc));
+        let mut reason =
+            "The warp stopped on the spot, running only the threads named here.".to_owned();
+        match crowd.filter(|crowd| crowd.threads > culprits.len() as u64) {
+            Some(crowd) if evidence.crowds.len() == 1 => {
+                self.everyone = Some(crowd.threads);
+                return Verdict::undecided(
+                    "No thread stands out: every resident one is in __trap.",
+                );
+            }
+            Some(crowd) => {
+                reason += &format!(
+                    " In all, {} are in __trap.",
+                    counted(crowd.threads, "thread")
+                )
+            }
+            None => {}
+        }
+        Verdict {
+            culprits,
+            suspects: Vec::new(),
+            reason,
+        }
+    }
+
+    /// The thread to look at first.
+    pub fn thread(&self) -> Option<GpuThread> {
+        self.culprits.first().map(|culprit| culprit.thread)
+    }
+
+    /// Whether compute-sanitizer could name the thread that the evidence does not.
+    pub fn needs_sanitizer(&self) -> bool {
+        matches!(self.cause, Cause::BadAccess(_) | Cause::Other) && self.culprits.is_empty()
+    }
+}
+
+/// Optimized code does not check its stack: it overflows into an out-of-range local access.
+fn overflowed_lanes(incident: &Incident) -> Option<Verdict> {
+    let lanes = &incident.warps.first()?.lanes;
+    let culprits: Vec<_> = lanes
+        .iter()
+        .filter(|lane| lane.stack_is_readable == Some(false))
+        .map(|lane| Culprit {
+            thread: lane.thread,
+            address: None,
+        })
+        .collect();
+    // A dump may have been saved without any stack.
+    let has_stacks = lanes
+        .iter()
+        .any(|lane| lane.stack_is_readable == Some(true));
+    (has_stacks && !culprits.is_empty()).then(|| Verdict {
+        culprits,
+        suspects: Vec::new(),
+        reason: "The stack pointer, R1, is outside the thread's stack.".to_owned(),
+    })
+}
+
+/// The stack holds the callers only if the warp is still in the function that raised the exception.
+fn chain(incident: &Incident, evidence: &Evidence) -> Vec<Call> {
+    let mut chain = incident.error_chain.clone();
+    let (Some(error_pc), Some(top)) = (incident.error_pc, incident.stack.first()) else {
+        return chain;
+    };
+    let entry = |pc| evidence.locate(pc).map(|(code, _)| code[0].address);
+    let stops_at_once = Cause::of(incident.exception.as_deref()).stops_at_once();
+    if stops_at_once || entry(error_pc).is_some_and(|start| entry(top.pc) == Some(start)) {
+        chain.extend(
+            incident
+                .stack
+                .iter()
+                .skip_while(|call| call.pc == top.pc)
+                .cloned(),
+        );
+    }
+    chain
+}
+
+/// Each of the driver's records holds a format, then the file, the function and the condition.
+fn reported_assertion(buffer: &[u8], chain: &[Call]) -> Option<String> {
+    let text = String::from_utf8_lossy(buffer);
+    let files: Vec<_> = chain
+        .iter()
+        .filter_map(|call| Some(file_name(&call.line.as_ref()?.file)))
+        .collect();
+    let mut conditions = text
+        .split("Assertion `%s` failed.\n")
+        .skip(1)
+        .filter_map(|record| {
+            let mut strings = record
+                .split_inclusive('\0')
+                .filter(|string| *string != "\0");
+            let file = strings.next()?.strip_suffix('\0')?;
+            let condition = strings.nth(1)?.strip_suffix('\0')?;
+            (files.is_empty() || files.iter().any(|name| file.ends_with(name))).then_some(condition)
+        });
+    let first = conditions.next()?;
+    conditions
+        .all(|other| other == first)
+        .then(|| first.to_owned())
+}
+
+/// The condition, from the message that the program printed for `thread`.
+pub fn printed_assertion(output: &str, thread: GpuThread) -> Option<String> {
+    let brackets = |at: Dim3| format!("[{},{},{}]", at.x, at.y, at.z);
+    let lead = format!(
+        "block: {}, thread: {} Assertion `",
+        brackets(thread.block),
+        brackets(thread.thread)
+    );
+    let (condition, _) = output.rsplit_once(&lead)?.1.split_once("` failed.")?;
+    Some(condition.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn exceptions_are_known_however_they_are_spelled() {
+        for (exception, cause) in [
+            (
+                Some("Warp Out-of-range Address"),
+                Cause::BadAccess(Flaw::OutOfRange),
+            ),
+            (
+                Some("Warp Out of range Address"),
+                Cause::BadAccess(Flaw::OutOfRange),
+            ),
+            (
+                Some("Device Illegal Address"),
+                Cause::BadAccess(Flaw::Illegal),
+            ),
+            (Some("Lane User Stack Overflow"), Cause::StackOverflow),
+            (Some("Warp Illegal Instruction"), Cause::Other),
+            (Some("Warp Misaligned PC"), Cause::Other),
+            (None, Cause::Trap),
+        ] {
+            assert_eq!(Cause::of(exception), cause, "{exception:?}");
+        }
+    }
+
+    #[test]
+    fn an_assertion_is_quoted_only_where_the_records_agree() {
+        let record =
+            |condition| format!("%s Assertion `%s` failed.\n\0\0a.cu\0\0void k()\0\0{condition}");
+        let read = |text: String| reported_assertion(text.as_bytes(), &[]);
+        assert_eq!(read(record("i < n\0").repeat(2)).as_deref(), Some("i < n"));
+        assert_eq!(read(record("i < n\0") + &record("j < n\0")), None);
+        assert_eq!(read(record("i <")), None, "cut off");
+    }
+
+    #[test]
+    fn a_printed_assertion_belongs_to_its_thread() {
+        let output = "a.cu:3: k: block: [0,0,0], thread: [1,0,0] Assertion `a` failed.\n\
+                      a.cu:4: k: block: [0,0,0], thread: [2,0,0] Assertion `b` failed.\n";
+        let of = |x| {
+            let thread = GpuThread {
+                kernel: 0,
+                block: Dim3::default(),
+                thread: Dim3::new(x, 0, 0),
+            };
+            printed_assertion(output, thread)
+        };
+        assert_eq!(
+            [of(1), of(2), of(3)],
+            [Some("a".to_owned()), Some("b".to_owned()), None]
+        );
+    }
+}

@@ -1,0 +1,125 @@
+//! What a thread can have done between two instructions of one function.
+
+use std::collections::VecDeque;
+
+use super::sass::{Next, Register, Sass};
+use crate::model::SassLine;
+
+/// A function's instructions, and the ways between them.
+pub struct Flow<'a> {
+    code: &'a [SassLine],
+    parsed: Vec<Sass<'a>>,
+    successors: Vec<Vec<usize>>,
+    predecessors: Vec<Vec<usize>>,
+}
+
+impl<'a> Flow<'a> {
+    /// `code` is a whole function, in order. `None` if it jumps where it cannot be followed.
+    pub fn new(code: &'a [SassLine]) -> Option<Self> {
+        let parsed: Vec<_> = code.iter().map(|line| Sass::parse(&line.text)).collect();
+        let find = |address| {
+            code.binary_search_by_key(&address, |line| line.address)
+                .ok()
+        };
+        let mut successors = Vec::with_capacity(code.len());
+        for (index, sass) in parsed.iter().enumerate() {
+            let following = Some(index + 1).filter(|&next| next < code.len());
+            let (following, target) = match sass.next() {
+                Next::Following => (following, sass.local_callee().and_then(find)),
+                Next::Jump(target) => (None, Some(find(target)?)),
+                Next::JumpOrFollowing(target) => (following, Some(find(target)?)),
+                Next::Nowhere => (None, None),
+                Next::Anywhere => return None,
+            };
+            successors.push(following.into_iter().chain(target).collect::<Vec<_>>());
+        }
+        let mut predecessors = vec![Vec::new(); code.len()];
+        for (from, targets) in successors.iter().enumerate() {
+            for &to in targets {
+                predecessors[to].push(from);
+            }
+        }
+        Some(Self {
+            code,
+            parsed,
+            successors,
+            predecessors,
+        })
+    }
+
+    pub fn index_of(&self, address: u64) -> Option<usize> {
+        self.code
+            .binary_search_by_key(&address, |line| line.address)
+            .ok()
+    }
+
+    /// Whether a thread that ran `from` can come to `to`.
+    pub fn leads(&self, from: usize, to: usize) -> bool {
+        reach(&self.successors, &self.successors[from], None)[to]
+    }
+
+    /// False for a kernel: a thread enters it only once.
+    pub fn returns(&self) -> bool {
+        self.parsed.iter().any(|sass| sass.opcode == "RET")
+    }
+
+    /// The instructions of the shortest loop through `index`.
+    pub fn tightest_loop(&self, index: usize) -> Option<Vec<&Sass<'a>>> {
+        let mut came_from = vec![None; self.code.len()];
+        let mut pending = VecDeque::from([index]);
+        while came_from[index].is_none() {
+            let from = pending.pop_front()?;
+            for &to in &self.successors[from] {
+                if came_from[to].is_none() {
+                    came_from[to] = Some(from);
+                    pending.push_back(to);
+                }
+            }
+        }
+        let earlier = |&step: &usize| came_from[step].filter(|&from| from != index);
+        let steps = std::iter::successors(Some(index), earlier);
+        Some(steps.map(|step| &self.parsed[step]).collect())
+    }
+
+    pub fn is_in_loop(&self, index: usize) -> bool {
+        self.leads(index, index)
+    }
+
+    /// Whether every thread that stands at `pc` has been through `index`.
+    pub fn must_pass(&self, index: usize, pc: usize) -> bool {
+        index != pc && self.leads(index, pc) && !reach(&self.successors, &[0], Some(index))[pc]
+    }
+
+    /// The first instruction that can have changed one of `registers`, from a thread's last run
+    /// of `index` until it came to stand at `pc`. It can be `index` itself.
+    pub fn overwriter(
+        &self,
+        index: usize,
+        pc: usize,
+        registers: &[Register],
+    ) -> Option<&'a SassLine> {
+        let after = reach(&self.successors, &self.successors[index], Some(index));
+        let before = reach(&self.predecessors, &self.predecessors[pc], Some(index));
+        (index..self.code.len())
+            .chain(0..index)
+            .filter(|&step| step == index || (after[step] && before[step]))
+            .find(|&step| {
+                registers
+                    .iter()
+                    .any(|&register| self.parsed[step].may_write(register))
+            })
+            .map(|step| &self.code[step])
+    }
+}
+
+/// The instructions that `edges` lead to from `starts`, never entering `closed`.
+fn reach(edges: &[Vec<usize>], starts: &[usize], closed: Option<usize>) -> Vec<bool> {
+    let mut reached = vec![false; edges.len()];
+    let mut pending = starts.to_vec();
+    while let Some(index) = pending.pop() {
+        if Some(index) != closed && !std::mem::replace(&mut reached[index], true) {
+            pending.extend(&edges[index]);
+        }
+    }
+    reached
+}

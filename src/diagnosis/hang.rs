@@ -1,0 +1,338 @@
+//! Where every resident thread is, and what it is doing there.
+
+use super::flow::Flow;
+use super::sass::Sass;
+use super::words::{counted, is_library, thousands};
+use crate::model::{Access, Call, Crowd, Evidence, GpuThread, SourceLine};
+
+/// In the order that they are listed: those that others may be waiting for come first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Activity {
+    /// In a loop that polls memory and writes none.
+    Spinning,
+    Looping,
+    Running,
+    /// For the other lanes of its warp.
+    WaitingForWarp,
+    WaitingAtBarrier,
+}
+
+/// The threads of one kernel that do the same thing on the same line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Group {
+    pub kernel: String,
+    pub activity: Activity,
+    pub line: Option<SourceLine>,
+    /// The library function that they are in. `line` is then where the user's code called it.
+    pub inside: Option<String>,
+    /// Whether `line` was read from only some of their warps.
+    pub is_sampled: bool,
+    pub threads: u64,
+    pub first: GpuThread,
+}
+
+pub fn groups(evidence: &Evidence) -> Vec<Group> {
+    let flows: Vec<_> = evidence
+        .functions
+        .iter()
+        .filter_map(|code| Flow::new(code))
+        .collect();
+    let mut groups: Vec<Group> = Vec::new();
+    for group in evidence
+        .crowds
+        .iter()
+        .map(|crowd| group_of(crowd, evidence, &flows))
+    {
+        let same = groups.iter_mut().find(|known| {
+            (
+                known.first.kernel,
+                known.activity,
+                &known.line,
+                &known.inside,
+            ) == (
+                group.first.kernel,
+                group.activity,
+                &group.line,
+                &group.inside,
+            )
+        });
+        match same {
+            Some(known) => {
+                known.threads += group.threads;
+                known.is_sampled |= group.is_sampled;
+            }
+            None => groups.push(group),
+        }
+    }
+    groups.sort_by_key(|group| {
+        let line = group.line.as_ref().map(|line| line.line);
+        (group.first.kernel, group.activity, line)
+    });
+    groups
+}
+
+/// The innermost call in the user's own code, else the innermost one with a line.
+pub fn users_call(stack: &[Call]) -> Option<&Call> {
+    let with_line = || stack.iter().filter(|call| call.line.is_some());
+    with_line()
+        .find(|call| !call.line.as_ref().is_some_and(is_library))
+        .or_else(|| with_line().next())
+}
+
+fn group_of(crowd: &Crowd, evidence: &Evidence, flows: &[Flow]) -> Group {
+    let (waiting, barrier_line) = wait_at(crowd.pc, evidence).unzip();
+    let mut callers = crowd.stacks.iter().map(|stack| users_call(stack));
+    let caller = callers
+        .next()
+        .flatten()
+        .filter(|&first| callers.all(|call| call == Some(first)));
+    let innermost = crowd.stacks.first().and_then(|stack| stack.first());
+    let caller = caller.filter(|&caller| Some(caller) != innermost);
+    let is_nested = crowd.stacks.first().is_some_and(|stack| stack.len() > 1);
+    let looping = [Some(crowd.pc), caller.map(|caller| caller.pc)]
+        .into_iter()
+        .find_map(|pc| loop_at(pc?, flows));
+    Group {
+        kernel: crowd.kernel.clone(),
+        activity: waiting.or(looping).unwrap_or(Activity::Running),
+        line: match caller {
+            Some(caller) => caller.line.clone(),
+            None => barrier_line.flatten().or_else(|| crowd.line.clone()),
+        },
+        inside: innermost
+            .filter(|_| is_nested)
+            .map(|call| call.function.clone()),
+        is_sampled: caller.is_some() && crowd.is_sampled,
+        threads: crowd.threads,
+        first: crowd.first,
+    }
+}
+
+/// A warp that waits at a barrier already points past it, often at the next line. Lanes that wait
+/// for the rest of their warp before they can enter the barrier point at a `WARPSYNC` before it.
+fn wait_at(pc: u64, evidence: &Evidence) -> Option<(Activity, Option<SourceLine>)> {
+    let (code, index) = evidence.locate(pc)?;
+    let sass = |index: usize| Sass::parse(&code[index].text);
+    let is_barrier = |&index: &usize| {
+        let sass = sass(index);
+        sass.opcode == "BAR" && (sass.has("SYNC") || sass.has("RED")) && sass.guard.is_none()
+    };
+    let barrier = match sass(index).opcode {
+        _ if index > 0 && is_barrier(&(index - 1)) => Some(index - 1),
+        // The compiler moves plain arithmetic in between.
+        "WARPSYNC" => (index + 1..code.len().min(index + 16))
+            .take_while(|&next| {
+                !matches!(
+                    sass(next).opcode,
+                    "BRA" | "CALL" | "EXIT" | "RET" | "WARPSYNC"
+                )
+            })
+            .find(is_barrier)
+            .filter(|&barrier| code[barrier].line == code[index].line),
+        "BSYNC" => None,
+        _ => Some(Some(index).filter(is_barrier)?),
+    };
+    Some(match barrier {
+        Some(barrier) => (Activity::WaitingAtBarrier, code[barrier].line.clone()),
+        None => (Activity::WaitingForWarp, None),
+    })
+}
+
+fn loop_at(pc: u64, flows: &[Flow]) -> Option<Activity> {
+    let body = flows
+        .iter()
+        .find_map(|flow| flow.tightest_loop(flow.index_of(pc)?))?;
+    let access = |sass: &Sass| sass.memory_operand().map(|operand| operand.access);
+    let polls = body.iter().any(|sass| match access(sass) {
+        Some(Access::Read) => sass.has("STRONG"),
+        Some(Access::Atomic) => sass.has("CAS") || sass.has("EXCH"),
+        _ => sass.opcode == "NANOSLEEP" || sass.has("TRYWAIT"),
+    });
+    let works = body
+        .iter()
+        .any(|sass| sass.opcode == "BAR" || access(sass) == Some(Access::Write));
+    Some(if polls && !works {
+        Activity::Spinning
+    } else {
+        Activity::Looping
+    })
+}
+
+impl Group {
+    /// What they do and where. The file is left out where it is that of the group `before`.
+    fn predicate(&self, before: Option<&Group>) -> String {
+        let one = self.threads == 1;
+        let (singular, plural, preposition) = match self.activity {
+            Activity::Spinning => ("spins", "spin", "at"),
+            Activity::Looping => ("is in a loop", "are in a loop", "at"),
+            Activity::Running => ("is", "are", "at"),
+            Activity::WaitingForWarp => ("waits for its warp", "wait for their warp", "at"),
+            Activity::WaitingAtBarrier if self.line.is_some() => {
+                ("waits at the barrier", "wait at the barrier", "of")
+            }
+            Activity::WaitingAtBarrier => ("waits at a barrier", "wait at a barrier", ""),
+        };
+        let known_file = before.and_then(|group| Some(&group.line.as_ref()?.file));
+        let place = match &self.line {
+            Some(line) if known_file == Some(&line.file) => {
+                format!(" {preposition} line {}", line.line)
+            }
+            Some(line) => format!(" {preposition} {line}"),
+            None if self.inside.is_none() => " in code without line information".to_owned(),
+            None => String::new(),
+        };
+        let inside = self.inside.as_ref().map_or(String::new(), |function| {
+            let sampled = if self.is_sampled {
+                "; caller read from a sample"
+            } else {
+                ""
+            };
+            match self.line {
+                Some(_) => format!(" (in {}{sampled})", super::shorten_name(function)),
+                None => format!(" in {}", super::shorten_name(function)),
+            }
+        });
+        format!("{}{place}{inside}", if one { singular } else { plural })
+    }
+
+    pub fn sentence(&self) -> String {
+        format!(
+            "{} {}",
+            counted(self.threads, "thread"),
+            self.predicate(None)
+        )
+    }
+}
+
+/// One kernel's groups in a line: "1 thread spins at faults.cu:26; 95 wait at the barrier of line 27".
+pub fn summary(groups: &[Group]) -> String {
+    const SHOWN: usize = 4;
+    let mut parts: Vec<_> = groups.first().map(Group::sentence).into_iter().collect();
+    parts.extend(groups.windows(2).take(SHOWN - 1).map(|pair| {
+        format!(
+            "{} {}",
+            thousands(pair[1].threads),
+            pair[1].predicate(Some(&pair[0]))
+        )
+    }));
+    match groups.iter().skip(SHOWN).map(|group| group.threads).sum() {
+        0 => {}
+        rest => parts.push(format!("{} more elsewhere", thousands(rest))),
+    }
+    parts.join("; ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Dim3, SassLine};
+
+    fn line(line: u32) -> Option<SourceLine> {
+        Some(SourceLine {
+            file: "/src/a.cu".into(),
+            line,
+        })
+    }
+
+    /// Instruction `n` is at 0x10 times `n`, on line `n` unless it is a `WARPSYNC`, which shares the next one's.
+    fn evidence(code: &[&str], crowds: &[(u32, u64)]) -> Evidence {
+        let code: Vec<_> = (0_u32..)
+            .zip(code)
+            .map(|(index, text)| SassLine {
+                address: u64::from(index) * 0x10,
+                text: (*text).to_owned(),
+                line: line(index + u32::from(text.starts_with("WARPSYNC"))),
+            })
+            .collect();
+        let crowd = |&(index, threads): &(u32, u64)| Crowd {
+            kernel: "k".to_owned(),
+            first: GpuThread {
+                kernel: 0,
+                block: Dim3::default(),
+                thread: Dim3::default(),
+            },
+            threads,
+            pc: u64::from(index) * 0x10,
+            line: code[index as usize].line.clone(),
+            stacks: Vec::new(),
+            is_sampled: false,
+        };
+        Evidence {
+            incident: None,
+            crowds: crowds.iter().map(crowd).collect(),
+            functions: vec![code],
+        }
+    }
+
+    #[track_caller]
+    fn check(evidence: &Evidence, expected: &str) {
+        assert_eq!(summary(&groups(evidence)), expected);
+    }
+
+    const POLL: &str = "LDG.E.STRONG.SYS R0,desc[UR4][R2.64]";
+
+    #[test]
+    fn threads_around_one_barrier_are_one_group() {
+        let code = [
+            "NOP",
+            POLL,
+            "@P0 BRA 0x10",
+            "WARPSYNC.ALL",
+            "BAR.SYNC 0x0",
+            "EXIT",
+        ];
+        check(
+            &evidence(&code, &[(5, 2048), (3, 31), (2, 1)]),
+            "1 thread spins at a.cu:2; 2,079 wait at the barrier of line 4",
+        );
+    }
+
+    #[test]
+    fn work_is_not_called_spinning() {
+        let store = "STG.E desc[UR4][R2.64],R0";
+        check(
+            &evidence(&[POLL, store, "@P0 BRA 0x0", "EXIT"], &[(1, 2)]),
+            "2 threads are in a loop at a.cu:1",
+        );
+        check(
+            &evidence(&["FADD R0,R0,R1", "@P0 BRA 0x0", "EXIT"], &[(1, 1)]),
+            "1 thread is in a loop at a.cu:1",
+        );
+        check(
+            &evidence(&["NOP", "BAR.ARV 0x1,0x40", "EXIT"], &[(2, 1)]),
+            "1 thread is at a.cu:2",
+        );
+        check(
+            &evidence(&["NOP", "BSYNC B0", "EXIT"], &[(1, 3)]),
+            "3 threads wait for their warp at a.cu:1",
+        );
+    }
+
+    #[test]
+    fn a_library_function_takes_its_callers_line_only_if_all_agree() {
+        let mut evidence = evidence(
+            &[POLL, "CALL.ABS.NOINC 0x0", "@P0 BRA 0x0", "EXIT"],
+            &[(2, 64)],
+        );
+        let stack = |at: u32| {
+            let callee = Call {
+                function: "clock64".to_owned(),
+                pc: 0x900,
+                line: None,
+            };
+            vec![
+                callee,
+                Call {
+                    function: "k".to_owned(),
+                    pc: u64::from(at) * 0x10,
+                    line: line(at),
+                },
+            ]
+        };
+        (evidence.crowds[0].pc, evidence.crowds[0].line) = (0x900, None);
+        evidence.crowds[0].stacks = vec![stack(2), stack(2)];
+        check(&evidence, "64 threads spin at a.cu:2 (in clock64)");
+        evidence.crowds[0].stacks = vec![stack(2), stack(3)];
+        check(&evidence, "64 threads are in clock64");
+    }
+}

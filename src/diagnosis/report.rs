@@ -1,0 +1,333 @@
+//! The diagnosis of one stop, in words and as JSON.
+
+use std::fmt;
+
+use serde_json::{Value, json};
+
+use super::culprit::{Culprit, Flaw};
+use super::finding::{Cause, Finding, MemoryAccess};
+use super::hang::{Activity, Group, groups, summary};
+use super::shorten_name;
+use super::words::{counted, file_name, thousands};
+use crate::model::{Access, AccessSpace, Call, Dim3, Evidence, SourceLine};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Report {
+    /// `None` where the GPU was only paused.
+    pub finding: Option<Finding>,
+    /// Every resident thread, kernel by kernel.
+    pub groups: Vec<Group>,
+}
+
+impl Report {
+    pub fn new(evidence: &Evidence) -> Self {
+        Self {
+            finding: evidence
+                .incident
+                .as_ref()
+                .map(|incident| Finding::new(incident, evidence)),
+            groups: groups(evidence),
+        }
+    }
+
+    pub fn kernels(&self) -> impl Iterator<Item = &[Group]> {
+        self.groups
+            .chunk_by(|a, b| a.first.kernel == b.first.kernel)
+    }
+
+    /// Each kernel's name, and where its threads are.
+    pub fn positions(&self) -> Vec<(&str, String)> {
+        self.kernels()
+            .map(|groups| (groups[0].kernel.as_str(), summary(groups)))
+            .collect()
+    }
+
+    pub fn headline(&self) -> String {
+        match (&self.finding, self.positions().as_slice()) {
+            (Some(finding), _) => finding.headline(),
+            (None, []) => "No kernel is running on the GPU".to_owned(),
+            (None, [(_, position)]) => position.clone(),
+            (None, several) => format!("{} are running", counted(several.len() as u64, "kernel")),
+        }
+    }
+
+    /// What reports of the same trouble have in common, whichever thread or address it struck.
+    pub fn signature(&self) -> String {
+        let place = |kernel: &str, line: &Option<SourceLine>| {
+            let line = line
+                .as_ref()
+                .map_or(String::new(), |line| format!(" at {line}"));
+            format!("{}{line}", shorten_name(kernel))
+        };
+        match &self.finding {
+            Some(finding) => format!(
+                "{} in {}",
+                finding.what(),
+                place(&finding.kernel, &finding.line)
+            ),
+            None if self.groups.is_empty() => self.headline(),
+            None => {
+                let mut kernels: Vec<_> = self
+                    .kernels()
+                    .map(|groups| match groups[0].activity {
+                        Activity::Spinning => {
+                            format!("Spinning in {}", place(&groups[0].kernel, &groups[0].line))
+                        }
+                        _ => format!("Running {}", place(&groups[0].kernel, &None)),
+                    })
+                    .collect();
+                kernels.sort();
+                kernels.dedup();
+                kernels.join("; ")
+            }
+        }
+    }
+
+    /// The format of `warpscope triage --json`. Keys may be added, never changed.
+    pub fn to_json(&self, input: &str) -> Value {
+        let finding = self.finding.as_ref();
+        let line = finding.and_then(|finding| finding.line.as_ref());
+        let access = finding.and_then(|finding| finding.access);
+        let only_kernel = self
+            .kernels()
+            .next()
+            .filter(|_| self.kernels().count() == 1);
+        let threads = |threads: Option<&Vec<Culprit>>| -> Vec<Value> {
+            threads
+                .into_iter()
+                .flatten()
+                .map(|culprit| {
+                    json!({
+                        "block": triple(culprit.thread.block),
+                        "thread": triple(culprit.thread.thread),
+                        "address": culprit.address.map(|address| format!("{address:#x}")),
+                    })
+                })
+                .collect()
+        };
+        let chain = finding
+            .iter()
+            .flat_map(|finding| &finding.chain)
+            .map(|call| located(json!({ "function": call.function }), call.line.as_ref()));
+        let groups = self.groups.iter().map(|group| {
+            let state = match group.activity {
+                Activity::Spinning => "spinning",
+                Activity::Looping => "looping",
+                Activity::Running => "running",
+                Activity::WaitingForWarp => "warp-sync",
+                Activity::WaitingAtBarrier => "barrier",
+            };
+            let mut object = located(json!({ "kernel": group.kernel }), group.line.as_ref());
+            object["threads"] = json!(group.threads);
+            object["state"] = json!(state);
+            object["inside"] = json!(group.inside);
+            object["sampled"] = json!(group.is_sampled);
+            object
+        });
+        json!({
+            "input": input,
+            "kind": match finding.map(|finding| finding.cause) {
+                None => "running",
+                Some(Cause::Assert) => "assert",
+                Some(Cause::Trap) => "trap",
+                Some(_) => "fault",
+            },
+            "summary": self.headline(),
+            "exception": finding.and_then(|finding| finding.exception.as_ref()),
+            "kernel": finding.map(|finding| &finding.kernel).or(only_kernel.map(|groups| &groups[0].kernel)),
+            "file": line.map(|line| file_name(&line.file)),
+            "line": line.map(|line| line.line),
+            "path": line.map(|line| line.file.to_string_lossy()),
+            "chain": chain.collect::<Vec<_>>(),
+            "instruction": finding.and_then(|finding| finding.instruction.as_ref()),
+            "access": access.map(|access| verb(access.access)),
+            "bytes": access.map(|access| access.bytes),
+            "assertion": finding.and_then(|finding| finding.assertion.as_ref()),
+            "culprits": threads(finding.map(|finding| &finding.culprits)),
+            "suspects": threads(finding.map(|finding| &finding.suspects)),
+            "warp": finding.and_then(|finding| finding.warp).map(|(first, last)| json!({
+                "block": triple(first.block),
+                "first_thread": triple(first.thread),
+                "last_thread": triple(last),
+            })),
+            "evidence": finding.map_or(&[][..], |finding| &finding.reasons),
+            "groups": groups.collect::<Vec<_>>(),
+        })
+    }
+}
+
+fn located(mut object: Value, line: Option<&SourceLine>) -> Value {
+    object["file"] = json!(line.map(|line| file_name(&line.file)));
+    object["line"] = json!(line.map(|line| line.line));
+    object
+}
+
+fn triple(at: Dim3) -> [u32; 3] {
+    [at.x, at.y, at.z]
+}
+
+fn verb(access: Access) -> &'static str {
+    match access {
+        Access::Read => "read",
+        Access::Write => "write",
+        Access::Atomic => "atomic",
+    }
+}
+
+impl fmt::Display for Culprit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.thread.fmt(f)?;
+        self.address
+            .map_or(Ok(()), |address| write!(f, " at {address:#x}"))
+    }
+}
+
+impl Finding {
+    /// "Illegal write", "Assertion failed".
+    pub fn what(&self) -> String {
+        let noun = match self.access.map(|access| access.access) {
+            Some(Access::Atomic) => "atomic access",
+            Some(access) => verb(access),
+            None => "memory access",
+        };
+        let noun = match self.access.map(|access| access.space) {
+            Some(AccessSpace::Shared) => format!("shared-memory {noun}"),
+            Some(AccessSpace::Local) => format!("local-memory {noun}"),
+            _ => noun.to_owned(),
+        };
+        match self.cause {
+            Cause::BadAccess(Flaw::Illegal) => format!("Illegal {noun}"),
+            Cause::BadAccess(Flaw::OutOfRange) => format!("Out-of-range {noun}"),
+            Cause::BadAccess(Flaw::Misaligned) => format!("Misaligned {noun}"),
+            Cause::StackOverflow => "Stack overflow".to_owned(),
+            Cause::Assert => match &self.assertion {
+                Some(condition) => format!("Failed assertion `{condition}`"),
+                None => "Failed assertion".to_owned(),
+            },
+            Cause::Trap => "Trap".to_owned(),
+            Cause::Other => self.exception.clone().unwrap_or_default(),
+        }
+    }
+
+    /// The thread, how many there are, or else the warp.
+    pub fn who(&self) -> String {
+        match (self.culprits.as_slice(), self.everyone, self.warp) {
+            ([only], ..) => only.thread.to_string(),
+            ([first, rest @ ..], ..) => format!("{} and {} more", first.thread, rest.len()),
+            ([], Some(all), _) => format!("all {} resident threads", thousands(all)),
+            ([], None, Some((first, last))) => {
+                format!(
+                    "the warp of block {} threads {} to {last}",
+                    first.block, first.thread
+                )
+            }
+            ([], None, None) => "an unknown thread".to_owned(),
+        }
+    }
+
+    pub fn headline(&self) -> String {
+        let address = match (
+            self.culprits.first().and_then(|first| first.address),
+            self.access,
+        ) {
+            (
+                Some(address),
+                Some(MemoryAccess {
+                    access: Access::Read,
+                    ..
+                }),
+            ) => format!(" from {address:#x}"),
+            (Some(address), _) => format!(" to {address:#x}"),
+            (None, _) => String::new(),
+        };
+        let by = match self.cause {
+            Cause::BadAccess(_) if !self.culprits.is_empty() => "by",
+            _ => "in",
+        };
+        let place = match &self.line {
+            Some(line) => format!(", at {line}"),
+            None if self.kernel.is_empty() => String::new(),
+            None => format!(", in {}", shorten_name(&self.kernel)),
+        };
+        format!("{}{address} {by} {}{place}", self.what(), self.who())
+    }
+
+    /// The chain, a call a line, with a recursion folded.
+    pub fn calls(&self) -> Vec<String> {
+        let runs = self
+            .chain
+            .chunk_by(|a, b| (&a.function, &a.line) == (&b.function, &b.line));
+        runs.map(|run| match run.len() {
+            1 => describe(&run[0]),
+            times => format!("{} ({times} times)", describe(&run[0])),
+        })
+        .collect()
+    }
+
+    /// What to try next.
+    pub fn advice(&self) -> Option<&'static str> {
+        match self.cause {
+            Cause::StackOverflow => Some(
+                "Bound the recursion, or raise the limit with cudaDeviceSetLimit(cudaLimitStackSize, bytes).",
+            ),
+            _ if self.needs_sanitizer() => Some(
+                "compute-sanitizer checks each access as it happens, and will name the thread.",
+            ),
+            _ => None,
+        }
+    }
+}
+
+fn describe(call: &Call) -> String {
+    let line = call
+        .line
+        .as_ref()
+        .map_or(String::new(), |line| format!(" at {line}"));
+    format!("{}{line}", shorten_name(&call.function))
+}
+
+/// For a log or a bug report.
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const LISTED: usize = 8;
+        writeln!(f, "{}", self.headline())?;
+        let mut section = |title: &str, lines: Vec<String>| {
+            let titles = std::iter::once(title).chain(std::iter::repeat(""));
+            titles
+                .zip(lines)
+                .try_for_each(|(title, line)| writeln!(f, "  {title:<12} {line}"))
+        };
+        let threads = |threads: &[Culprit]| {
+            let mut lines: Vec<_> = threads
+                .iter()
+                .take(LISTED)
+                .map(Culprit::to_string)
+                .collect();
+            lines.extend(
+                (threads.len() > LISTED).then(|| format!("and {} more", threads.len() - LISTED)),
+            );
+            lines
+        };
+        if let Some(finding) = &self.finding {
+            section("exception", finding.exception.iter().cloned().collect())?;
+            section("where", finding.calls())?;
+            section("instruction", finding.instruction.iter().cloned().collect())?;
+            section("culprits", threads(&finding.culprits))?;
+            section("unproven", threads(&finding.suspects))?;
+            section("evidence", finding.reasons.clone())?;
+            section(
+                "next",
+                finding.advice().map(str::to_owned).into_iter().collect(),
+            )?;
+        }
+        for groups in self.kernels() {
+            let name = std::iter::once(shorten_name(&groups[0].kernel));
+            section(
+                "kernel",
+                name.chain(groups.iter().map(|group| format!("  {}", group.sentence())))
+                    .collect(),
+            )?;
+        }
+        Ok(())
+    }
+}

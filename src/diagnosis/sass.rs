@@ -1,0 +1,428 @@
+//! One SASS instruction, as cuda-gdb prints it: what it reads, writes, and where it goes next.
+//!
+//! NVIDIA does not document SASS. Where an opcode is unknown, this module assumes the worst.
+
+use std::fmt;
+
+use crate::model::{Access, AccessSpace as Space};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Register {
+    General(u16),
+    Uniform(u16),
+    Predicate(u16),
+    UniformPredicate(u16),
+}
+
+impl Register {
+    /// Reads `R8`, `!P0` or `R4.64`. `RZ` and `PT` are constants, not registers.
+    fn parse(text: &str) -> Option<Self> {
+        let name = text
+            .trim_start_matches(['!', '-', '~', '|'])
+            .split('.')
+            .next()?;
+        let digits = name.find(|character: char| character.is_ascii_digit())?;
+        let number = name[digits..].parse().ok()?;
+        match &name[..digits] {
+            "R" => Some(Self::General(number)),
+            "UR" => Some(Self::Uniform(number)),
+            "P" => Some(Self::Predicate(number)),
+            "UP" => Some(Self::UniformPredicate(number)),
+            _ => None,
+        }
+    }
+
+    /// This register and those after it, `count` in all.
+    fn run(self, count: u16) -> impl Iterator<Item = Self> {
+        (0..count).filter_map(move |step| match self {
+            Self::General(number) => number.checked_add(step).map(Self::General),
+            Self::Uniform(number) => number.checked_add(step).map(Self::Uniform),
+            predicate => (step == 0).then_some(predicate),
+        })
+    }
+
+    fn is_predicate(self) -> bool {
+        matches!(self, Self::Predicate(_) | Self::UniformPredicate(_))
+    }
+}
+
+/// The name that cuda-gdb knows it by, after a `$`.
+impl fmt::Display for Register {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::General(number) => write!(f, "R{number}"),
+            Self::Uniform(number) => write!(f, "UR{number}"),
+            Self::Predicate(number) => write!(f, "P{number}"),
+            Self::UniformPredicate(number) => write!(f, "UP{number}"),
+        }
+    }
+}
+
+/// A lane runs the instruction only where `register` is `runs_if`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Guard {
+    pub register: Register,
+    pub runs_if: bool,
+}
+
+/// Where a thread can be after an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Next {
+    Following,
+    Jump(u64),
+    JumpOrFollowing(u64),
+    /// It leaves the function.
+    Nowhere,
+    /// The target is in a register.
+    Anywhere,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sass<'a> {
+    pub guard: Option<Guard>,
+    pub opcode: &'a str,
+    modifiers: Vec<&'a str>,
+    operands: Vec<&'a str>,
+}
+
+/// The memory operand of a load, a store or an atomic.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MemoryOperand {
+    pub access: Access,
+    pub space: Space,
+    pub bytes: u32,
+    /// The address is `offset` plus each register times its factor.
+    terms: Vec<(Register, u64)>,
+    offset: i64,
+}
+
+impl MemoryOperand {
+    pub fn registers(&self) -> impl Iterator<Item = Register> {
+        self.terms.iter().map(|&(register, _)| register)
+    }
+
+    pub fn address(&self, value_of: impl Fn(Register) -> Option<u32>) -> Option<u64> {
+        let mut address = self.offset.cast_unsigned();
+        for &(register, factor) in &self.terms {
+            address = address.wrapping_add(u64::from(value_of(register)?).wrapping_mul(factor));
+        }
+        Some(match self.space {
+            Space::Shared | Space::Local => address & u64::from(u32::MAX),
+            Space::Global | Space::Generic => address,
+        })
+    }
+}
+
+impl<'a> Sass<'a> {
+    pub fn parse(text: &'a str) -> Self {
+        let split = |text: &'a str| text.trim().split_once(' ').unwrap_or((text.trim(), ""));
+        let (mut word, mut rest) = split(text.trim_end_matches([';', ' ']));
+        let mut guard = None;
+        if let Some(predicate) = word.strip_prefix('@') {
+            guard = Register::parse(predicate).map(|register| Guard {
+                register,
+                runs_if: !predicate.starts_with('!'),
+            });
+            (word, rest) = split(rest);
+        }
+        let mut modifiers = word.split('.');
+        Self {
+            guard,
+            opcode: modifiers.next().unwrap_or_default(),
+            modifiers: modifiers.collect(),
+            operands: rest.split([',', ' ']).flat_map(unglue).collect(),
+        }
+    }
+
+    pub fn has(&self, modifier: &str) -> bool {
+        self.modifiers.contains(&modifier)
+    }
+
+    pub fn next(&self) -> Next {
+        let target = self.operands.last().and_then(|last| number(last));
+        let conditional = self.guard.is_some() || self.operands.len() > 1;
+        match (self.opcode, target) {
+            ("BRA" | "JMP", Some(target)) if conditional || self.has("DIV") || self.has("CONV") => {
+                Next::JumpOrFollowing(target.cast_unsigned())
+            }
+            ("BRA" | "JMP", Some(target)) => Next::Jump(target.cast_unsigned()),
+            ("BRA" | "JMP" | "BRX" | "JMX" | "BRXU" | "JMXU", _) => Next::Anywhere,
+            ("EXIT", _) if !conditional && self.operands.is_empty() => Next::Nowhere,
+            ("RET", _) if self.guard.is_none() => Next::Nowhere,
+            _ => Next::Following,
+        }
+    }
+
+    /// The code that a `CALL.REL` enters: optimized builds keep it inside the kernel.
+    pub fn local_callee(&self) -> Option<u64> {
+        let target = self.operands.last().and_then(|last| number(last))?;
+        (self.opcode == "CALL" && self.has("REL")).then_some(target.cast_unsigned())
+    }
+
+    /// Whether it can change `register`. It errs towards yes.
+    pub fn may_write(&self, register: Register) -> bool {
+        match self.opcode {
+            "CALL" => return true,
+            "R2P" | "UR2UP" => return register.is_predicate(),
+            "BAR" | "BRA" | "BRX" | "BSSY" | "BSYNC" | "BREAK" | "EXIT" | "NANOSLEEP" | "RET"
+            | "WARPSYNC" => return false,
+            // An unoptimized build is full of these.
+            "MOV" if self.operands.len() == 2 && self.operands[0] == self.operands[1] => {
+                return false;
+            }
+            _ => {}
+        }
+        // Results come first: predicates, then one register, then its carries.
+        let mut result_seen = self.opcode.ends_with("SETP") || self.opcode == "PLOP3";
+        let second_result = self.opcode.starts_with('T');
+        for (index, operand) in self.operands.iter().enumerate() {
+            let written = Register::parse(operand);
+            let is_predicate =
+                written.is_some_and(Register::is_predicate) || matches!(*operand, "PT" | "UPT");
+            if (is_predicate && index > 2)
+                || (!is_predicate && result_seen && !(second_result && index < 3))
+            {
+                break;
+            }
+            if written.is_some_and(|first| first.run(self.result_words()).any(|r| r == register)) {
+                return true;
+            }
+            result_seen |= !is_predicate;
+        }
+        false
+    }
+
+    fn result_words(&self) -> u16 {
+        let is_double = self.opcode.starts_with('D') || self.has("WIDE");
+        match self.opcode {
+            opcode if opcode.ends_with("GMMA") || opcode == "LDTM" => 256,
+            "HMMA" | "IMMA" | "DMMA" | "BMMA" | "QMMA" | "OMMA" => 8,
+            opcode if opcode.starts_with('T') || matches!(opcode, "LDSM" | "SULD") => 4,
+            "CS2R" | "CS2UR" | "LEPC" | "ULEPC" if !self.has("32") => 2,
+            _ if is_double => 2,
+            _ => self.bytes().div_ceil(4) as u16,
+        }
+    }
+
+    fn bytes(&self) -> u32 {
+        let size = |modifier: &&str| match *modifier {
+            "U8" | "S8" => Some(1),
+            "U16" | "S16" => Some(2),
+            "64" | "U64" | "S64" | "F64" | "F32x2" | "F16x4" | "BF16x4" => Some(8),
+            "128" | "F32x4" | "F16x8" | "BF16x8" => Some(16),
+            "256" => Some(32),
+            _ => None,
+        };
+        self.modifiers.iter().filter_map(size).max().unwrap_or(4)
+    }
+
+    /// `None` for all but plain loads, stores and atomics, and for an operand of unknown form.
+    pub fn memory_operand(&self) -> Option<MemoryOperand> {
+        let (access, space) = match self.opcode {
+            "LD" => (Access::Read, Space::Generic),
+            "LDG" => (Access::Read, Space::Global),
+            "LDS" => (Access::Read, Space::Shared),
+            "LDL" => (Access::Read, Space::Local),
+            "ST" => (Access::Write, Space::Generic),
+            "STG" => (Access::Write, Space::Global),
+            "STS" => (Access::Write, Space::Shared),
+            "STL" => (Access::Write, Space::Local),
+            "ATOM" | "RED" => (Access::Atomic, Space::Generic),
+            "ATOMG" | "REDG" => (Access::Atomic, Space::Global),
+            "ATOMS" => (Access::Atomic, Space::Shared),
+            _ => return None,
+        };
+        let position = self.operands.iter().position(|text| text.ends_with(']'))?;
+        // Some loads carry a second guard after the address.
+        let second_guard = self.operands[position..]
+            .iter()
+            .any(|operand| Register::parse(operand).is_some_and(Register::is_predicate));
+        if second_guard {
+            return None;
+        }
+        let (_, sum) = self.operands[position]
+            .strip_suffix(']')?
+            .rsplit_once('[')?;
+        let mut operand = MemoryOperand {
+            access,
+            space,
+            bytes: self.bytes(),
+            terms: Vec::new(),
+            offset: 0,
+        };
+        for term in sum.split('+') {
+            let (name, suffix) = term.split_once('.').unwrap_or((term, ""));
+            if matches!(name, "RZ" | "URZ") {
+                continue;
+            }
+            let Some(register) = Register::parse(name) else {
+                operand.offset = operand.offset.checked_add(number(term)?)?;
+                continue;
+            };
+            // Before Ampere, `.E` alone makes an address 64 bits wide.
+            let factors: &[u64] = match suffix {
+                "64" => &[1, 1 << 32],
+                "" if self.has("E") => &[1, 1 << 32],
+                "" | "U32" => &[1],
+                "X4" => &[4],
+                "X8" => &[8],
+                "X16" => &[16],
+                _ => return None,
+            };
+            operand
+                .terms
+                .extend(register.run(2).zip(factors.iter().copied()));
+        }
+        Some(operand)
+    }
+}
+
+/// cuda-gdb drops the comma in `LDL R20, [R1]`.
+fn unglue(operand: &str) -> impl Iterator<Item = &str> {
+    let glued = operand.find('[').filter(|&bracket| {
+        let head = &operand[..bracket];
+        Register::parse(head).is_some() || head == "RZ"
+    });
+    let (first, second) = operand.split_at(glued.unwrap_or(0));
+    [first, second].into_iter().filter(|part| !part.is_empty())
+}
+
+fn number(text: &str) -> Option<i64> {
+    let (sign, digits) = text.strip_prefix('-').map_or((1, text), |rest| (-1, rest));
+    let value = i64::from_str_radix(digits.strip_prefix("0x")?, 16).ok()?;
+    value.checked_mul(sign)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    /// Each general register holds its own number, and each uniform one 0x100 times that.
+    fn value_of(register: Register) -> Option<u32> {
+        match register {
+            Register::General(number) => Some(number.into()),
+            Register::Uniform(number) => Some(u32::from(number) << 8),
+            _ => None,
+        }
+    }
+
+    #[test]
+    fn memory_operands_give_their_address() {
+        use {Access::*, Space::*};
+        for (text, expected) in [
+            (
+                "ST.E desc[UR4][R8.64],R12",
+                (Write, Generic, 4, 0x9_0000_0008),
+            ),
+            (
+                "@!P1 STG.E.128 desc[UR4][R2.64+0x400], R4 ;",
+                (Write, Global, 16, 0x3_0000_0402),
+            ),
+            (
+                "LDG.E.U8 R4,desc[UR4][R4.64+-0x4]",
+                (Read, Global, 1, 0x5_0000_0000),
+            ),
+            ("LDG.E.SYS R0[R2]", (Read, Global, 4, 0x3_0000_0002)),
+            (
+                "LDG.E.64.SYS R0, [R2.U32+UR4]",
+                (Read, Global, 8, 0x500_0000_0402),
+            ),
+            ("STS [R7+UR4],R9", (Write, Shared, 4, 0x407)),
+            ("LDS.U16 R5[R4.X4+0x10]", (Read, Shared, 2, 0x20)),
+            ("LDS R5[RZ]", (Read, Shared, 4, 0)),
+            ("STL [R1+-0x4],R21", (Write, Local, 4, 0xffff_fffd)),
+            (
+                "ATOMG.E.ADD.F64.RN PT,R2,desc[UR4][R6.64],R8",
+                (Atomic, Global, 8, 0x7_0000_0006),
+            ),
+        ] {
+            let operand = Sass::parse(text).memory_operand().expect(text);
+            let address = operand.address(value_of).expect(text);
+            assert_eq!(
+                (operand.access, operand.space, operand.bytes, address),
+                expected,
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn unknown_forms_give_no_address() {
+        for text in [
+            "LDGSTS.E [R3],desc[UR4][R4.64]",
+            "LDC R3,c[0x0][R2]",
+            "LDG.E R4,desc[UR4][R4.64],P1",
+            "LDS R1[R2.X3]",
+            "",
+        ] {
+            assert_eq!(Sass::parse(text).memory_operand(), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn results_are_told_from_sources() {
+        let all = || {
+            let kinds = [Register::General, Register::Uniform, Register::Predicate];
+            kinds.into_iter().flat_map(|kind| (0..24).map(kind))
+        };
+        for (text, expected) in [
+            ("MOV R8,R0", "R8"),
+            ("MOV R8,R8", ""),
+            ("LDL R20[R1]", "R20"),
+            ("LDG.E.128 R4,desc[UR4][R8.64]", "R4 R5 R6 R7"),
+            ("STG.E desc[UR4][R2.64],R7", ""),
+            ("IMAD.WIDE.U32 R2,R7,0x4,R8", "R2 R3"),
+            ("IADD3 R4,P0,R6,UR4,RZ", "R4 P0"),
+            ("IADD3.X R5,R0,UR5,RZ,P0,!PT", "R5"),
+            ("ISETP.EQ.AND P0,PT,R0,0x1,!P1", "P0"),
+            ("ATOMG.E.CAS.64 PT,R2[R6],R8,R10", "R2 R3"),
+            ("SHFL.DOWN P1,R3,R4,0x1,0x1f", "R3 P1"),
+            ("ULDC.64 UR4,c[0x0][0x208]", "UR4 UR5"),
+            ("CS2R R2,SR_CLOCKLO", "R2 R3"),
+            ("DADD R2,R4,R6", "R2 R3"),
+            ("F2F.F64.F32 R2,R0", "R2 R3"),
+            ("WARPSYNC R0", ""),
+        ] {
+            let sass = Sass::parse(text);
+            let written: Vec<_> = all()
+                .filter(|&r| sass.may_write(r))
+                .map(|r| r.to_string())
+                .collect();
+            assert_eq!(written.join(" "), expected, "{text}");
+        }
+        assert!(all().all(|register| Sass::parse("CALL.ABS.NOINC R2").may_write(register)));
+    }
+
+    #[test]
+    fn branches_say_where_they_go() {
+        for (text, expected) in [
+            ("BRA 0x40", Next::Jump(0x40)),
+            ("@P0 BRA 0x40", Next::JumpOrFollowing(0x40)),
+            ("BRA.U !UP0,0x40", Next::JumpOrFollowing(0x40)),
+            ("BRA.DIV 0x40", Next::JumpOrFollowing(0x40)),
+            ("BRX R4,-0x90", Next::Anywhere),
+            ("EXIT", Next::Nowhere),
+            ("@P0 EXIT", Next::Following),
+            ("RET.ABS.NODEC R20,0x0", Next::Nowhere),
+            ("BSSY B0,0x40", Next::Following),
+        ] {
+            assert_eq!(Sass::parse(text).next(), expected, "{text}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn an_operand_that_parses_has_an_address(
+            text in r"(@!?P0 )?(LDG|STS|ATOM)(\.E|\.64){0,2} (U?R[0-9]{1,5}|\.64|-?0x[0-9a-f]{1,17}|[\[\]+,é]){0,9}\]"
+        ) {
+            if let Some(operand) = Sass::parse(&text).memory_operand() {
+                prop_assert!(operand.address(value_of).is_some());
+            }
+        }
+    }
+}

@@ -1,0 +1,432 @@
+//! Why a breakpoint was not hit.
+
+use std::path::Path;
+
+use super::build::{Build, DebugInfo, DeviceImage};
+use super::outline::{Side, function_at};
+use super::words::file_name;
+use crate::model::{Breakpoint, Trigger};
+
+/// What is known about a breakpoint that no thread has hit. What is not known stays at its default.
+#[derive(Clone, Copy, Debug)]
+pub struct Unhit<'a> {
+    pub breakpoint: &'a Breakpoint,
+    /// The text of its file.
+    pub source: Option<&'a str>,
+    pub source_is_newer: bool,
+    /// Whether it has had an address to stop at, at any time in the run.
+    pub was_bound: bool,
+    pub run: &'a RunFacts,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RunFacts {
+    pub program: String,
+    pub build: Option<Build>,
+    pub is_python: bool,
+    pub is_plain_gdb: bool,
+    pub has_gpu: Option<bool>,
+    /// 90 for `sm_90`.
+    pub gpus: Vec<u32>,
+    /// What the debugger said of failed CUDA calls, in order.
+    pub api_errors: Vec<String>,
+    pub has_ended: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Explanation {
+    pub cause: String,
+    pub fix: String,
+}
+
+fn explain(cause: impl Into<String>, fix: impl Into<String>) -> Option<Explanation> {
+    Some(Explanation {
+        cause: cause.into(),
+        fix: fix.into(),
+    })
+}
+
+/// `None` while there is no reason to think that it will not be hit.
+pub fn why_not_hit(unhit: &Unhit) -> Option<Explanation> {
+    let Unhit {
+        breakpoint, run, ..
+    } = *unhit;
+    if !breakpoint.enabled || matches!(breakpoint.trigger, Trigger::Watch(_)) {
+        return None;
+    }
+    let file = breakpoint.line().map(|line| line.file.as_path());
+    let function = breakpoint
+        .line()
+        .zip(unhit.source)
+        .and_then(|(at, source)| function_at(source, at.line));
+    let side = function.as_ref().map(|function| function.side);
+    let on_gpu = match side {
+        _ if run.is_python => true,
+        Some(side) => side != Side::Host,
+        // A function breakpoint, or a file that could not be read: what has not bound by the end.
+        None => {
+            run.has_ended
+                && !unhit.was_bound
+                && run
+                    .build
+                    .as_ref()
+                    .is_some_and(|build| !build.images.is_empty())
+        }
+    };
+    if let Some(found) = on_gpu
+        .then(|| cannot_run(run).or_else(|| built_wrongly(unhit, file)))
+        .flatten()
+    {
+        return Some(found);
+    }
+    if !on_gpu
+        && !unhit.was_bound
+        && run
+            .build
+            .as_ref()
+            .is_some_and(|build| !build.has_host_lines)
+        && file.is_some()
+    {
+        return explain(
+            format!("{} has no debug information for host code.", run.program),
+            "Build it with -g.",
+        );
+    }
+    if !run.has_ended {
+        return None;
+    }
+    if let Some(error) = failed_launch(run).filter(|_| on_gpu && !unhit.was_bound) {
+        return explain(
+            format!("Its code never loaded, and a kernel launch failed: {error}"),
+            "Turn on \"Stop on API errors\" to stop at that launch.",
+        );
+    }
+    if let Some(file) = file.filter(|_| unhit.source_is_newer) {
+        return explain(
+            format!(
+                "{} is newer than {}, so its lines may have moved.",
+                file_name(file),
+                run.program
+            ),
+            "Build again.",
+        );
+    }
+    let kernel = function
+        .filter(|function| function.side == Side::Kernel)
+        .map(|function| function.name);
+    match (unhit.was_bound, on_gpu) {
+        (false, _) if run.is_python => explain(
+            "No GPU code with this line or name was loaded. Lines of Python that run on the host cannot stop.",
+            "Check that the kernel is called, and that its debug settings are on.",
+        ),
+        (false, true) => explain(
+            match kernel {
+                Some(kernel) => format!("Its code never loaded: {kernel} was never launched, or is not part of this build."),
+                None => "Its code never loaded: no kernel that uses it was launched, or it is not part of this build.".to_owned(),
+            },
+            "Turn on \"Break on every launch\" to see which kernels do run.",
+        ),
+        (false, false) => explain(
+            "No code that the program loaded has this line or name.",
+            "Check that the file is part of this build, and is compiled with -g.",
+        ),
+        (true, _) if breakpoint.condition.is_some() || breakpoint.from_hit.is_some() => explain(
+            "Its code was loaded, but no thread reached it with its condition met.",
+            "Remove the condition to see whether the line runs at all.",
+        ),
+        (true, true) if let Some(error) = failed_launch(run) => explain(
+            format!("No thread reached it, and a kernel launch failed: {error}"),
+            "Turn on \"Stop on API errors\" to stop at that launch.",
+        ),
+        (true, true) => explain(
+            "Its code was loaded, but no thread reached it: its kernel was never launched, or no thread took this path.",
+            "Turn on \"Break on every launch\" to see which kernels do run.",
+        ),
+        (true, false) => explain(
+            "Its code was loaded, but the program never ran it.",
+            "Put a breakpoint on an earlier line to see which way it goes.",
+        ),
+    }
+}
+
+fn cannot_run(run: &RunFacts) -> Option<Explanation> {
+    let said = |words: &[&str]| {
+        run.api_errors
+            .iter()
+            .any(|error| words.iter().any(|word| error.contains(word)))
+    };
+    if run.has_gpu == Some(false) || said(&["NO_DEVICE", "cudaErrorNoDevice"]) {
+        return explain(
+            "The program has no CUDA device, so no kernel can run.",
+            "Debug on a machine with an NVIDIA GPU and its driver, and check CUDA_VISIBLE_DEVICES.",
+        );
+    }
+    if run.is_plain_gdb {
+        return explain(
+            "This session uses plain gdb, which cannot stop in GPU code.",
+            "Install cuda-gdb.",
+        );
+    }
+    let images = run.build.as_ref().map_or(&[][..], |build| &build.images);
+    let fits_none = !images.is_empty()
+        && !run.gpus.is_empty()
+        && !images
+            .iter()
+            .any(|image| run.gpus.iter().any(|&gpu| image.runs_on(gpu)));
+    if !fits_none && !said(&["NO_BINARY_FOR_GPU", "cudaErrorNoKernelImageForDevice"]) {
+        return None;
+    }
+    let mut built: Vec<_> = images.iter().map(|image| image.architecture).collect();
+    built.sort_unstable();
+    built.dedup();
+    let list = |all: &[u32]| {
+        all.iter()
+            .map(|one| format!("sm_{one}"))
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
+    explain(
+        match fits_none {
+            true => format!(
+                "{} has no code for this GPU ({}): it was built for {}.",
+                run.program,
+                list(&run.gpus[..1]),
+                list(&built)
+            ),
+            false => "The driver found no code for this GPU in a kernel that the program launched."
+                .to_owned(),
+        },
+        "Build with -arch=native, or with this GPU among the -gencode targets.",
+    )
+}
+
+fn built_wrongly(unhit: &Unhit, file: Option<&Path>) -> Option<Explanation> {
+    let (run, name) = (unhit.run, file_name(file?));
+    let images = &run.build.as_ref()?.images;
+    let is_named = |image: &&DeviceImage| {
+        image
+            .sources
+            .split([' ', ','])
+            .any(|source| file_name(Path::new(source)) == name)
+    };
+    let own = images
+        .iter()
+        .filter(is_named)
+        .map(|image| image.debug_info)
+        .max();
+    let best = images.iter().map(|image| image.debug_info).max()?;
+    let fix = "Build it with nvcc -g -G.";
+    match (own, best) {
+        (None, DebugInfo::None) if !unhit.was_bound => explain(
+            format!(
+                "The GPU code of {} was built without -G, so it has no lines to stop at.",
+                run.program
+            ),
+            fix,
+        ),
+        (Some(DebugInfo::Lines), _) | (None, DebugInfo::Lines)
+            if run.has_ended && failed_launch(run).is_none() =>
+        {
+            explain(
+                format!(
+                    "{name} was built with only -lineinfo: the optimizer may have merged or dropped this line."
+                ),
+                fix,
+            )
+        }
+        (None, DebugInfo::Full) if run.has_ended && !unhit.was_bound && name.ends_with(".cu") => {
+            explain(
+                format!(
+                    "{name} is not among the files of {} that were built with -G.",
+                    run.program
+                ),
+                fix,
+            )
+        }
+        _ => None,
+    }
+}
+
+/// The driver's own reason comes just before the line that names the call.
+fn failed_launch(run: &RunFacts) -> Option<&str> {
+    let index = run
+        .api_errors
+        .iter()
+        .position(|error| error.contains("LaunchKernel"))?;
+    let reason = index
+        .checked_sub(1)
+        .map(|before| &run.api_errors[before])
+        .filter(|reason| {
+            run.api_errors[index].starts_with("Returning")
+                && !reason.starts_with("Returning")
+                && !reason.contains(" returned ")
+        });
+    Some(reason.unwrap_or(&run.api_errors[index]))
+}
+
+/// The message in one of cuda-gdb's warnings about a failed CUDA call.
+pub fn api_error(console_line: &str) -> Option<&str> {
+    let (source, message) = console_line.split_once(" error detected: ")?;
+    source.contains("Cuda ").then(|| message.trim())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::SourceLine;
+
+    const KERNEL_LINE: u32 = 35;
+    const HOST_LINE: u32 = 46;
+
+    fn run(debug_info: DebugInfo) -> RunFacts {
+        let sources = if debug_info == DebugInfo::None {
+            ""
+        } else {
+            "faults.cu"
+        }
+        .to_owned();
+        let image = DeviceImage {
+            is_ptx: false,
+            architecture: 90,
+            is_specific: false,
+            debug_info,
+            sources,
+        };
+        RunFacts {
+            program: "faults".to_owned(),
+            build: Some(Build {
+                has_host_lines: true,
+                images: vec![image],
+            }),
+            gpus: vec![90],
+            has_ended: true,
+            ..RunFacts::default()
+        }
+    }
+
+    fn cause(line: u32, run: &RunFacts, change: fn(&mut Unhit)) -> String {
+        let breakpoint = Breakpoint::new(Trigger::Line(SourceLine {
+            file: "/src/faults.cu".into(),
+            line,
+        }));
+        let source = Some(include_str!("../../tests/fixtures/programs/faults.cu"));
+        let mut unhit = Unhit {
+            breakpoint: &breakpoint,
+            source,
+            source_is_newer: false,
+            was_bound: false,
+            run,
+        };
+        change(&mut unhit);
+        why_not_hit(&unhit).map_or("nothing".to_owned(), |found| found.cause)
+    }
+
+    #[track_caller]
+    fn check(line: u32, run: RunFacts, change: fn(&mut Unhit), expected: &str) {
+        let cause = cause(line, &run, change);
+        assert!(cause.contains(expected), "{cause}");
+    }
+
+    #[test]
+    fn the_build_is_named() {
+        let running = |run| RunFacts {
+            has_ended: false,
+            ..run
+        };
+        check(
+            KERNEL_LINE,
+            running(run(DebugInfo::None)),
+            |_| {},
+            "built without -G",
+        );
+        check(KERNEL_LINE, run(DebugInfo::Lines), |_| {}, "only -lineinfo");
+        check(
+            KERNEL_LINE,
+            running(run(DebugInfo::Lines)),
+            |_| {},
+            "nothing",
+        );
+        check(
+            KERNEL_LINE,
+            running(run(DebugInfo::Full)),
+            |_| {},
+            "nothing",
+        );
+        let ampere = RunFacts {
+            gpus: vec![86],
+            ..run(DebugInfo::Full)
+        };
+        check(
+            KERNEL_LINE,
+            ampere,
+            |_| {},
+            "no code for this GPU (sm_86): it was built for sm_90",
+        );
+        check(
+            KERNEL_LINE,
+            run(DebugInfo::Full),
+            |unhit| unhit.source_is_newer = true,
+            "faults.cu is newer",
+        );
+    }
+
+    #[test]
+    fn the_gpu_is_not_blamed_for_host_lines() {
+        let bare = || RunFacts {
+            has_gpu: Some(false),
+            ..run(DebugInfo::None)
+        };
+        check(KERNEL_LINE, bare(), |_| {}, "no CUDA device");
+        check(
+            HOST_LINE,
+            bare(),
+            |unhit| unhit.was_bound = true,
+            "never ran it",
+        );
+        check(
+            HOST_LINE,
+            RunFacts {
+                build: Some(Build::default()),
+                ..bare()
+            },
+            |_| {},
+            "no debug information",
+        );
+    }
+
+    #[test]
+    fn a_failed_launch_is_quoted() {
+        let console = [
+            "warning: Cuda Driver error detected: One or more of block dimensions of (2048,1,1) exceeds",
+            "warning: Cuda Driver error detected: Returning 1 (CUDA_ERROR_INVALID_VALUE) from cuLaunchKernel",
+            "[Thread 0x7ffff08e2000 (LWP 1091) exited]",
+        ];
+        let api_errors = console
+            .into_iter()
+            .filter_map(api_error)
+            .map(str::to_owned)
+            .collect();
+        let failed = RunFacts {
+            api_errors,
+            ..run(DebugInfo::Full)
+        };
+        check(
+            KERNEL_LINE,
+            failed,
+            |_| {},
+            "launch failed: One or more of block dimensions of (2048,1,1)",
+        );
+        check(
+            KERNEL_LINE,
+            run(DebugInfo::Full),
+            |_| {},
+            "normalise was never launched",
+        );
+        check(
+            KERNEL_LINE,
+            run(DebugInfo::Full),
+            |unhit| unhit.was_bound = true,
+            "no thread took this path",
+        );
+    }
+}
