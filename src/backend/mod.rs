@@ -1,1 +1,28 @@
 //! The MI thread: it owns cuda-gdb and every one of its quirks.
+//!
+//! Each session has one. [`Request`]s move the program and come back as [`Event`]s;
+//! a [`Query`] reads from it while it stands still.
+
+pub mod arrays;
+mod connection;
+mod control;
+mod dump;
+mod error;
+pub mod evidence;
+mod gdb;
+pub mod grid;
+mod messages;
+mod prepare;
+pub mod queries;
+mod query;
+mod server;
+mod shutdown;
+mod start;
+mod thread;
+mod transcript;
+
+pub use dump::is_dump;
+pub use error::Error;
+pub use messages::{ConsoleLine, Event, Info, Kind, Request, Stops, Voice};
+pub use query::{Answer, Query, Scope};
+pub use thread::{Backend, Setup};

@@ -11,7 +11,10 @@ pub enum Record {
         fields: Fields,
     },
     /// `*class,...`, `=class,...` or `+class,...`: something happened.
-    Notice { class: String, fields: Fields },
+    Notice {
+        class: String,
+        fields: Fields,
+    },
     Stream(Stream, String),
     Prompt,
 }
@@ -106,4 +109,19 @@ impl Fields {
 pub fn parse_address(text: &str) -> Option<u64> {
     let digits = text.split_whitespace().next()?.strip_prefix("0x")?;
     u64::from_str_radix(digits, 16).ok()
+}
+
+/// For people to read, not for the debugger.
+impl std::fmt::Display for Fields {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        for (position, (name, value)) in self.0.iter().enumerate() {
+            let comma = if position == 0 { "" } else { ", " };
+            let equals = if name.is_empty() { "" } else { "=" };
+            match value {
+                Value::Text(text) => write!(f, "{comma}{name}{equals}{text:?}")?,
+                Value::Fields(fields) => write!(f, "{comma}{name}{equals}{{{fields}}}")?,
+            }
+        }
+        Ok(())
+    }
 }

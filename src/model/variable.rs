@@ -89,8 +89,10 @@ impl Variable {
     pub fn type_name(&self) -> String {
         let words = self.raw_type.split(' ');
         let kept = words.filter_map(|word| match word.strip_prefix('@') {
-            Some(marked) => Some(marked.trim_start_matches(|c: char| c.is_alphabetic() || c == '_'))
-                .filter(|rest| !rest.is_empty()),
+            Some(marked) => {
+                Some(marked.trim_start_matches(|c: char| c.is_alphabetic() || c == '_'))
+                    .filter(|rest| !rest.is_empty())
+            }
             None => Some(word),
         });
         kept.collect::<Vec<_>>().join(" ")
@@ -136,10 +138,20 @@ mod tests {
     fn storage_is_the_value_s_own() {
         check("@register int", Some("register"), "int", false);
         check("@shared float [32]", Some("shared"), "float [32]", false);
-        check("@generic int * @parameter", Some("parameter"), "int *", true);
+        check(
+            "@generic int * @parameter",
+            Some("parameter"),
+            "int *",
+            true,
+        );
         check("@shared float *", None, "float *", true);
         check("@local Pair<int*>", Some("local"), "Pair<int*>", false);
-        check("@generic A<int> * @register", Some("register"), "A<int> *", true);
+        check(
+            "@generic A<int> * @register",
+            Some("register"),
+            "A<int> *",
+            true,
+        );
         check("float", None, "float", false);
     }
 }

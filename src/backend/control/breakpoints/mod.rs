@@ -1,0 +1,190 @@
+//! Keeps the debugger's breakpoints equal to the user's, and says whose a stop is.
+
+mod entry;
+
+use std::rc::Rc;
+
+use futures_util::future::try_join_all;
+
+use self::entry::Entry;
+use super::log_message;
+use super::view::Located;
+use crate::backend::error::{Error, Result};
+use crate::backend::gdb::Gdb;
+use crate::backend::messages::Stops;
+use crate::mi::Fields;
+use crate::model::{
+    Binding, Breakpoint, BreakpointId, Catches, OnApiError, Pin, Place, StopReason,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Owner {
+    User(BreakpointId),
+    /// These two last until the next stop that the user sees.
+    Entry,
+    Cursor,
+}
+
+pub enum Verdict {
+    NotOurs,
+    /// Only log messages, or threads that were not asked for.
+    Pass,
+    /// With our reason, where it says more than the debugger's.
+    Stop(Option<StopReason>, Located),
+}
+
+pub struct Breakpoints {
+    gdb: Rc<Gdb>,
+    entries: Vec<Entry>,
+    catches: Catches,
+    quiet_api_errors: Option<OnApiError>,
+    is_dump: bool,
+}
+
+impl Breakpoints {
+    pub fn new(gdb: Rc<Gdb>) -> Self {
+        Self {
+            gdb,
+            entries: Vec::new(),
+            catches: Catches::default(),
+            quiet_api_errors: None,
+            is_dump: false,
+        }
+    }
+
+    pub fn never_apply(&mut self) {
+        self.is_dump = true;
+    }
+
+    pub fn set_quiet_api_errors(&mut self, policy: Option<OnApiError>) {
+        self.quiet_api_errors = policy;
+        if policy.is_some() {
+            self.send_api_policy(false);
+        }
+    }
+
+    /// `place` is where a watchpoint's expression is looked up.
+    pub async fn apply(&mut self, stops: Stops, place: Option<Place>) -> Result<()> {
+        if self.is_dump {
+            return Ok(());
+        }
+        self.apply_catches(stops.catches);
+        let wanted = stops.breakpoints.into_iter().filter(|(_, it)| it.enabled);
+        let wanted: Vec<_> = wanted.map(|(id, it)| (Owner::User(id), it)).collect();
+        self.remove(|entry| {
+            let is_wanted = |(owner, it): &(Owner, Breakpoint)| entry.is(*owner, it);
+            matches!(entry.owner, Owner::User(_)) && !wanted.iter().any(is_wanted)
+        });
+        let missing = wanted
+            .into_iter()
+            .filter(|(owner, it)| !self.entries.iter().any(|entry| entry.is(*owner, it)));
+        let gdb = &self.gdb;
+        let added = missing.map(|(owner, it)| Entry::insert(gdb, owner, it, None, place));
+        let added = try_join_all(added).await?;
+        self.entries.extend(added);
+        Ok(())
+    }
+
+    fn apply_catches(&mut self, catches: Catches) {
+        let before = std::mem::replace(&mut self.catches, catches);
+        if catches.kernel_launches != before.kernel_launches {
+            let which = if catches.kernel_launches {
+                "application"
+            } else {
+                "none"
+            };
+            drop(
+                self.gdb
+                    .send(format!("-gdb-set cuda break_on_launch {which}")),
+            );
+        }
+        if catches.api_errors != before.api_errors {
+            self.send_api_policy(catches.api_errors);
+        }
+    }
+
+    /// Plain gdb refuses CUDA settings, and the window already says that it sees no GPU.
+    fn send_api_policy(&self, stop: bool) {
+        let policy = match self.quiet_api_errors {
+            _ if stop => "stop",
+            Some(OnApiError::Hide) => "hide",
+            _ => "ignore",
+        };
+        drop(
+            self.gdb
+                .send(format!("-gdb-set cuda api_failures {policy}")),
+        );
+    }
+
+    pub async fn add_once(&mut self, owner: Owner, at: Breakpoint, pin: Option<Pin>) -> Result<()> {
+        let entry = Entry::insert(&self.gdb, owner, at, pin.map(Into::into), None).await?;
+        if let Binding::Refused(cause) = entry.binding() {
+            return Err(Error::Refused(cause));
+        }
+        self.entries.push(entry);
+        Ok(())
+    }
+
+    pub fn remove_once(&mut self) {
+        self.remove(|entry| !matches!(entry.owner, Owner::User(_)));
+    }
+
+    fn remove(&mut self, unwanted: impl Fn(&Entry) -> bool) {
+        for entry in self.entries.extract_if(.., |entry| unwanted(entry)) {
+            entry.delete(&self.gdb);
+        }
+    }
+
+    pub fn on_modified(&mut self, fields: &Fields) {
+        if let Some(breakpoint) = fields.child("bkpt") {
+            for entry in &mut self.entries {
+                entry.update(&self.gdb, breakpoint);
+            }
+        }
+    }
+
+    pub fn on_deleted(&mut self, fields: &Fields) {
+        for entry in &mut self.entries {
+            entry.on_deleted(&self.gdb, fields.parsed("id"));
+        }
+    }
+
+    /// Prints log messages, and decides whether a stop at our breakpoints is for the user.
+    pub async fn judge(
+        &mut self,
+        stop: &Fields,
+        located: Located,
+        others_ran: bool,
+    ) -> Result<Verdict> {
+        let watchpoint = stop.child("wpt").and_then(|it| it.parsed("number"));
+        let number = stop.parsed("bkptno").or(watchpoint);
+        let mut verdict = Verdict::NotOurs;
+        for entry in &mut self.entries {
+            // A stop names one breakpoint, though several can share its address.
+            let was_hit = entry.take_hit() && number.is_some() || entry.has_number(number);
+            if entry.has_number(number) && matches!(verdict, Verdict::NotOurs) {
+                verdict = Verdict::Pass;
+            }
+            let thread = match entry.is_pinned() {
+                true if was_hit || others_ran => {
+                    entry.find_pinned(&self.gdb, located, others_ran).await?
+                }
+                false if was_hit => Some(located),
+                _ => None,
+            };
+            let Some(thread) = thread else { continue };
+            if let Some(message) = entry.log_message() {
+                log_message::print(&self.gdb, thread.0, message).await;
+            } else if entry.is_pinned() || !matches!(verdict, Verdict::Stop(..)) {
+                let reason = match entry.owner {
+                    Owner::User(_) if watchpoint.is_some() => None,
+                    Owner::User(id) => Some(StopReason::Breakpoint(Some(id))),
+                    Owner::Entry => Some(StopReason::Entry),
+                    Owner::Cursor => Some(StopReason::Step),
+                };
+                verdict = Verdict::Stop(reason, thread);
+            }
+        }
+        Ok(verdict)
+    }
+}

@@ -1,0 +1,94 @@
+//! Lines that the user wrote for the debugger.
+
+use super::{Control, Run, view};
+use crate::backend::error::{Error, Result};
+use crate::backend::messages::{Event, Voice};
+use crate::mi;
+use crate::model::{Motion, Place};
+
+/// An MI line as it is; any other line through the console interpreter.
+pub fn user_command(line: &str) -> Result<String> {
+    let line = line.trim();
+    match refusal(line) {
+        Some(reason) => Err(Error::refused(reason)),
+        None if line.starts_with('-') => Ok(line.to_owned()),
+        None => Ok(mi::console(line)),
+    }
+}
+
+fn refusal(line: &str) -> Option<&'static str> {
+    let (word, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    let abbreviates = |name: &str, shortest| word.len() >= shortest && name.starts_with(word);
+    // These would take the commands that follow for their own lines.
+    let opens_a_block = ["if", "while", "define", "document"].contains(&word)
+        || abbreviates("commands", 4)
+        || (rest.is_empty()
+            && ["python", "py", "pi", "python-interactive", "shell", "!"].contains(&word));
+    if opens_a_block {
+        Some("This command needs more lines. Put them in a file, and `source` it.")
+    } else if abbreviates("attach", 2) || word == "-target-attach" {
+        Some("A typed attach crashes some versions of cuda-gdb. Use Attach to Process.")
+    } else {
+        None
+    }
+}
+
+impl Control {
+    pub(super) async fn console(&mut self, place: Option<Place>, line: &str) -> Result<()> {
+        let place = place.map(|place| self.settle(place));
+        let epoch = self.gdb.stop.get();
+        let answer = async {
+            let command = user_command(line)?;
+            if let Some(place) = place {
+                self.gdb.select(place).await?;
+                // It may resume the program, and then no query must follow it.
+                self.gdb.stop.set(None);
+            }
+            // Queries that were waiting may have moved the focus again.
+            let _ = place.map(|place| self.gdb.select(place));
+            let sent = self.gdb.send_aloud(command);
+            self.gdb.forget_place();
+            sent.await
+        };
+        match answer.await {
+            Ok(reply) if reply.fields.0.is_empty() => {}
+            Ok(reply) => self
+                .gdb
+                .reporter
+                .say(Voice::Debugger, format!("{}\n", reply.fields)),
+            Err(Error::Gone) => return Err(Error::Gone),
+            Err(error) => self.gdb.reporter.say(Voice::Error, format!("{error}\n")),
+        }
+        if place.is_none() {
+            return Ok(());
+        }
+        if self.gdb.is_running() {
+            self.begin_run(Run::new(Motion::Continue));
+            return Ok(());
+        }
+        let looked = self.look_again().await;
+        self.gdb.stop.set(epoch);
+        self.gdb.reporter.send(Event::Changed);
+        // After `kill` there is nothing to look at, and a notice ends the session.
+        looked.or_else(|error| {
+            if error == Error::Gone {
+                Err(error)
+            } else {
+                Ok(())
+            }
+        })
+    }
+
+    /// The command may have moved the focus or the frame, or written to anything.
+    async fn look_again(&mut self) -> Result<()> {
+        let frame = self.gdb.send("-stack-info-frame");
+        let located = view::current_focus(&self.gdb).await?;
+        let level = frame
+            .await?
+            .fields
+            .child("frame")
+            .and_then(|it| it.parsed("level"));
+        let frames = view::FIRST_FRAMES.max(level.unwrap_or(0) + 1);
+        self.view_again(located, frames, level).await
+    }
+}

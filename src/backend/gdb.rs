@@ -1,0 +1,154 @@
+//! Commands at a thread and frame.
+//!
+//! `--thread` and `--frame` would run a command on the host even when a GPU thread has the
+//! focus, and give the host's value in silence. So the focus is switched first, and the switch
+//! and the command go out together: nothing can come between them.
+
+use std::cell::{Cell, RefCell};
+use std::ops::Deref;
+use std::rc::Rc;
+
+use futures_util::FutureExt;
+use futures_util::future::{LocalBoxFuture, Shared};
+
+use super::connection::{Connection, Reply};
+use super::error::{Error, Result};
+use super::messages::Reporter;
+use crate::host::{Host, Scratch};
+use crate::mi;
+use crate::model::{Focus, GpuThread, Place};
+
+/// Whether the debugger got to a place. Every command sent there depends on it.
+type Arrival = Shared<LocalBoxFuture<'static, Result<()>>>;
+
+pub struct Gdb {
+    connection: Rc<Connection>,
+    pub host: Host,
+    /// A private folder on the debugger's machine.
+    pub scratch: Scratch,
+    pub reporter: Reporter,
+    pub sees_gpu: bool,
+    /// The epoch of the stop that may be read, while there is one.
+    pub stop: Cell<Option<u64>>,
+    /// Where the debugger will be once it has run all that was sent.
+    selected: RefCell<Option<(Place, Arrival)>>,
+    /// A switch to the thread that already has the focus keeps its frame.
+    may_be_above_frame_0: Cell<bool>,
+}
+
+impl Deref for Gdb {
+    type Target = Connection;
+
+    fn deref(&self) -> &Connection {
+        &self.connection
+    }
+}
+
+impl Gdb {
+    pub fn new(
+        connection: Rc<Connection>,
+        host: Host,
+        scratch: Scratch,
+        reporter: Reporter,
+        sees_gpu: bool,
+    ) -> Self {
+        Self {
+            connection,
+            host,
+            scratch,
+            reporter,
+            sees_gpu,
+            stop: Cell::new(None),
+            selected: RefCell::default(),
+            may_be_above_frame_0: Cell::new(false),
+        }
+    }
+
+    /// Sends `command` now, to run at `place`. If that place is gone, that is the error.
+    ///
+    /// The command runs even then, somewhere else: await [`Self::select`] before one that
+    /// changes anything.
+    pub fn at<C: Into<String>>(
+        &self,
+        place: Place,
+        command: C,
+    ) -> impl Future<Output = Result<Reply>> + use<C> {
+        let arrival = self.select(place);
+        let reply = self.send(command);
+        async move {
+            arrival.await?;
+            reply.await
+        }
+    }
+
+    /// An expression's value as the debugger prints it.
+    pub fn evaluate(
+        &self,
+        place: Place,
+        expression: &str,
+    ) -> impl Future<Output = Result<String>> + use<> {
+        // The space keeps `-x` from being read as an option.
+        let expression = mi::quote(&format!(" {expression}"));
+        self.at(place, format!("-data-evaluate-expression {expression}"))
+            .map(|reply| reply?.fields.string("value").ok_or(Error::Missing("value")))
+    }
+
+    pub fn select(&self, place: Place) -> Arrival {
+        let mut selected = self.selected.borrow_mut();
+        let mut steps: Vec<LocalBoxFuture<'static, Result<()>>> = Vec::new();
+        let mut step = |command: String| {
+            steps.push(
+                self.send(command)
+                    .map(|reply| reply.map(drop))
+                    .boxed_local(),
+            );
+        };
+        let mut earlier = None;
+        match &*selected {
+            Some((known, arrival)) if *known == place => return arrival.clone(),
+            Some((known, arrival)) if *known == place.focus.at_frame(0) => {
+                earlier = Some(arrival.clone());
+            }
+            _ => step(switch_command(place.focus)),
+        }
+        if self.may_be_above_frame_0.replace(place.frame > 0) || place.frame > 0 {
+            step(format!("-stack-select-frame {}", place.frame));
+        }
+        let arrival = async move {
+            if let Some(earlier) = earlier {
+                earlier.await?;
+            }
+            for step in steps {
+                step.await?;
+            }
+            Ok(())
+        };
+        let arrival = arrival.boxed_local().shared();
+        *selected = Some((place, arrival.clone()));
+        arrival
+    }
+
+    /// Call this after sending anything else that can move the focus or the frame.
+    pub fn forget_place(&self) {
+        self.selected.replace(None);
+        self.may_be_above_frame_0.set(true);
+    }
+
+    /// The debugger has just said that it is here.
+    pub fn assume_place(&self, place: Place) {
+        let arrival = std::future::ready(Ok(())).boxed_local().shared();
+        self.selected.replace(Some((place, arrival)));
+        self.may_be_above_frame_0.set(place.frame > 0);
+    }
+}
+
+fn switch_command(focus: Focus) -> String {
+    match focus {
+        Focus::Host(id) => format!("-thread-select {id}"),
+        Focus::Gpu(GpuThread {
+            kernel,
+            block,
+            thread,
+        }) => format!("-cuda-focus-switch kernel {kernel} block {block} thread {thread}"),
+    }
+}
