@@ -168,7 +168,7 @@ static LIGHT: Palette = Palette {
     error: rgb(0xc62832),
     warning: rgb(0x946000),
     success: rgb(0x0d7a52),
-    changed: rgb(0xb84e00),
+    changed: rgb(0xb24a00),
     gpu: rgb(0x38780c),
     host: rgb(0x6648d0),
     breakpoint: rgb(0xe0343c),

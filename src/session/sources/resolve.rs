@@ -1,0 +1,171 @@
+//! From the path that a program was built with to a file that can be read.
+
+use std::hash::{Hash, Hasher};
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use super::FileIndex;
+use super::document::MAX_BYTES;
+use crate::host::Host;
+
+/// A file on some machine.
+#[derive(Clone, Debug)]
+pub struct SourceFile {
+    pub host: Host,
+    pub path: PathBuf,
+}
+
+impl SourceFile {
+    pub fn new(host: &Host, path: &Path) -> Self {
+        Self {
+            host: host.clone(),
+            path: path.to_owned(),
+        }
+    }
+
+    pub fn local(path: &Path) -> Self {
+        Self::new(&Host::local(), path)
+    }
+
+    /// With links resolved, so that a file has one name however it is reached.
+    fn existing(path: &Path) -> Option<Self> {
+        let real = path.canonicalize().ok().filter(|real| real.is_file())?;
+        Some(Self::local(&real))
+    }
+
+    fn bytes(&self) -> Option<Vec<u8>> {
+        self.host.read(&self.path, MAX_BYTES).ok()
+    }
+}
+
+impl PartialEq for SourceFile {
+    fn eq(&self, other: &Self) -> bool {
+        self.path == other.path && self.host.label() == other.host.label()
+    }
+}
+
+impl Eq for SourceFile {}
+
+impl Hash for SourceFile {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.path.hash(state);
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Resolution {
+    /// Where the debugger said.
+    AsIs(SourceFile),
+    /// By a mapping, or by its name.
+    Elsewhere(SourceFile),
+    /// With the files that match equally well, if there are several.
+    Missing(Vec<PathBuf>),
+}
+
+impl Resolution {
+    pub fn file(&self) -> Option<&SourceFile> {
+        match self {
+            Self::AsIs(file) | Self::Elsewhere(file) => Some(file),
+            Self::Missing(_) => None,
+        }
+    }
+}
+
+pub(super) type Mapping = (PathBuf, PathBuf);
+
+pub(super) struct Search {
+    pub mappings: Vec<Mapping>,
+    pub beside: Vec<PathBuf>,
+    pub index: Option<Arc<OnceLock<Arc<FileIndex>>>>,
+}
+
+impl Search {
+    pub fn run(&self, wanted: &SourceFile) -> Resolution {
+        let SourceFile { host, path } = wanted;
+        // A relative path is relative to where it was built, not to where we run.
+        let here = SourceFile::existing(path).filter(|_| path.is_absolute());
+        let local = match here {
+            Some(file) => Resolution::AsIs(file),
+            None => self.elsewhere(&normalize(path)),
+        };
+        if host.is_local() || !host.info(path).is_ok_and(|info| !info.is_folder) {
+            return local;
+        }
+        // The user's own copy holds their breakpoints, but serves only if it is the same text.
+        match local.file().and_then(SourceFile::bytes) {
+            Some(copy) if Some(&copy) == wanted.bytes().as_ref() => local,
+            _ => Resolution::AsIs(wanted.clone()),
+        }
+    }
+
+    fn elsewhere(&self, path: &Path) -> Resolution {
+        let mapped = apply(self.mappings.iter().map(|(from, to)| (from, to)), path);
+        if let Some(file) = mapped.iter().find_map(|path| SourceFile::existing(path)) {
+            return Resolution::Elsewhere(file);
+        }
+        let names: Vec<_> = path
+            .iter()
+            .filter(|name| *name != "/" && *name != "..")
+            .collect();
+        let suffixes = (0..names.len()).map(|start| names[start..].iter().collect::<PathBuf>());
+        let beside = |folder: &PathBuf| {
+            let mut paths = suffixes.clone().map(|suffix| folder.join(suffix));
+            paths.find(|path| path.is_file())
+        };
+        let mut found: Vec<PathBuf> = self.beside.iter().find_map(beside).into_iter().collect();
+        if let (Some(index), Some(name)) = (&self.index, path.file_name()) {
+            found.extend(index.wait().named(name));
+        }
+
+        let best = found.iter().map(|file| shared_names(path, file)).max();
+        found.retain(|file| Some(shared_names(path, file)) == best);
+        let real = found.iter().filter_map(|file| file.canonicalize().ok());
+        let mut found: Vec<PathBuf> = real.collect();
+        found.sort();
+        found.dedup();
+        match found.as_slice() {
+            [only] => Resolution::Elsewhere(SourceFile::local(only)),
+            _ => Resolution::Missing(found),
+        }
+    }
+}
+
+/// What each mapping makes of `path`, the most specific first.
+pub(super) fn apply<'a>(
+    mappings: impl Iterator<Item = (&'a PathBuf, &'a PathBuf)>,
+    path: &Path,
+) -> Vec<PathBuf> {
+    let rest = |(from, to)| Some((path.strip_prefix::<&PathBuf>(from).ok()?, to));
+    let mut matches: Vec<(&Path, &PathBuf)> = mappings.filter_map(rest).collect();
+    matches.sort_by_key(|(rest, to)| (rest.iter().count(), to.as_path()));
+    // `join` would end the path with a slash where nothing is left.
+    let join = |(rest, to): (&Path, &PathBuf)| to.iter().chain(rest).collect();
+    matches.into_iter().map(join).collect()
+}
+
+/// The widest mapping that takes `from` to `to`: both without the end that they share.
+pub(super) fn mapping_between(from: &Path, to: &Path) -> Mapping {
+    let from = normalize(from);
+    let shared = shared_names(&from, to);
+    let cut = |path: &Path| path.ancestors().nth(shared).unwrap_or(path).to_owned();
+    (cut(&from), cut(to))
+}
+
+fn shared_names(a: &Path, b: &Path) -> usize {
+    let pairs = a.components().rev().zip(b.components().rev());
+    let shared = pairs.take_while(|(a, b)| a == b && matches!(a, Component::Normal(_)));
+    shared.count()
+}
+
+/// Without `.` and `..`, by text alone: the folders need not exist here.
+fn normalize(path: &Path) -> PathBuf {
+    let mut clean = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if clean.file_name().is_some() => _ = clean.pop(),
+            part => clean.push(part),
+        }
+    }
+    clean
+}
