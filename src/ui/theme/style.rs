@@ -40,6 +40,7 @@ pub(super) fn style(theme: Theme) -> Style {
     spacing.scroll.interact_handle_opacity = 0.5;
     spacing.scroll.active_background_opacity = 0.0;
     spacing.scroll.handle_min_length = 24.0;
+    spacing.scroll.fade.strength = 0.0;
     style
 }
 

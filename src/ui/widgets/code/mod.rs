@@ -267,7 +267,7 @@ impl CodeView {
         let first = found.partition_point(|range| range.end.line < line.index);
         let matches = found[first..].iter().map_while(|range| line.part_of(range));
         for rect in matches.take_while(|rect| rect.left() < line.rect.right()) {
-            painter.rect_filled(rect, 2, p.changed.gamma_multiply(0.28));
+            painter.rect_filled(rect, 2, p.current.gamma_multiply(0.26));
         }
         if let Some(rect) = line.part_of(&self.selection()) {
             painter.rect_filled(rect, 0, p.selection.gamma_multiply(1.4));
