@@ -14,5 +14,5 @@ pub use doctor::examine;
 pub use nvml::print_gpu_use;
 pub use probe::{PROBE_LIMIT, print_devices, probe_devices};
 pub use processes::list_processes;
-pub use rights::explain_refusal;
+pub use rights::{explain_refusal, prepare_attach};
 pub use toolkits::{NoDebugger, find_debugger, find_tool, has_gpu};

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io;
 
 use super::script;
-use crate::host::{Host, shell_quote};
+use crate::host::Host;
 use crate::model::{EnvChange, Refusal};
 
 /// What `rights.sh` printed.
@@ -109,22 +109,32 @@ impl Rights {
         None
     }
 
-    /// cuda-gdb and the driver inside the process meet in a folder under `TMPDIR`.
-    fn tmpdir_refusal(&self, pid: u32) -> Option<Refusal> {
-        let folder = |value: &str| match value {
-            "" => "/tmp".to_owned(),
-            _ => value.trim_end_matches('/').to_owned(),
-        };
-        let (its, ours) = (
-            folder(self.0.get("its tmpdir")?),
-            folder(self.get("tmpdir")),
-        );
-        (its != ours).then(|| Refusal {
-            cause: format!("Process {pid} has TMPDIR {its} and the debugger has {ours}, but cuda-gdb needs the same."),
-            remedy: format!(
-                "Start Warpscope with TMPDIR={}, or set that in the configuration's \"environment\".",
-                shell_quote(&its)
+    /// The `TMPDIR` that the debugger must be given, if any. `is_fixed`: the user has set one.
+    fn tmpdir_for(&self, pid: u32, is_fixed: bool) -> Result<Option<&str>, Refusal> {
+        let its = self.get("its tmpdir");
+        let is_reachable = !self.get("reachable tmpdir").is_empty();
+        if its.is_empty() || !self.get("shared tmpdir").is_empty() {
+            return Ok(None);
+        }
+        if is_reachable && !is_fixed {
+            return Ok(Some(its));
+        }
+        if self.get("cuda").is_empty() {
+            return Ok(None);
+        }
+        let (cause, remedy) = match is_reachable {
+            true => (
+                format!("and the configuration sets {}", self.get("tmpdir")),
+                "Take TMPDIR out of the configuration's environment: Warpscope then uses the process's own.",
             ),
+            false => (
+                "which is another folder here, or none".to_owned(),
+                "Run the debugger in the process's container, with a pipeTransport. If the folder was removed, create it again.",
+            ),
+        };
+        Err(Refusal {
+            cause: format!("Process {pid} has TMPDIR {its}, {cause}. cuda-gdb needs the same one."),
+            remedy: remedy.to_owned(),
         })
     }
 
@@ -150,9 +160,7 @@ impl Rights {
             ),
             _ => None,
         };
-        (self.process_refusal(pid).or_else(denial).or_else(gpu))
-            .or_else(|| self.tegra_refusal())
-            .or_else(|| self.tmpdir_refusal(pid))
+        (self.process_refusal(pid).or_else(denial).or_else(gpu)).or_else(|| self.tegra_refusal())
     }
 }
 
@@ -161,6 +169,22 @@ fn refusal(cause: impl Into<String>, remedy: impl Into<String>) -> Option<Refusa
         cause: cause.into(),
         remedy: remedy.into(),
     })
+}
+
+/// Gives the debugger's `environment` the process's `TMPDIR`, where cuda-gdb and the driver meet.
+///
+/// This alone is settled before trying: with two folders the attach times out, and the process
+/// never runs on.
+pub fn prepare_attach(
+    host: &Host,
+    pid: u32,
+    environment: &mut Vec<EnvChange>,
+) -> Result<(), Refusal> {
+    let rights = Rights::read(host, Some(pid), environment).unwrap_or_default();
+    let is_fixed = environment.iter().any(|change| change.name == "TMPDIR");
+    let tmpdir = rights.tmpdir_for(pid, is_fixed)?;
+    environment.extend(tmpdir.map(|folder| EnvChange::set("TMPDIR", folder)));
+    Ok(())
 }
 
 /// Why attaching failed, where the machine shows a reason. `said` is the debugger's message.
@@ -186,7 +210,7 @@ mod tests {
 
     fn check(changes: &str, said: &str, expected: Option<&str>) {
         let usual = "scope=0\nuid=1000\ngroups=ann video\ncapabilities=0\ntmpdir=\nstate=S (sleeping)\n\
-                     process=7\nits uids=1000\t1000\t1000\t1000\ntracer=0\nits tmpdir=/tmp/\n";
+                     process=7\nits uids=1000\t1000\t1000\t1000\ntracer=0\n";
         let found = Rights::parse(&format!("{usual}{changes}")).explain(7, said);
         let found = found.map(|found| format!("{} {}", found.cause, found.remedy));
         match (&found, expected) {
@@ -214,7 +238,6 @@ mod tests {
         check("scope=1\ncontainer=yes", DENIED, Some("SYS_PTRACE"));
         check(&format!("scope=3\n{ROOT}"), DENIED, Some("reboot"));
         check(&format!("scope=1\n{ROOT}"), DENIED, Some("SELinux"));
-        check("its tmpdir=/scratch/a b", "", Some("TMPDIR='/scratch/a b'"));
         check("tegra=yes", "", Some("usermod"));
     }
 
@@ -226,19 +249,41 @@ mod tests {
     }
 
     #[test]
+    fn a_tmpdir_that_cannot_be_matched_stops_the_attach_to_a_cuda_process() {
+        let tmpdir = |facts: &str, is_fixed| {
+            let rights = Rights::parse(&format!("its tmpdir=/a\ntmpdir=/b\n{facts}"));
+            let tmpdir = rights.tmpdir_for(7, is_fixed);
+            tmpdir.map_or_else(|refusal| refusal.remedy, |found| format!("{found:?}"))
+        };
+        assert!(tmpdir("cuda=yes\nreachable tmpdir=yes", true).contains("Take TMPDIR out"));
+        assert!(tmpdir("cuda=yes", false).contains("pipeTransport"));
+        assert_eq!(tmpdir("cuda=yes\nshared tmpdir=yes", true), "None");
+        assert_eq!(tmpdir("", false), "None");
+    }
+
+    #[test]
     fn the_facts_come_from_the_real_process() {
+        let folder = tempfile::Builder::new().prefix("a b").tempdir().unwrap();
         let mut child = std::process::Command::new("cat");
         child
-            .env("TMPDIR", "/else where")
+            .env("TMPDIR", folder.path())
             .stdin(std::process::Stdio::piped());
         let mut child = child.spawn().unwrap();
-        let pid = child.id();
-        let cause = |environment: &[EnvChange]| {
-            explain_refusal(&Host::local(), pid, environment, "").map(|refusal| refusal.cause)
-        };
-        assert!(cause(&[]).unwrap().contains("TMPDIR /else where"));
-        assert_eq!(cause(&[EnvChange::set("TMPDIR", "/else where")]), None);
+        let (host, pid, mut environment) = (Host::local(), child.id(), Vec::new());
+        for _ in 0..2 {
+            prepare_attach(&host, pid, &mut environment).unwrap();
+            assert_eq!(
+                environment,
+                [EnvChange::set("TMPDIR", folder.path().to_str().unwrap())]
+            );
+        }
+        assert_eq!(explain_refusal(&host, pid, &[], ""), None);
         child.wait().unwrap();
-        assert!(cause(&[]).unwrap().contains("is gone"));
+        assert!(
+            explain_refusal(&host, pid, &[], "")
+                .unwrap()
+                .cause
+                .contains("is gone")
+        );
     }
 }

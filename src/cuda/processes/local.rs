@@ -16,10 +16,12 @@ use crate::host::{Host, Spawn, own_executable};
 /// Past this, the list does without GPU memory, or without names for its users.
 const HELPER_LIMIT: Duration = Duration::from_secs(3);
 
+const GPU_PROBE: &str = "probe-gpu-use";
+
 pub fn snapshot(host: &Host) -> io::Result<Snapshot> {
     std::thread::scope(|scope| {
         let gpus = scope.spawn(|| {
-            let probe = Spawn::new(own_executable().ok()?).arg("probe-gpu-use");
+            let probe = Spawn::new(own_executable().ok()?).arg(GPU_PROBE);
             let output = host.output(&probe, HELPER_LIMIT).ok()?;
             Some(GpuTable::parse(&String::from_utf8_lossy(&output.stdout)))
         });
@@ -40,6 +42,12 @@ pub fn read_proc() -> io::Result<Snapshot> {
         let readers = Vec::from_iter(shares.map(|share| scope.spawn(|| read_all(share))));
         let shares = readers.into_iter().filter_map(|reader| reader.join().ok());
         shares.flatten().collect()
+    });
+    entries.retain(|entry| {
+        entry
+            .arguments
+            .get(1)
+            .is_none_or(|first| first != GPU_PROBE)
     });
     name_users(&mut entries);
     let namespace = fs::read_link("/proc/self/ns/pid").unwrap_or_default();

@@ -24,6 +24,13 @@ tracer=$(field TracerPid "$1")
 echo "tracer=$tracer"
 echo "tracer name=$(field Name "$tracer")"
 if variables=$(tr '\0\n' '\n ' <"/proc/$1/environ"); then
-    echo "its tmpdir=$(printf '%s\n' "$variables" | sed -n 's/^TMPDIR=//p')"
+    its=$(printf '%s\n' "$variables" | sed -n 's/^TMPDIR=//p')
+    echo "its tmpdir=${its:=/tmp}"
+    # Compared as files: a container, or systemd's PrivateTmp, gives one name to two folders.
+    case $its in /*) seen=/proc/$1/root$its ;; *) seen=/proc/$1/cwd/$its ;; esac
+    folder=$(stat -Lc %d:%i "$seen")
+    [ "$folder" = "$(stat -Lc %d:%i "${TMPDIR:-/tmp}")" ] && echo "shared tmpdir=yes"
+    [ -n "$folder" ] && [ "$folder" = "$(stat -Lc %d:%i "$its")" ] && echo "reachable tmpdir=yes"
 fi
+grep -q '/libcuda\.so' "/proc/$1/maps" && echo "cuda=yes"
 exit 0
