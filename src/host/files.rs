@@ -8,6 +8,8 @@ use std::time::SystemTime;
 
 use rustix::fs::OFlags;
 
+use super::Host;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FileInfo {
     pub len: u64,
@@ -19,19 +21,34 @@ pub struct FileInfo {
 
 /// A private temporary folder, removed on drop.
 #[derive(Debug)]
-pub struct Scratch(tempfile::TempDir);
+pub struct Scratch {
+    pub(super) path: PathBuf,
+    pub(super) host: Host,
+}
 
 impl Scratch {
-    pub(super) fn local() -> io::Result<Self> {
-        tempfile::Builder::new()
+    pub(super) fn local_in(parent: &Path) -> io::Result<Self> {
+        let folder = tempfile::Builder::new()
             .prefix("warpscope-")
             .permissions(fs::Permissions::from_mode(0o700))
-            .tempdir()
-            .map(Self)
+            .tempdir_in(parent)?;
+        Ok(Self {
+            path: folder.keep(),
+            host: Host::local(),
+        })
     }
 
     pub fn path(&self) -> &Path {
-        self.0.path()
+        &self.path
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        match &self.host.remote {
+            Some(remote) => remote.remove_later(&self.path),
+            None => drop(fs::remove_dir_all(&self.path)),
+        }
     }
 }
 
@@ -47,7 +64,10 @@ pub(super) fn read(path: &Path, max_bytes: u64) -> io::Result<Vec<u8>> {
         return Err(too_large(max_bytes));
     }
     // Devices and the files of /proc state no length.
-    let bytes = read_head(path, max_bytes.saturating_add(1))?;
+    within(max_bytes, read_head(path, max_bytes.saturating_add(1))?)
+}
+
+pub(super) fn within(max_bytes: u64, bytes: Vec<u8>) -> io::Result<Vec<u8>> {
     match bytes.len() as u64 > max_bytes {
         true => Err(too_large(max_bytes)),
         false => Ok(bytes),
@@ -64,10 +84,9 @@ pub(super) fn read_head(path: &Path, count: u64) -> io::Result<Vec<u8>> {
 }
 
 pub(super) fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let entries = fs::read_dir(folder)?.map(|entry| Ok(entry?.path()));
-    let mut paths = entries.collect::<io::Result<Vec<_>>>()?;
-    paths.sort();
-    Ok(paths)
+    fs::read_dir(folder)?
+        .map(|entry| Ok(entry?.path()))
+        .collect()
 }
 
 pub(super) fn info(path: &Path) -> io::Result<FileInfo> {

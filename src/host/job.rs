@@ -2,6 +2,10 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+/// How often a wait looks whether it should give up.
+pub(super) const POLL: Duration = Duration::from_millis(25);
 
 /// Asks the window to repaint.
 pub type Wake = Arc<dyn Fn() + Send + Sync>;

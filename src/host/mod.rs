@@ -3,96 +3,176 @@
 //! Everything here blocks and can be called from any thread. The window goes through
 //! [`background`].
 
+mod askpass;
 mod error;
 mod files;
 mod job;
 mod process;
 mod prompts;
+mod pty;
+mod remote;
 mod shell;
 mod terminal;
 
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::sync::Arc;
 use std::time::Duration;
 
+pub use askpass::askpass;
 pub use error::HostError;
 pub use files::{FileInfo, Scratch};
 pub use job::{Cancel, Job, Wake, background};
 pub use process::{Spawn, own_executable, set_own_executable};
-pub use prompts::{Prompts, askpass};
+pub use prompts::{Prompts, Question, QuestionKind};
+pub use remote::Tether;
 pub use shell::shell_quote;
 pub use terminal::Terminal;
 
 use crate::model::Machine;
+use remote::Remote;
 
-#[derive(Clone, Debug, Default)]
-pub struct Host {}
+/// Clones share one connection, which closes with the last of them.
+#[derive(Clone, Default)]
+pub struct Host {
+    remote: Option<Arc<Remote>>,
+}
 
 impl Host {
     pub fn local() -> Self {
         Self::default()
     }
 
-    pub fn connect(machine: &Machine, _: &Prompts, _: &Cancel) -> Result<Self, HostError> {
-        match machine {
-            Machine::Local => Ok(Self::local()),
-            _ => Err(io::Error::from(io::ErrorKind::Unsupported).into()),
+    /// Reuses the machine's connection where it has a live one.
+    pub fn connect(
+        machine: &Machine,
+        prompts: &Prompts,
+        cancel: &Cancel,
+    ) -> Result<Self, HostError> {
+        let host = Self {
+            remote: remote::connect(machine, &prompts.asker, cancel)?,
+        };
+        if matches!(machine, Machine::Ssh(_)) {
+            prompts.keep(&host);
         }
+        Ok(host)
     }
 
     pub fn is_local(&self) -> bool {
-        true
+        self.remote.is_none()
+    }
+
+    fn is_same(&self, other: &Self) -> bool {
+        self.remote.as_ref().map(Arc::as_ptr) == other.remote.as_ref().map(Arc::as_ptr)
     }
 
     pub fn label(&self) -> String {
-        "this machine".to_owned()
+        match &self.remote {
+            Some(remote) => remote.label.clone(),
+            None => Machine::Local.label(),
+        }
+    }
+
+    /// Why the connection is gone, once that has been noticed. Does not block.
+    pub fn lost(&self) -> Option<HostError> {
+        self.remote.as_ref()?.lost()
+    }
+
+    /// Finds out whether the connection still works.
+    pub fn check(&self) -> Result<(), HostError> {
+        self.remote.as_ref().map_or(Ok(()), |remote| remote.check())
     }
 
     /// A command that runs `spawn` on this host. The caller sets its stdio, and nothing else.
+    /// On a remote host, the program ends with the connection at the latest.
     pub fn command(&self, spawn: &Spawn) -> Command {
-        spawn.local_command()
+        let (command, tether) = self.start(spawn);
+        tether.release();
+        command
+    }
+
+    /// [`Self::command`], with a way to end the program itself: killing the command's child ends
+    /// only the transport.
+    pub fn start(&self, spawn: &Spawn) -> (Command, Tether) {
+        let (spawn, tether) = match &self.remote {
+            Some(remote) => remote.wrap(spawn, remote::DEBUGGER_GRACE),
+            None => (spawn.clone(), Tether::default()),
+        };
+        (spawn.local_command(), tether)
     }
 
     /// Runs `spawn` to its end. Past `limit` it is killed, and the error is `TimedOut`.
     pub fn output(&self, spawn: &Spawn, limit: Duration) -> io::Result<Output> {
-        process::output(self.command(spawn), limit)
+        match &self.remote {
+            Some(remote) => remote.output(spawn, limit),
+            None => process::output(spawn.local_command(), limit),
+        }
     }
 
     pub fn which(&self, name: &str) -> Option<PathBuf> {
-        which::which(name).ok()
+        match &self.remote {
+            Some(remote) => remote.which(name),
+            None => which::which(name).ok(),
+        }
     }
 
     pub fn env(&self, name: &str) -> Option<String> {
-        std::env::var(name).ok()
+        match &self.remote {
+            Some(remote) => remote.env(name),
+            None => std::env::var(name).ok(),
+        }
     }
 
     /// A whole file. One that is longer than `max_bytes` is a `FileTooLarge` error.
     pub fn read(&self, path: impl AsRef<Path>, max_bytes: u64) -> io::Result<Vec<u8>> {
-        files::read(path.as_ref(), max_bytes)
+        match &self.remote {
+            Some(remote) => remote.read(path.as_ref(), max_bytes),
+            None => files::read(path.as_ref(), max_bytes),
+        }
     }
 
     /// The first `count` bytes of a file, or all of a shorter one.
     pub fn read_head(&self, path: impl AsRef<Path>, count: usize) -> io::Result<Vec<u8>> {
-        files::read_head(path.as_ref(), count as u64)
+        match &self.remote {
+            Some(remote) => remote.read_head(path.as_ref(), count as u64),
+            None => files::read_head(path.as_ref(), count as u64),
+        }
     }
 
     pub fn write(&self, path: impl AsRef<Path>, contents: &[u8]) -> io::Result<()> {
-        std::fs::write(path, contents)
+        match &self.remote {
+            Some(remote) => remote.write(path.as_ref(), contents),
+            None => std::fs::write(path, contents),
+        }
     }
 
     /// The full paths of a folder's entries, sorted.
     pub fn list(&self, folder: impl AsRef<Path>) -> io::Result<Vec<PathBuf>> {
-        files::list(folder.as_ref())
+        let mut paths = match &self.remote {
+            Some(remote) => remote.list(folder.as_ref()),
+            None => files::list(folder.as_ref()),
+        }?;
+        paths.sort();
+        Ok(paths)
     }
 
     /// Follows symbolic links.
     pub fn info(&self, path: impl AsRef<Path>) -> io::Result<FileInfo> {
-        files::info(path.as_ref())
+        match &self.remote {
+            Some(remote) => remote.info(path.as_ref()),
+            None => files::info(path.as_ref()),
+        }
     }
 
     pub fn scratch(&self) -> io::Result<Scratch> {
-        Scratch::local()
+        match &self.remote {
+            Some(remote) => Ok(Scratch {
+                path: remote.make_folder()?,
+                host: self.clone(),
+            }),
+            None => Scratch::local_in(&std::env::temp_dir()),
+        }
     }
 
     /// A terminal for a debugged program. `on_output` is called on another thread.
@@ -100,6 +180,15 @@ impl Host {
         &self,
         on_output: impl FnMut(&[u8]) + Send + 'static,
     ) -> io::Result<Terminal> {
-        Terminal::local(Box::new(on_output))
+        match &self.remote {
+            Some(remote) => remote.open_terminal(Box::new(on_output)),
+            None => pty::open(Box::new(on_output)),
+        }
+    }
+}
+
+impl std::fmt::Debug for Host {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Host").field(&self.label()).finish()
     }
 }

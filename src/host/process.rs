@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::io::{self, Read};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::sync::{OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
@@ -98,13 +98,23 @@ pub(super) fn output(mut command: Command, limit: Duration) -> io::Result<Output
             std::thread::sleep(Duration::from_millis(1));
         }
     }
-    // The child has not been waited for, so the group's id is still its own.
-    kill_process_group(Pid::from_child(&child), Signal::KILL).ok();
-    child.wait()?;
-    Err(io::Error::new(
-        io::ErrorKind::TimedOut,
-        format!("it did not finish within {limit:?}"),
-    ))
+    kill_group(child);
+    Err(timed_out(limit))
+}
+
+pub(super) fn timed_out(limit: Duration) -> io::Error {
+    let message = format!("it did not finish within {limit:?}");
+    io::Error::new(io::ErrorKind::TimedOut, message)
+}
+
+/// Kills a child that leads its own process group, with the group.
+pub(super) fn kill_group(mut child: Child) {
+    // Until the child has been waited for, the group's id is still its own.
+    if matches!(child.try_wait(), Ok(None)) {
+        kill_process_group(Pid::from_child(&child), Signal::KILL).ok();
+        // A process that is stuck in a driver cannot die, so nobody waits on this.
+        std::thread::spawn(move || child.wait());
+    }
 }
 
 fn collect(stream: Option<impl Read + Send + 'static>) -> mpsc::Receiver<Vec<u8>> {

@@ -14,6 +14,26 @@ pub enum Machine {
     Pipe(PipeTransport),
 }
 
+impl Machine {
+    /// A short name for titles and messages.
+    pub fn label(&self) -> String {
+        match self {
+            Self::Local => "this machine".to_owned(),
+            Self::Ssh(login) => login.host.clone(),
+            Self::Pipe(pipe) => {
+                let program = pipe.program.rsplit('/').next();
+                let arguments = pipe.arguments.iter().map(String::as_str);
+                let is_telling = |word: &&str| {
+                    !word.starts_with(['-', '$']) && !["sh", "bash", "exec"].contains(word)
+                };
+                let place = arguments.filter(is_telling).next_back();
+                let words: Vec<_> = program.into_iter().chain(place).collect();
+                words.join(" ")
+            }
+        }
+    }
+}
+
 /// What is left out comes from the user's SSH configuration.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct SshLogin {
@@ -23,6 +43,32 @@ pub struct SshLogin {
     pub key: Option<PathBuf>,
     /// In place of `~/.ssh/config`.
     pub config_file: Option<PathBuf>,
+}
+
+impl std::str::FromStr for SshLogin {
+    type Err = String;
+
+    /// `[USER@]HOST[:PORT]`, where an IPv6 address with a port is in brackets.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.strip_prefix("ssh://").unwrap_or(text);
+        let (user, address) = match text.rsplit_once('@') {
+            Some((user, address)) => (Some(user.to_owned()), address),
+            None => (None, text),
+        };
+        let (host, port) = match address.rsplit_once(':') {
+            Some((host, port)) if host.ends_with(']') || !host.contains(':') => {
+                let number = port.parse().ok().filter(|&port| port > 0);
+                (host, Some(number.ok_or(format!("{port:?} is not a port"))?))
+            }
+            _ => (address, None),
+        };
+        Ok(Self {
+            host: host.trim_matches(['[', ']']).to_owned(),
+            user,
+            port,
+            ..Self::default()
+        })
+    }
 }
 
 /// A command that runs another one elsewhere, such as `docker exec -i`: `pipeTransport`.
@@ -85,4 +131,24 @@ pub enum AutostartMode {
     LinuxRemoteUpload,
     QnxRemote,
     QnxRemoteUpload,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_ssh_destinations() {
+        let check = |text: &str, user: Option<&str>, host: &str, port| {
+            let login: SshLogin = text.parse().unwrap();
+            let parsed = (login.user.as_deref(), login.host.as_str(), login.port);
+            assert_eq!(parsed, (user, host, port));
+        };
+        check("gpu", None, "gpu", None);
+        check("ssh://ada@gpu:2222", Some("ada"), "gpu", Some(2222));
+        check("ada@lab@gpu", Some("ada@lab"), "gpu", None);
+        check("::1", None, "::1", None);
+        check("[::1]:22", None, "::1", Some(22));
+        assert!("gpu:http".parse::<SshLogin>().is_err());
+    }
 }
