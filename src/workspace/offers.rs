@@ -24,7 +24,7 @@ impl Project {
     pub fn offers(&self) -> Vec<Offer> {
         let folder = self.folder();
         let mut offers = Vec::new();
-        if folder.join("CMakeLists.txt").is_file() {
+        if self.is_cmake {
             offers.push(Offer {
                 name: self.unused_name("Debug a CMake target"),
                 explanation: "Builds the target with CMake; a new build folder gets -g -G.".into(),

@@ -15,18 +15,21 @@ pub struct Project {
     /// The folder's settings.json, then the user's.
     settings: Vec<Arc<Node>>,
     configurations: Arc<Vec<Configuration>>,
+    pub(super) is_cmake: bool,
     launch_error: Option<FileError>,
     pub(super) tasks_error: Option<FileError>,
 }
 
 impl Project {
     pub fn load(folder: &Path) -> Self {
-        let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
-        let empty = Self {
-            folder,
+        Self::unread(folder).reload()
+    }
+
+    pub fn unread(folder: &Path) -> Self {
+        Self {
+            folder: folder.canonicalize().unwrap_or_else(|_| folder.to_owned()),
             ..Self::default()
-        };
-        empty.reload()
+        }
     }
 
     /// Reads the files again. One that is now broken keeps its last good contents.
@@ -48,6 +51,7 @@ impl Project {
             launch,
             tasks,
             settings: settings.collect(),
+            is_cmake: self.folder.join("CMakeLists.txt").is_file(),
             launch_error,
             tasks_error,
         }
@@ -65,7 +69,12 @@ impl Project {
         self.folder.join(".vscode/tasks.json")
     }
 
-    pub fn settings_file(&self) -> PathBuf {
+    /// Those that `reload` reads.
+    pub fn files(&self) -> [PathBuf; 3] {
+        [self.launch_file(), self.tasks_file(), self.settings_file()]
+    }
+
+    fn settings_file(&self) -> PathBuf {
         self.folder.join(".vscode/settings.json")
     }
 

@@ -2,7 +2,7 @@
 
 use super::Kind;
 use crate::workspace::fields::{Layers, nearest};
-use crate::workspace::jsonc::Node;
+use crate::workspace::jsonc::{FileError, Node};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
@@ -191,7 +191,7 @@ fn names_under(prefix: &str) -> impl Iterator<Item = &'static str> {
     paths.filter_map(move |path| path.strip_prefix(prefix)?.split('.').next())
 }
 
-pub(super) fn warnings(layers: &Layers, kind: Kind) -> Vec<String> {
+pub(super) fn warnings(layers: &Layers, kind: Kind) -> Vec<FileError> {
     let mut warnings = Vec::new();
     for object in layers.objects() {
         check(object, "", kind, &mut warnings);
@@ -199,7 +199,7 @@ pub(super) fn warnings(layers: &Layers, kind: Kind) -> Vec<String> {
     warnings
 }
 
-fn check(object: &Node, prefix: &str, kind: Kind, warnings: &mut Vec<String>) {
+fn check(object: &Node, prefix: &str, kind: Kind, warnings: &mut Vec<FileError>) {
     const MAX_WARNINGS: usize = 100;
     for (name, value) in object.entries() {
         if name.starts_with("//") || warnings.len() >= MAX_WARNINGS {
@@ -213,7 +213,8 @@ fn check(object: &Node, prefix: &str, kind: Kind, warnings: &mut Vec<String>) {
             let is_set = object.get(name).is_some() && !value.items().is_empty();
             if !key.applies_to(kind) && is_set && value.scalar() != Some("false") {
                 let kind = kind.title();
-                warnings.push(format!("\"{path}\" has no effect in this kind ({kind})"));
+                warnings
+                    .push(value.error(format!("\"{path}\" has no effect in this kind ({kind})")));
             }
         } else if names_under(&inner).next().is_some() && !name.contains('.') {
             check(value, &inner, kind, warnings);
@@ -222,9 +223,9 @@ fn check(object: &Node, prefix: &str, kind: Kind, warnings: &mut Vec<String>) {
             let near = (synonym.map(|(_, ours)| *ours))
                 .or_else(|| nearest(name, names_under(prefix)))
                 .unwrap_or_default();
-            warnings.push(format!(
+            warnings.push(value.error(format!(
                 "unknown key \"{path}\": did you mean \"{prefix}{near}\"?"
-            ));
+            )));
         }
     }
 }

@@ -17,7 +17,7 @@ use super::fields::{Fields, Layers, Read};
 use super::jsonc::{FileError, Node};
 use super::tasks::{Schedule, Step, TaskError};
 use super::variables::{Context, Question, Resolver};
-use crate::model::Plan;
+use crate::model::{Plan, Problem, Severity, SourceLine};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -91,7 +91,7 @@ impl Configuration {
     }
 
     /// An error that points at this configuration.
-    pub fn error(&self, cause: impl Into<String>) -> FileError {
+    fn error(&self, cause: impl Into<String>) -> FileError {
         self.node.error(cause)
     }
 }
@@ -118,6 +118,44 @@ fn kind_of(layers: &Layers, debugger: &str, request: &str) -> Option<Kind> {
 }
 
 impl Project {
+    /// What is wrong in the project's files, as far as reading them shows.
+    pub fn problems(&self) -> Vec<Problem> {
+        const MAX_CHECKED: usize = 100;
+        let mut errors: Vec<_> = self.errors().cloned().collect();
+        let mut warnings = Vec::new();
+        // The last good configurations' lines are no longer the file's.
+        let checked = if errors.is_empty() { MAX_CHECKED } else { 0 };
+        for configuration in self.configurations().iter().take(checked) {
+            let Some(kind) = configuration.kind else {
+                continue;
+            };
+            warnings.extend(keys::warnings(&Layers::of([&configuration.node]), kind));
+            match self
+                .resolve(configuration, &Context::default())
+                .map(|l| l.task_error)
+            {
+                Err(error) | Ok(Some(TaskError::File(error))) => errors.push(error),
+                Ok(Some(missing)) => warnings.push(configuration.error(missing.to_string())),
+                Ok(None) => {}
+            }
+        }
+        errors.dedup();
+        let errors = errors.into_iter().map(|error| (Severity::Error, error));
+        let warnings = warnings.into_iter().map(|error| (Severity::Warning, error));
+        let problem = |(severity, error): (Severity, FileError)| Problem {
+            severity,
+            message: error.cause,
+            place: Some(SourceLine {
+                file: error.file,
+                line: error.line,
+            }),
+            column: Some(error.column),
+            group: "Project files".to_owned(),
+            ..Problem::default()
+        };
+        errors.chain(warnings).map(problem).collect()
+    }
+
     /// Reads files, and runs nothing.
     pub fn resolve(&self, configuration: &Configuration, context: &Context) -> Read<Launch> {
         let Some(kind) = configuration.kind else {
@@ -152,7 +190,8 @@ impl Project {
 
         let notes = resolver.notes.take();
         launch.questions = notes.questions;
-        launch.warnings = keys::warnings(&fields.layers, kind);
+        let unknown = keys::warnings(&fields.layers, kind).into_iter();
+        launch.warnings = unknown.map(|warning| warning.cause).collect();
         launch.warnings.extend(notes.warnings);
         Ok(launch)
     }

@@ -21,6 +21,9 @@ use super::variables::{Context, Resolver};
 use super::{Launch, Project};
 use crate::host::Spawn;
 
+/// Every CMake project has this task, as in VS Code.
+const CMAKE_BUILD: &str = "CMake: build";
+
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum TaskError {
     #[error(transparent)]
@@ -52,7 +55,7 @@ pub struct Step {
     /// The earlier steps that must succeed first.
     after: Vec<usize>,
     /// It goes on running, and counts as done once it is ready.
-    is_background: bool,
+    pub is_background: bool,
     matching: matcher::Matching,
     /// A build folder whose targets CMake is to describe.
     query_cmake: Option<PathBuf>,
@@ -66,16 +69,23 @@ impl Project {
     }
 
     pub fn task_labels(&self) -> Vec<String> {
-        self.task_nodes().iter().filter_map(label_of).collect()
+        let mut labels: Vec<_> = self.task_nodes().iter().filter_map(label_of).collect();
+        if self.is_cmake && labels.iter().all(|label| label != CMAKE_BUILD) {
+            labels.push(CMAKE_BUILD.to_owned());
+        }
+        labels
     }
 
-    /// The build task that is marked as the default, else the only one.
+    /// The build task that is marked as the default, else the only one, else CMake's build.
     pub fn default_build_task(&self) -> Option<String> {
         let is_build = |task: &&Node| Layers::of([*task]).raw("group.kind|group") == Some("build");
         let builds: Vec<_> = self.task_nodes().iter().filter(is_build).collect();
         let is_default = |task: &&&Node| {
             Layers::of([**task]).raw("group.isDefault").and_then(flag) == Some(true)
         };
+        if builds.is_empty() && self.is_cmake {
+            return Some(CMAKE_BUILD.to_owned());
+        }
         let only = builds.first().filter(|_| builds.len() == 1);
         label_of(builds.iter().find(is_default).or(only)?)
     }
