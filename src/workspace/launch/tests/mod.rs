@@ -1,7 +1,7 @@
-use std::path::PathBuf;
-use std::time::Duration;
+mod editing;
+mod variables;
 
-use serde_json::json;
+use std::time::Duration;
 
 use crate::model::*;
 use crate::workspace::testing::Folder;
@@ -9,13 +9,6 @@ use crate::workspace::*;
 
 fn strings(items: &[&str]) -> Vec<String> {
     items.iter().map(|&item| item.to_owned()).collect()
-}
-
-fn answers(pairs: &[(&str, &str)]) -> std::collections::BTreeMap<String, String> {
-    pairs
-        .iter()
-        .map(|&(key, value)| (key.into(), value.into()))
-        .collect()
 }
 
 #[test]
@@ -388,164 +381,4 @@ fn a_half_typed_file_keeps_the_last_good_configurations() {
             .collect::<Vec<_>>(),
         [(2, 8)]
     );
-}
-
-#[test]
-fn variables() {
-    let folder = Folder::new();
-    let python = folder.write(".venv/bin/python", "");
-    folder.write(
-        ".vscode/settings.json",
-        r#"{"a": {"b.c": "${/}x"}, "empty": ""}"#,
-    );
-    let context = Context {
-        active_file: Some(folder.path.join("src/k.test.cu")),
-        line: Some(7),
-        ..Context::default()
-    };
-    let text = |path: PathBuf| path.display().to_string();
-    for (variable, value) in [
-        ("workspaceRoot", text(folder.path.clone())),
-        ("workspaceFolderBasename", "my projéct".into()),
-        ("file", text(folder.path.join("src/k.test.cu"))),
-        ("fileDirname", text(folder.path.join("src"))),
-        ("fileBasename", "k.test.cu".into()),
-        ("fileBasenameNoExtension", "k.test".into()),
-        ("fileExtname", ".cu".into()),
-        ("relativeFile", "src/k.test.cu".into()),
-        ("relativeFileDirname", "src".into()),
-        ("lineNumber", "7".into()),
-        ("env:PATH", std::env::var("PATH").unwrap()),
-        ("config:a.b.c", "/x".into()),
-        ("config:empty", String::new()),
-        ("command:python.interpreterPath", text(python)),
-        (
-            "command:cmake.buildDirectory",
-            text(folder.path.join("build")),
-        ),
-    ] {
-        folder.configure(&format!(r#""args": ["<${{{variable}}}>"]"#));
-        let plan = folder.resolve(&context).unwrap().plan;
-        assert_eq!(
-            plan.arguments,
-            Arguments::Literal(vec![format!("<{value}>")])
-        );
-    }
-    let shell = folder
-        .launch(r#""args": "${HOME} < ${workspaceFolder}/in""#)
-        .plan
-        .arguments;
-    assert_eq!(
-        shell,
-        Arguments::Shell(format!("${{HOME}} < '{}'/in", folder.path.display()))
-    );
-}
-
-#[test]
-fn a_variable_without_a_value_is_asked_for_and_remembered() {
-    let folder = Folder::new();
-    for key in [
-        "env:WARPSCOPE_UNSET",
-        "config:none",
-        "command:other.thing",
-        "workspaceFoldr",
-    ] {
-        let launch = folder.launch(&format!(r#""args": "${{{key}}}""#));
-        assert_eq!(
-            launch.plan.arguments,
-            Arguments::Shell(format!("${{{key}}}"))
-        );
-        assert_eq!(launch.questions[0].key, key);
-        let context = Context {
-            remembered: answers(&[(key, "v")]),
-            ..Context::default()
-        };
-        let launch = folder.resolve(&context).unwrap();
-        assert_eq!(
-            (launch.plan.arguments, launch.questions),
-            (Arguments::Shell("v".into()), vec![])
-        );
-    }
-}
-
-#[test]
-fn inputs_are_asked_at_every_start() {
-    let folder = Folder::new();
-    folder.write(
-        ".vscode/launch.json",
-        r#"{"configurations": [{"type": "cuda-gdb", "args": ["${input:n}", "${input:mode}"]}], "inputs": [
-        {"id": "n", "type": "promptString", "description": "Size", "default": 64},
-        {"id": "mode", "type": "pickString", "options": ["a", {"label": "Bee", "value": "b"}]}]}"#,
-    );
-    let mut context = Context {
-        remembered: answers(&[("input:mode", "b")]),
-        ..Context::default()
-    };
-    let [size, mode] = &folder.resolve(&context).unwrap().questions[..] else {
-        panic!("two questions");
-    };
-    assert_eq!((&*size.prompt, &*size.suggestion), ("Size", "64"));
-    assert_eq!((&*mode.choices[1].0, &*mode.suggestion), ("Bee", "b"));
-    context.answers = answers(&[("input:n", "${file}"), ("input:mode", "a")]);
-    let plan = folder.resolve(&context).unwrap().plan;
-    assert_eq!(
-        plan.arguments,
-        Arguments::Literal(strings(&["${file}", "a"]))
-    );
-}
-
-#[test]
-fn an_edit_changes_nothing_else() {
-    let folder = Folder::new();
-    let before = "\u{feff}{\r\n  // top\r\n  \"configurations\": [\r\n    {\r\n      \"mine\": 1.50, // mine\r\n      \
-        \"name\": \"run\",\r\n      \"type\": \"cuda-gdb\",\r\n      \"gdb\": \"old-gdb\", /* why */\r\n      \
-        \"args\": [\r\n        \"a\", // first\r\n        \"b\", // second\r\n      ],\r\n      \
-        \"linux\": { \"cwd\": \"old-cwd\" },\r\n    },\r\n  ],\r\n}\r\n";
-    folder.write(".vscode/launch.json", before);
-    let project = folder.project();
-    let mut draft = Draft::of(&project.configurations()[0]).unwrap();
-    draft.set("miDebuggerPath", json!("new-gdb"));
-    draft.set("cwd", json!("new-cwd"));
-    draft.set("args", json!(["z", "b"]));
-    draft.set("target.host", json!(""));
-    // Somebody else's edit, after the form was opened.
-    folder.write(".vscode/launch.json", before.replace("1.50", "2.50"));
-    draft.save(&project).unwrap();
-    let expected = before
-        .replace("old-", "new-")
-        .replace("\"a\"", "\"z\"")
-        .replace("1.50", "2.50");
-    assert_eq!(folder.read(".vscode/launch.json"), expected);
-
-    folder.write(".vscode/launch.json", "{ half");
-    assert!(draft.save(&project).is_err());
-    assert_eq!(folder.read(".vscode/launch.json"), "{ half");
-}
-
-#[test]
-fn templates_and_any_text_survive_saving() {
-    let folder = Folder::new();
-    let text = "a\"b\\c\n\t\u{1}é";
-    for kind in Kind::ALL {
-        let mut draft = Draft::template(kind, &folder.project());
-        draft.set("initCommands", json!([text]));
-        draft.save(&folder.project()).unwrap();
-        let project = folder.project();
-        let added = project.configurations().last().unwrap();
-        assert_eq!(added.kind, Some(kind));
-        let launch = project.resolve(added, &Context::default()).unwrap();
-        assert_eq!(launch.plan.setup_commands[0].text, text);
-    }
-    let project = folder.project();
-    Draft::of(&project.configurations()[1])
-        .unwrap()
-        .delete(&project)
-        .unwrap();
-    let kinds: Vec<_> = folder
-        .project()
-        .configurations()
-        .iter()
-        .flat_map(|c| c.kind)
-        .collect();
-    assert_eq!(kinds, [Kind::Launch, Kind::Server, Kind::Qnx]);
 }

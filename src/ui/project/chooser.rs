@@ -1,0 +1,64 @@
+//! The toolbar's list of configurations.
+
+use egui::{Button, ComboBox, RichText, Ui};
+
+use super::ProjectUi;
+use crate::session::project::{ProjectAction, Workbench};
+
+impl ProjectUi {
+    pub fn chooser(&mut self, ui: &mut Ui, workbench: &Workbench, out: &mut Vec<ProjectAction>) {
+        const WIDTH: f32 = 190.0;
+        let Some(project) = workbench.project() else {
+            return;
+        };
+        let chosen = workbench.chosen().map(|chosen| chosen.name.as_str());
+        let list = ComboBox::from_id_salt("configuration")
+            .selected_text(chosen.map_or(RichText::new("No configuration").weak(), RichText::new))
+            .width(WIDTH)
+            .height(480.0)
+            .truncate();
+        let entries = |ui: &mut Ui| {
+            ui.set_min_width(280.0);
+            for configuration in project.configurations() {
+                let name = &configuration.name;
+                let is_chosen = configuration.kind.is_some() && chosen == Some(name);
+                let kind = configuration
+                    .kind
+                    .map_or("unsupported", |kind| kind.title());
+                let button = Button::selectable(is_chosen, name).shortcut_text(kind);
+                let why = format!("Warpscope cannot run the type {}.", configuration.debugger);
+                let entry = ui.add_enabled(configuration.kind.is_some(), button);
+                if entry
+                    .accessible_name(name)
+                    .on_disabled_hover_text(why)
+                    .clicked()
+                {
+                    out.push(ProjectAction::Choose(name.clone()));
+                }
+            }
+            if !project.configurations().is_empty() {
+                ui.separator();
+            }
+            if ui.selectable_label(false, "Edit configurations…").clicked() {
+                self.edit_configurations(workbench);
+            }
+            let state = workbench.state.get();
+            if !state.answers.is_empty() && ui.selectable_label(false, "Forget answers").clicked() {
+                out.push(ProjectAction::ForgetAnswers);
+            }
+            if state.trusted
+                && ui
+                    .selectable_label(false, "Stop trusting this folder")
+                    .clicked()
+            {
+                out.push(ProjectAction::Distrust);
+            }
+        };
+        ui.scope(|ui| {
+            ui.set_max_width(WIDTH);
+            list.show_ui(ui, entries)
+                .response
+                .accessible_name("Configuration");
+        });
+    }
+}

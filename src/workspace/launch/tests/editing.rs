@@ -1,0 +1,59 @@
+use serde_json::json;
+
+use super::*;
+
+#[test]
+fn an_edit_changes_nothing_else() {
+    let folder = Folder::new();
+    let before = "\u{feff}{\r\n  // top\r\n  \"configurations\": [\r\n    {\r\n      \"mine\": 1.50, // mine\r\n      \
+        \"name\": \"run\",\r\n      \"type\": \"cuda-gdb\",\r\n      \"gdb\": \"old-gdb\", /* why */\r\n      \
+        \"args\": [\r\n        \"a\", // first\r\n        \"b\", // second\r\n      ],\r\n      \
+        \"linux\": { \"cwd\": \"old-cwd\" },\r\n    },\r\n  ],\r\n}\r\n";
+    folder.write(".vscode/launch.json", before);
+    let project = folder.project();
+    let mut draft = Draft::of(&project.configurations()[0]).unwrap();
+    draft.set("miDebuggerPath", json!("new-gdb"));
+    draft.set("cwd", json!("new-cwd"));
+    draft.set("args", json!(["z", "b"]));
+    draft.set("target.host", json!(""));
+    // Somebody else's edit, after the form was opened.
+    folder.write(".vscode/launch.json", before.replace("1.50", "2.50"));
+    draft.save(&project).unwrap();
+    let expected = before
+        .replace("old-", "new-")
+        .replace("\"a\"", "\"z\"")
+        .replace("1.50", "2.50");
+    assert_eq!(folder.read(".vscode/launch.json"), expected);
+
+    folder.write(".vscode/launch.json", "{ half");
+    assert!(draft.save(&project).is_err());
+    assert_eq!(folder.read(".vscode/launch.json"), "{ half");
+}
+
+#[test]
+fn templates_and_any_text_survive_saving() {
+    let folder = Folder::new();
+    let text = "a\"b\\c\n\t\u{1}é";
+    for kind in Kind::ALL {
+        let mut draft = Draft::template(kind, &folder.project());
+        draft.set("initCommands", json!([text]));
+        draft.save(&folder.project()).unwrap();
+        let project = folder.project();
+        let added = project.configurations().last().unwrap();
+        assert_eq!(added.kind, Some(kind));
+        let launch = project.resolve(added, &Context::default()).unwrap();
+        assert_eq!(launch.plan.setup_commands[0].text, text);
+    }
+    let project = folder.project();
+    Draft::of(&project.configurations()[1])
+        .unwrap()
+        .delete(&project)
+        .unwrap();
+    let kinds: Vec<_> = folder
+        .project()
+        .configurations()
+        .iter()
+        .flat_map(|c| c.kind)
+        .collect();
+    assert_eq!(kinds, [Kind::Launch, Kind::Server, Kind::Qnx]);
+}
