@@ -37,6 +37,8 @@ pub enum HostError {
         path: String,
         detail: String,
     },
+    #[error("This needs an SSH connection.")]
+    NeedsSsh,
     #[error("{0}")]
     Other(String),
 }

@@ -11,6 +11,7 @@ mod process;
 mod prompts;
 mod pty;
 mod remote;
+mod service;
 mod shell;
 mod terminal;
 
@@ -26,7 +27,8 @@ pub use files::{FileInfo, Scratch};
 pub use job::{Cancel, Job, Wake, background};
 pub use process::{Spawn, own_executable, set_own_executable};
 pub use prompts::{Prompts, Question, QuestionKind};
-pub use remote::Tether;
+pub use remote::{Tether, Tunnel, Uploaded};
+pub use service::{NotReady, Service};
 pub use shell::shell_quote;
 pub use terminal::Terminal;
 
@@ -95,11 +97,21 @@ impl Host {
     /// [`Self::command`], with a way to end the program itself: killing the command's child ends
     /// only the transport.
     pub fn start(&self, spawn: &Spawn) -> (Command, Tether) {
-        let (spawn, tether) = match &self.remote {
-            Some(remote) => remote.wrap(spawn, remote::DEBUGGER_GRACE),
+        let (carrier, tether) = self.carrier(spawn, remote::DEBUGGER_GRACE);
+        (carrier.local_command(), tether)
+    }
+
+    /// [`Self::start`] as a shell script, for when another program is to do the starting.
+    pub fn script(&self, spawn: &Spawn) -> (String, Tether) {
+        let (carrier, tether) = self.carrier(spawn, Duration::from_secs(2));
+        (carrier.script(), tether)
+    }
+
+    fn carrier(&self, spawn: &Spawn, grace: Duration) -> (Spawn, Tether) {
+        match &self.remote {
+            Some(remote) => remote.wrap(spawn, grace),
             None => (spawn.clone(), Tether::default()),
-        };
-        (spawn.local_command(), tether)
+        }
     }
 
     /// Runs `spawn` to its end. Past `limit` it is killed, and the error is `TimedOut`.
@@ -184,6 +196,41 @@ impl Host {
             Some(remote) => remote.open_terminal(Box::new(on_output)),
             None => pty::open(Box::new(on_output)),
         }
+    }
+}
+
+/// What only an SSH host can do.
+impl Host {
+    fn far_end(&self) -> Result<&Remote, HostError> {
+        self.remote.as_deref().ok_or(HostError::NeedsSsh)
+    }
+
+    /// Creates `wanted`, or else `TMPDIR` or `/tmp`, and returns its full path.
+    pub fn upload_folder(&self, wanted: Option<&str>) -> Result<PathBuf, HostError> {
+        self.far_end()?.upload_folder(wanted)
+    }
+
+    /// Puts the local file `source` into `folder`, as an executable of the same name. `progress`
+    /// gets the number of bytes so far. After a failure, the file that was there is intact.
+    pub fn upload(
+        &self,
+        source: &Path,
+        folder: &Path,
+        cancel: &Cancel,
+        progress: &mut dyn FnMut(u64),
+    ) -> Result<(PathBuf, Uploaded), HostError> {
+        self.far_end()?.upload(source, folder, cancel, progress)
+    }
+
+    /// Forwards a free port of this machine's loopback to `port` of the host's.
+    pub fn tunnel(&self, port: u16) -> Result<Tunnel, HostError> {
+        self.far_end()?.tunnel(port)
+    }
+
+    /// Whether the host has turned a tunnel's connection down.
+    pub fn forbids_tunnels(&self) -> bool {
+        let errors = self.far_end().map(Remote::transport_errors);
+        errors.is_ok_and(|errors| errors.contains("administratively prohibited"))
     }
 }
 

@@ -179,6 +179,11 @@ impl Incoming {
         Self { chunks, bytes }
     }
 
+    /// All that is still to come.
+    pub fn rest(self) -> impl Iterator<Item = Vec<u8>> {
+        self.chunks.into_iter()
+    }
+
     /// Adds to `bytes` until they are complete.
     pub fn wait(
         &mut self,
@@ -237,7 +242,7 @@ impl Shell {
             word(script)
         ));
         let end = format!("{token}.\n");
-        // Output that merely starts with `.\n` must not pass for the end.
+        // Output that merely is `.\n` must not pass for the end.
         let is_complete = |bytes: &[u8]| {
             let body = bytes.strip_suffix(end.as_bytes());
             body.is_some_and(|body| find(body, &token).is_some())

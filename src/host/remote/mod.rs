@@ -22,8 +22,8 @@ use std::time::Duration;
 
 pub(super) use channel::{Broken, Channel, Incoming};
 pub(super) use connect::connect;
-pub(super) use ssh::Tunnel;
-pub(super) use upload::Uploaded;
+pub use ssh::Tunnel;
+pub use upload::Uploaded;
 
 use super::shell::{portable_line, word};
 use super::{HostError, Scratch, Spawn, askpass};
@@ -191,7 +191,7 @@ impl Remote {
     fn ssh(&self) -> Result<&ssh::Ssh, HostError> {
         match &self.transport {
             Transport::Ssh(ssh) => Ok(ssh),
-            Transport::Pipe(_) => Err(HostError::Other("This needs an SSH connection.".into())),
+            Transport::Pipe(_) => Err(HostError::NeedsSsh),
         }
     }
 

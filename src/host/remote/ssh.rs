@@ -110,7 +110,6 @@ impl Ssh {
             .args(["--", &self.destination])
     }
 
-    /// Forwards a free port of this machine's loopback to `port` of the host's.
     pub fn tunnel(&self, port: u16) -> Result<Tunnel, HostError> {
         let attempt = || {
             let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;

@@ -24,7 +24,6 @@ pub enum Uploaded {
 }
 
 impl Remote {
-    /// Creates `wanted`, or else `TMPDIR` or `/tmp`, and returns its full path.
     pub fn upload_folder(&self, wanted: Option<&str>) -> Result<PathBuf, HostError> {
         let folder = wanted.map_or(r#""${TMPDIR:-/tmp}""#.to_owned(), path_word);
         let script = format!(r#"mkdir -p {folder} && CDPATH= cd {folder} && printf %s "$PWD""#);
@@ -34,8 +33,6 @@ impl Remote {
         Ok(OsString::from_vec(path).into())
     }
 
-    /// Puts `source` into `folder` as an executable of the same name. `progress` gets the number
-    /// of bytes so far. After a failure, the file that was there before is intact.
     pub fn upload(
         &self,
         source: &Path,
