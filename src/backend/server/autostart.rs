@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use crate::backend::error::{Error, Result};
 use crate::backend::messages::{Reporter, Voice};
-use crate::backend::prepare::{check_program, locate};
 use crate::backend::start::{shell_text, text};
 use crate::backend::thread::Setup;
 use crate::host::{Cancel, Host, Spawn, Terminal, Tether, Uploaded, shell_quote};
@@ -324,4 +323,12 @@ fn check_architecture(owner: &Host, program: &Path, target: &Host) -> Result<()>
         ))),
         _ => Ok(()),
     }
+}
+
+fn locate(_: &Host, named: &Path, cwd: Option<&Path>) -> PathBuf {
+    cwd.map_or_else(|| named.to_owned(), |cwd| cwd.join(named))
+}
+
+fn check_program(host: &Host, program: &Path) -> Result<()> {
+    Ok(host.info(program).map(drop)?)
 }
