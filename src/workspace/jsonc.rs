@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jsonc_parser::common::Ranged;
+use jsonc_parser::errors::ParseErrorKind::{UnexpectedToken, UnexpectedTokenInObject, UnexpectedWord};
 use jsonc_parser::tokens::Token;
 use jsonc_parser::{CollectOptions, ParseOptions, Scanner, ast};
 
@@ -80,7 +81,13 @@ impl Node {
             Ok(parsed) => Ok(parsed.value.map(|value| cursor.convert(value))),
             Err(error) => {
                 let node = cursor.advance(error.range().start);
-                Err(node.error(error.kind().to_string()))
+                let found = text[cursor.offset..].lines().next().unwrap_or_default();
+                Err(node.error(match error.kind() {
+                    kind @ (UnexpectedToken | UnexpectedTokenInObject | UnexpectedWord) => {
+                        format!("{kind}: {:?}", format!("{found:.30}"))
+                    }
+                    kind => kind.to_string(),
+                }))
             }
         }
     }
