@@ -35,6 +35,9 @@ impl Launch {
                     let command =
                         assignments(&start.server_environment) + &shell_quote(&server.path);
                     add(&format!("Server on {}", server.host), command);
+                    // It can name a ProxyCommand.
+                    let file = start.login.config_file.iter().map(text_of).collect();
+                    add("SSH configuration", file);
                 }
                 let to = match &server.target_parameters[..] {
                     [] => format!("{}:{}", server.host, server.port),

@@ -96,6 +96,7 @@ pub const KEYS: &[(&str, &[Key])] = &[
         key("autostart.sshUsername", "SQ", Text, "SSH user", "from your SSH configuration"),
         key("autostart.sshPort", "SQ", Number, "SSH port", "from your SSH configuration"),
         key("autostart.sshKeyPath", "SQ", File, "SSH key", "from your SSH configuration"),
+        key("autostart.sshConfigFile", "SQ", File, "SSH configuration", "~/.ssh/config"),
         key("autostart.remoteExecutable", "S", Text, "Program on the target", ""),
         key("autostart.remoteUploadPath", "SQ", Text, "Upload folder", "TMPDIR, else /tmp"),
         key("autostart.localCudaGdbServerPath", "Q", File, "Server to upload", ""),

@@ -75,7 +75,7 @@ fn autostart(fields: &Fields, host: &str, qnx: bool) -> Read<Option<Autostart>> 
             user: fields.text("autostart.sshUsername")?,
             port: fields.number("autostart.sshPort", PORT)?,
             key: fields.path("autostart.sshKeyPath")?,
-            ..SshLogin::default()
+            config_file: fields.path("autostart.sshConfigFile")?,
         },
         remote_executable: fields.text("autostart.remoteExecutable")?,
         remote_upload_path: fields.text("autostart.remoteUploadPath")?,
