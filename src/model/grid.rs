@@ -1,1 +1,13 @@
+//! All that is on the GPUs at one stop, and the values of expressions across threads.
 
+mod column;
+mod filter;
+mod places;
+mod state;
+mod values;
+
+pub use column::*;
+pub use filter::*;
+pub use places::*;
+pub use state::*;
+pub use values::*;

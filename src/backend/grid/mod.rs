@@ -1,1 +1,29 @@
+//! Questions about many GPU threads at once.
 
+mod details;
+mod residents;
+mod sweep;
+
+pub use details::{Code, Detail, Details, Wanted};
+pub use residents::{Residents, read_residents};
+pub use sweep::{FrameChoice, WarpValues};
+
+use super::error::{Error, Result};
+use crate::mi::Fields;
+use crate::model::Slot;
+
+/// A step waits behind what was sent, so long work holds back while this many are unanswered.
+const BACKLOG: usize = 32;
+
+fn lanes_command(
+    Slot {
+        device, sm, warp, ..
+    }: Slot,
+) -> String {
+    format!("-cuda-info-lanes device {device} sm {sm} warp {warp}")
+}
+
+fn mask(row: &Fields, name: &'static str) -> Result<u32> {
+    let mask = row.address(name).and_then(|mask| mask.try_into().ok());
+    mask.ok_or(Error::Missing(name))
+}

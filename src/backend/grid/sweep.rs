@@ -1,0 +1,233 @@
+//! Expressions over the lanes of a warp.
+//!
+//! An expression runs even when the switch before it fails, and then gives a neighbour's value.
+//! So a value counts only if the debugger has named the right thread and the right function.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+
+use super::BACKLOG;
+use crate::backend::connection::{Pending, Reply};
+use crate::backend::control::read_frame;
+use crate::backend::error::{Error, Result};
+use crate::backend::gdb::Gdb;
+use crate::backend::queries::{mentions_any, stale_names};
+use crate::backend::query::{Query, Scope};
+use crate::mi;
+use crate::model::{
+    Dim3, Focus, Frame, GpuThread, LaneRow, LaneValue, Place, Slot, lanes_of, thread_at,
+};
+
+/// The most that go out in one piece.
+const BATCH: usize = 128;
+const DEEPEST_FRAME: u32 = 200;
+
+/// The frame that the user has selected. Another lane can have it at another level.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct FrameChoice {
+    pub level: u32,
+    pub function: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct WarpValues {
+    pub kernel: u64,
+    pub block: Dim3,
+    pub block_size: Dim3,
+    pub index: u32,
+    pub slot: Slot,
+    pub lanes: u32,
+    pub frame: FrameChoice,
+    pub expressions: Arc<[String]>,
+}
+
+/// What came back from one lane.
+struct Visit {
+    lane: u32,
+    level: u32,
+    /// `Ok(None)` if it has no frame at that level.
+    frame: Result<Option<Frame>>,
+    values: Vec<Result<Reply>>,
+}
+
+impl Query for WarpValues {
+    type Output = Vec<LaneRow>;
+    const SCOPE: Scope = Scope::Stop;
+
+    async fn run(self, gdb: &Gdb, _: Place) -> Result<Self::Output> {
+        let hoped: Vec<_> = (lanes_of(self.lanes).map(|lane| (lane, self.frame.level))).collect();
+        let mut visits = self.visit(gdb, &hoped).await;
+        let astray = (visits.iter()).filter(|it| it.frame.is_ok() && self.frame_of(it).is_none());
+        let found = join_all(astray.map(|visit| self.find_level(gdb, visit.lane))).await;
+        let found: Vec<_> = found.into_iter().flatten().collect();
+        for again in self.visit(gdb, &found).await {
+            if let Some(visit) = visits.iter_mut().find(|it| it.lane == again.lane) {
+                *visit = again;
+            }
+        }
+        let mut stale = HashMap::new();
+        let mut rows = Vec::new();
+        for visit in &visits {
+            let address = self.frame_of(visit).map(|frame| frame.address);
+            let caller = address.filter(|_| visit.level > 0);
+            if caller.is_some() && !stale.contains_key(&caller) {
+                let place = Focus::Gpu(self.thread(visit.lane)).at_frame(visit.level);
+                stale.insert(caller, stale_names(gdb, place).await);
+            }
+            rows.push(self.row(visit, stale.get(&caller)));
+        }
+        Ok(rows)
+    }
+}
+
+impl WarpValues {
+    fn thread(&self, lane: u32) -> GpuThread {
+        GpuThread {
+            kernel: self.kernel,
+            block: self.block,
+            thread: thread_at(self.index, lane, self.block_size),
+        }
+    }
+
+    /// Evaluates in each `(lane, level)`.
+    async fn visit(&self, gdb: &Gdb, lanes: &[(u32, u32)]) -> Vec<Visit> {
+        let mut visits = Vec::new();
+        for batch in lanes.chunks((BATCH / (self.expressions.len() + 3)).max(1)) {
+            gdb.until_unanswered_below(BACKLOG).await;
+            drop(gdb.send("-gdb-set may-call-functions off"));
+            for (position, &(lane, level)) in batch.iter().enumerate() {
+                visits.push(self.send(gdb, lane, level, position == 0));
+            }
+            drop(gdb.send("-gdb-set may-call-functions on"));
+            gdb.forget_place();
+        }
+        let mut answers = Vec::new();
+        for visit in visits {
+            answers.push(visit.await);
+        }
+        answers
+    }
+
+    fn send(
+        &self,
+        gdb: &Gdb,
+        lane: u32,
+        level: u32,
+        is_first: bool,
+    ) -> impl Future<Output = Visit> {
+        let Slot {
+            device, sm, warp, ..
+        } = self.slot;
+        // `lane N` alone is the fastest switch by far.
+        let switched = gdb.send(match is_first {
+            true => format!("-cuda-focus-switch device {device} sm {sm} warp {warp} lane {lane}"),
+            false => format!("-cuda-focus-switch lane {lane}"),
+        });
+        // A switch selects and names frame 0, unless the focus was there already.
+        let selected = (is_first || level > 0).then(|| {
+            let selected = gdb.send(format!("-stack-select-frame {level}"));
+            (selected, gdb.send("-stack-info-frame"))
+        });
+        let evaluate = |expression: &String| {
+            let expression = mi::quote(&format!(" {expression}"));
+            gdb.send(format!("-data-evaluate-expression {expression}"))
+        };
+        let values: Vec<Pending> = self.expressions.iter().map(evaluate).collect();
+        let thread = self.thread(lane);
+        async move {
+            let frame = async {
+                let mut reply = switched.await?;
+                check_arrival(&reply, thread, is_first)?;
+                if let Some((selected, described)) = selected {
+                    if selected.await.is_err() {
+                        return Ok(None);
+                    }
+                    reply = described.await?;
+                }
+                let frame = reply.fields.child("frame").ok_or(Error::Missing("frame"))?;
+                Ok(Some(read_frame(frame)))
+            };
+            Visit {
+                lane,
+                level,
+                frame: frame.await,
+                values: join_all(values).await,
+            }
+        }
+    }
+
+    fn frame_of<'a>(&self, visit: &'a Visit) -> Option<&'a Frame> {
+        let frame = visit.frame.as_ref().ok()?.as_ref();
+        frame.filter(|frame| frame.function == self.frame.function)
+    }
+
+    /// The innermost frame of the chosen function in a lane's stack.
+    async fn find_level(&self, gdb: &Gdb, lane: u32) -> Option<(u32, u32)> {
+        let wanted = self.frame.function.as_deref()?;
+        gdb.until_unanswered_below(BACKLOG).await;
+        let place = Focus::Gpu(self.thread(lane)).at_frame(0);
+        let stack = gdb.at(place, format!("-stack-list-frames 0 {DEEPEST_FRAME}"));
+        let stack = stack.await.ok()?.fields;
+        let frame = (stack.items("stack")).find(|frame| frame.text("func") == Some(wanted))?;
+        Some((lane, frame.parsed("level")?))
+    }
+
+    fn row(&self, visit: &Visit, stale: Option<&Result<Vec<String>>>) -> LaneRow {
+        let frame = self.frame_of(visit);
+        let function = self.frame.function.as_deref().unwrap_or("this frame");
+        let value = |(expression, answer): (&String, _)| match (&visit.frame, frame) {
+            (Err(error), _) => LaneValue::Absent(error.to_string()),
+            (_, None) => LaneValue::Absent(format!("not in {function}")),
+            _ => {
+                let uses = |names: &Vec<String>| mentions_any(expression, names);
+                let may_be_stale = stale.is_some_and(|names| names.as_ref().map_or(true, uses));
+                read_value(answer, may_be_stale)
+            }
+        };
+        let answers = self.expressions.iter().zip(&visit.values);
+        LaneRow {
+            lane: visit.lane,
+            line: frame.and_then(|frame| frame.source.clone()),
+            values: answers.map(value).collect(),
+        }
+    }
+}
+
+fn check_arrival(switched: &Reply, thread: GpuThread, was_named_in_full: bool) -> Result<()> {
+    let is_there = match switched.fields.child("CudaFocus") {
+        Some(focus) => {
+            focus.parsed("kernel") == Some(thread.kernel)
+                && focus.parsed("blockIdx") == Some(thread.block)
+                && focus.parsed("threadIdx") == Some(thread.thread)
+        }
+        // cuda-gdb 12.4 only says "CUDA focus unchanged."
+        None => was_named_in_full,
+    };
+    match is_there {
+        true => Ok(()),
+        false => Err(Error::refused("the debugger went to another thread")),
+    }
+}
+
+fn read_value(answer: &Result<Reply>, may_be_stale: bool) -> LaneValue {
+    let text = match answer {
+        Ok(reply) => reply.fields.text("value").unwrap_or("<unavailable>"),
+        Err(error) => match error.to_string() {
+            cause if cause.starts_with("No symbol") => return absent("not in scope"),
+            cause if cause.contains("optimized out") => return absent("optimized out"),
+            cause => return LaneValue::Absent(cause),
+        },
+    };
+    match text.strip_prefix('<').and_then(|it| it.strip_suffix('>')) {
+        Some(cause) => absent(cause),
+        // A local that is not in scope, such as `index`, can resolve to a libc function.
+        None if text.starts_with("{<text") => absent("not in scope"),
+        None => LaneValue::read(text, may_be_stale),
+    }
+}
+
+fn absent(cause: &str) -> LaneValue {
+    LaneValue::Absent(cause.to_owned())
+}
