@@ -14,6 +14,8 @@ mod remote;
 mod service;
 mod shell;
 mod terminal;
+#[cfg(test)]
+mod tests;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -33,7 +35,7 @@ pub use shell::shell_quote;
 pub use terminal::Terminal;
 
 use crate::model::Machine;
-use remote::Remote;
+use remote::{Remote, Role};
 
 /// Clones share one connection, which closes with the last of them.
 #[derive(Clone, Default)]
@@ -97,19 +99,19 @@ impl Host {
     /// [`Self::command`], with a way to end the program itself: killing the command's child ends
     /// only the transport.
     pub fn start(&self, spawn: &Spawn) -> (Command, Tether) {
-        let (carrier, tether) = self.carrier(spawn, remote::DEBUGGER_GRACE);
+        let (carrier, tether) = self.carrier(spawn, Role::Debugger);
         (carrier.local_command(), tether)
     }
 
     /// [`Self::start`] as a shell script, for when another program is to do the starting.
     pub fn script(&self, spawn: &Spawn) -> (String, Tether) {
-        let (carrier, tether) = self.carrier(spawn, Duration::from_secs(2));
+        let (carrier, tether) = self.carrier(spawn, Role::Server);
         (carrier.script(), tether)
     }
 
-    fn carrier(&self, spawn: &Spawn, grace: Duration) -> (Spawn, Tether) {
+    fn carrier(&self, spawn: &Spawn, role: Role) -> (Spawn, Tether) {
         match &self.remote {
-            Some(remote) => remote.wrap(spawn, grace),
+            Some(remote) => remote.wrap(spawn, role),
             None => (spawn.clone(), Tether::default()),
         }
     }
@@ -139,8 +141,21 @@ impl Host {
     /// A whole file. One that is longer than `max_bytes` is a `FileTooLarge` error.
     pub fn read(&self, path: impl AsRef<Path>, max_bytes: u64) -> io::Result<Vec<u8>> {
         match &self.remote {
-            Some(remote) => remote.read(path.as_ref(), max_bytes),
+            Some(remote) => remote.read(path.as_ref(), max_bytes, false),
             None => files::read(path.as_ref(), max_bytes),
+        }
+    }
+
+    /// Reads a file and removes it, in one round trip.
+    pub fn take(&self, path: impl AsRef<Path>, max_bytes: u64) -> io::Result<Vec<u8>> {
+        let path = path.as_ref();
+        match &self.remote {
+            Some(remote) => remote.read(path, max_bytes, true),
+            None => {
+                let bytes = files::read(path, max_bytes);
+                std::fs::remove_file(path).ok();
+                bytes
+            }
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::remote::{Broken, Channel, Incoming};
+use super::remote::{Broken, Channel, Incoming, Role};
 use super::{Cancel, Host, HostError, Spawn, Tether};
 
 /// Dropping it ends the program, and no other.
@@ -24,6 +24,7 @@ impl Host {
     pub fn start_service(
         &self,
         spawn: &Spawn,
+        on_terminal: bool,
         is_ready: impl Fn(&str) -> bool,
         limit: Duration,
         cancel: &Cancel,
@@ -38,7 +39,11 @@ impl Host {
             .args(["-c", r#"exec "$@" 2>&1 </dev/null"#, "sh"])
             .arg(&spawn.program)
             .args(&spawn.arguments);
-        let (carrier, tether) = self.carrier(&merged, Duration::ZERO);
+        let role = match on_terminal {
+            true => Role::ServerOnTerminal,
+            false => Role::Server,
+        };
+        let (carrier, tether) = self.carrier(&merged, role);
         let (channel, stdout) = Channel::open(&carrier).map_err(NotReady::Host)?;
         let mut incoming = Incoming::new(stdout);
         let start = Instant::now();

@@ -7,8 +7,8 @@ use crate::backend::prepare::Prepared;
 use crate::host::{Host, NotReady, Service, Spawn, Tunnel};
 use crate::model::Server;
 
-/// The line end makes sure that the number is whole.
-const READY: &str = r"Listening on port (\d+)\r?\n";
+/// The line end makes sure that the number is whole. QNX's server has words of its own.
+const READY: &str = r"Listening on (?:port (\d+))?.*\n|cuda-gdbserver (?:started|initialized)";
 
 pub struct Listening {
     /// On this machine's loopback.
@@ -29,16 +29,14 @@ pub async fn start(
     let (cancel, show) = (prepared.cancel.clone(), prepared.setup.on_output.clone());
     let work = move || {
         // Only on QNX does the program share the server's output.
-        let is_shown = server.qnx;
+        let (is_qnx, limit) = (server.qnx, server.startup_limit);
         let on_output = move |bytes: &[u8]| {
-            if is_shown {
-                let lines: Vec<_> = bytes.split(|&byte| byte == b'\n').collect();
-                show(&lines.join(&b"\r\n"[..]));
+            if is_qnx {
+                show(bytes);
             }
         };
         let is_ready = |said: &str| ready.is_match(said);
-        let started =
-            target.start_service(&spawn, is_ready, server.startup_limit, &cancel, on_output);
+        let started = target.start_service(&spawn, is_qnx, is_ready, limit, &cancel, on_output);
         let (service, said) = started.map_err(|failure| explain(failure, &target, &server))?;
         let announced = ready
             .captures(&said)

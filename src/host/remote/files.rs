@@ -56,7 +56,7 @@ impl Remote {
         value
     }
 
-    pub fn read(&self, path: &Path, max_bytes: u64) -> io::Result<Vec<u8>> {
+    pub fn read(&self, path: &Path, max_bytes: u64, then_remove: bool) -> io::Result<Vec<u8>> {
         let max_bytes = max_bytes.min(i64::MAX as u64 - 1);
         let script = format!(
             "size=$(stat -L -c %s {}) || exit\n\
@@ -64,6 +64,10 @@ impl Remote {
             path_word(path),
             head(path, max_bytes + 1),
         );
+        let script = match then_remove {
+            true => format!("({script}); set -- $?; rm -f {}; exit $1", path_word(path)),
+            false => script,
+        };
         match self.run(&script) {
             Ok(bytes) => within(max_bytes, bytes),
             Err(error) if error.to_string() == TOO_LARGE => Err(too_large(max_bytes)),

@@ -29,8 +29,22 @@ use super::shell::{portable_line, word};
 use super::{HostError, Scratch, Spawn, askpass};
 use workers::Limit;
 
-/// A debugger that has lost its input quits, and detaches as it does. A signal could cut that short.
-pub(super) const DEBUGGER_GRACE: Duration = Duration::from_secs(10);
+/// What a program is for, which decides how it is connected and how it is stopped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Debugger,
+    Server,
+    /// A server that may hold its output back unless that is a terminal.
+    ServerOnTerminal,
+}
+
+impl Role {
+    /// The time that the program gets to end by itself. A debugger that has lost its input quits,
+    /// and detaches as it does: a signal could cut that short.
+    fn grace(self) -> Duration {
+        Duration::from_secs(if self == Self::Debugger { 10 } else { 1 })
+    }
+}
 
 pub(super) struct Remote {
     pub label: String,
@@ -122,21 +136,24 @@ impl Remote {
         }
     }
 
-    /// A local command that runs `spawn` at the far end. When it is time to stop the program, it
-    /// gets `grace` to end by itself.
-    pub fn wrap(self: &Arc<Self>, spawn: &Spawn, grace: Duration) -> (Spawn, Tether) {
+    /// When the link drops, gdb would die of SIGPIPE at its next word, with its breakpoints still
+    /// in an attached process. This script puts a listener in between that never hangs up.
+    fn keep_listening(&self, id: u64, stream: u8) -> String {
+        let fifo = self.file(id, &stream.to_string());
+        let listen = "trap : TERM HUP; cat; trap '' TERM HUP; exec cat >/dev/null";
+        format!(
+            "if mkfifo {fifo} 2>/dev/null; then\n\
+             ({listen}) <{fifo} >&{stream} 2>/dev/null &\nexec {stream}>{fifo}\nfi\n"
+        )
+    }
+
+    /// A local command that runs `spawn` at the far end.
+    pub fn wrap(self: &Arc<Self>, spawn: &Spawn, role: Role) -> (Spawn, Tether) {
         let id = self.new_id();
         let staged = self.file(id, "sh");
-        let mut script = self.record(id, grace);
-        // When the link drops, gdb would die of SIGPIPE at its next word, with its breakpoints
-        // still in an attached process. So somebody keeps listening.
-        for stream in [1, 2] {
-            let fifo = self.file(id, &stream.to_string());
-            let listen = "trap : TERM HUP; cat; trap '' TERM HUP; exec cat >/dev/null";
-            script += &format!(
-                "if mkfifo {fifo} 2>/dev/null; then\n\
-                 ({listen}) <{fifo} >&{stream} 2>/dev/null &\nexec {stream}>{fifo}\nfi\n"
-            );
+        let mut script = self.record(id, role.grace());
+        if role == Role::Debugger {
+            script.extend([1, 2].map(|stream| self.keep_listening(id, stream)));
         }
         // Other users can read a command line, and variables may hold secrets.
         let ready = match spawn.environment.is_empty() {
@@ -150,8 +167,14 @@ impl Remote {
                 self.write(&self.folder.join(format!("{id}.sh")), text.as_bytes())
             }
         };
+        let carrier = match &self.transport {
+            Transport::Ssh(ssh) if role == Role::ServerOnTerminal => {
+                ssh.client_with_terminal().arg(portable_line(&script))
+            }
+            _ => self.carry(&script),
+        };
         match ready {
-            Ok(()) => (self.carry(&script), Tether(Some((self.clone(), id)))),
+            Ok(()) => (carrier, Tether(Some((self.clone(), id)))),
             Err(error) => {
                 let complain = r#"printf '%s\n' "$0" >&2; exit 125"#;
                 let spawn = Spawn::new("/bin/sh").args(["-c", complain, &error.to_string()]);

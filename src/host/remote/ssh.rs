@@ -96,6 +96,10 @@ impl Ssh {
         self.spawn(&["-o", "ControlMaster=no"])
     }
 
+    pub fn client_with_terminal(&self) -> Spawn {
+        self.spawn(&["-o", "ControlMaster=no", "-o", "RequestTTY=force"])
+    }
+
     pub fn sftp(&self) -> Spawn {
         let mut spawn = self.client();
         let dashes = spawn.arguments.len() - 2;
