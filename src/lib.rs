@@ -11,4 +11,41 @@ mod session;
 mod ui;
 mod workspace;
 
-pub use cli::run;
+use std::process::ExitCode;
+
+/// Runs the `warpscope` command with this process's arguments.
+pub fn run() -> ExitCode {
+    if let Some(status) = host::askpass() {
+        return status;
+    }
+    let log = tracing_subscriber::fmt().with_writer(std::io::stderr);
+    log.with_max_level(tracing::Level::WARN).init();
+    match cli::run() {
+        cli::Outcome::Done(status) => status,
+        cli::Outcome::Window(options) => match ui::run(*options) {
+            Ok(()) => ExitCode::SUCCESS,
+            Err(error) => cli::fail(error),
+        },
+    }
+}
+
+/// For this package's own tests and benchmarks. Not an interface: it changes without notice.
+#[doc(hidden)]
+pub mod testing {
+    use std::ffi::OsString;
+    use std::path::Path;
+
+    pub use crate::host::set_own_executable;
+    pub use crate::ui::{App, install_theme};
+
+    /// The app as `warpscope ARGUMENTS` would open it, with its saved state in `state_folder`.
+    pub fn open(
+        ctx: &egui::Context,
+        arguments: &[OsString],
+        state_folder: &Path,
+    ) -> Result<App, String> {
+        let mut options = crate::cli::window_options(arguments)?;
+        options.state_folder = Some(state_folder.to_owned());
+        Ok(App::new(ctx, options))
+    }
+}

@@ -22,6 +22,7 @@ pub enum Request {
     Pause,
     /// Also lists the thread's frames, up to this many.
     Focus(FocusTarget, u32),
+    SelectFrame(u32),
     SetStops(Stops),
     Assign(Place, ValuePath, String),
     /// While the program runs there is no place.

@@ -21,6 +21,7 @@ mod start;
 mod thread;
 mod transcript;
 
+pub use control::FIRST_FRAMES;
 pub use dump::is_dump;
 pub use error::Error;
 pub use messages::{ConsoleLine, Event, Info, Kind, Request, Stops, Voice};

@@ -5,7 +5,132 @@ mod devices;
 mod doctor;
 mod processes;
 mod triage;
+mod window;
 
-pub fn run() -> std::process::ExitCode {
-    std::process::ExitCode::SUCCESS
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::host::{Cancel, Host, Prompts};
+use crate::model::{Machine, SshLogin};
+use crate::session::Options;
+
+/// A native desktop debugger for CUDA programs.
+#[derive(Parser)]
+#[command(name = "warpscope", version, disable_help_subcommand = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+
+    #[command(flatten)]
+    window: window::Args,
+
+    /// The debugger to run, in place of the first cuda-gdb found
+    #[arg(long, global = true, value_name = "PATH")]
+    debugger: Option<PathBuf>,
+
+    /// Run the debugger on this machine; the window stays here
+    #[arg(long, global = true, value_name = "[USER@]HOST")]
+    ssh: Option<String>,
+
+    /// An OpenSSH configuration to use in place of ~/.ssh/config
+    #[arg(long, global = true, value_name = "FILE", requires = "ssh")]
+    ssh_config: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print what a folder's launch configurations would run
+    Configs(configs::Args),
+    /// List processes, those that use CUDA first
+    Processes(processes::Args),
+    /// Print the GPUs' properties
+    Devices(devices::Args),
+    /// Check the toolkit, the driver and the rights to debug
+    Doctor(doctor::Args),
+    /// Say what went wrong in GPU core dumps or a running process
+    Triage(triage::Args),
+    #[command(hide = true)]
+    ProbeDevices,
+    #[command(hide = true)]
+    ProbeGpuUse,
+}
+
+pub enum Outcome {
+    Done(ExitCode),
+    Window(Box<Options>),
+}
+
+pub fn run() -> Outcome {
+    let mut cli = Cli::parse();
+    let outcome = match cli.command.take() {
+        Some(command) => run_subcommand(command, &cli).map(Outcome::Done),
+        None => cli.options().map(Box::new).map(Outcome::Window),
+    };
+    outcome.unwrap_or_else(|error| Outcome::Done(fail(error)))
+}
+
+pub fn window_options(arguments: &[OsString]) -> Result<Options, String> {
+    let line = std::iter::once("warpscope".into()).chain(arguments.to_vec());
+    Cli::try_parse_from(line).map_err(|error| error.to_string())?.options()
+}
+
+pub fn fail(error: impl std::fmt::Display) -> ExitCode {
+    eprintln!("warpscope: {error}");
+    ExitCode::FAILURE
+}
+
+fn run_subcommand(command: Command, cli: &Cli) -> Result<ExitCode, String> {
+    let host = || {
+        let connected = Host::connect(&cli.machine(), &Prompts::default(), &Cancel::default());
+        connected.map_err(|error| error.to_string())
+    };
+    Ok(match command {
+        Command::Configs(args) => configs::run(args),
+        Command::Processes(args) => processes::run(args, &host()?),
+        Command::Devices(args) => devices::run(args, &host()?),
+        Command::Doctor(_) => doctor::run_with(&host()?, cli.debugger.as_deref()),
+        Command::Triage(args) => triage::run(args, cli.session_options()),
+        Command::ProbeDevices => devices::probe(),
+        Command::ProbeGpuUse => processes::probe(),
+    })
+}
+
+impl Cli {
+    fn machine(&self) -> Machine {
+        let Some(destination) = &self.ssh else {
+            return Machine::Local;
+        };
+        let (user, host) = match destination.rsplit_once('@') {
+            Some((user, host)) => (Some(user.to_owned()), host),
+            None => (None, destination.as_str()),
+        };
+        Machine::Ssh(SshLogin {
+            host: host.to_owned(),
+            user,
+            config_file: self.ssh_config.clone(),
+            ..SshLogin::default()
+        })
+    }
+
+    fn session_options(&self) -> Options {
+        // The debugger starts in the program's folder, not in this one.
+        let is_local_path = |path: &PathBuf| self.ssh.is_none() && path.components().count() > 1;
+        let full = |path: PathBuf| match is_local_path(&path) {
+            true => std::path::absolute(&path).unwrap_or(path),
+            false => path,
+        };
+        Options {
+            debugger: self.debugger.clone().map(full),
+            machine: self.machine(),
+            ..Options::default()
+        }
+    }
+
+    fn options(self) -> Result<Options, String> {
+        let options = self.session_options();
+        self.window.complete(options)
+    }
 }

@@ -33,6 +33,19 @@ pub struct Plan {
     pub post_debug_task: Option<String>,
 }
 
+impl Plan {
+    /// For a program or a dump with no configuration. The backend tells them apart by content.
+    pub fn for_file(path: PathBuf, arguments: Arguments) -> Self {
+        let name = path.file_name().unwrap_or(path.as_os_str());
+        Self {
+            name: name.display().to_string(),
+            program: Some(path),
+            arguments,
+            ..Self::default()
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Target {
     #[default]

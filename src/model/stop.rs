@@ -128,6 +128,8 @@ impl View {
 pub enum FocusTarget {
     Thread(Focus),
     Slot(Slot),
+    /// Any resident thread of this kernel.
+    Kernel(u64),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,4 +1,28 @@
 //! The window. The only module that knows egui.
+//!
+//! The [`App`] holds the sessions, the dock, and one [`feature::Feature`] for each part of the
+//! product. Features draw from a shared [`feature::Cx`] and change things by pushing actions.
 
+mod action;
+mod app;
+mod arrays;
+mod attach;
+mod command;
+mod dock;
+mod editor;
+mod feature;
+mod grid;
+mod layout;
+mod panel;
+mod project;
+mod remote;
+mod shell;
+mod state;
 mod theme;
+mod triage;
 mod widgets;
+mod window;
+
+pub use app::App;
+pub use theme::install as install_theme;
+pub use window::run;

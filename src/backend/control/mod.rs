@@ -186,6 +186,12 @@ impl Control {
             _ if !is_current => Ok(()),
             Request::Resume(place, motion) => self.resume(place, motion).await,
             Request::Focus(target, frames) => self.move_focus(target, frames).await,
+            Request::SelectFrame(level) => {
+                if let Some((_, view)) = &mut self.shown {
+                    view.selected = level;
+                }
+                Ok(())
+            }
             Request::Assign(place, path, value) => {
                 let assigned = queries::assign(&self.gdb, place, &path, &value).await;
                 self.gdb.reporter.send(Event::Changed);

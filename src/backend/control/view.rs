@@ -61,6 +61,12 @@ pub async fn current_focus(gdb: &Gdb) -> Result<Located> {
 }
 
 pub async fn switch_to(gdb: &Gdb, target: FocusTarget) -> Result<Located> {
+    let switch = async |coordinates: &str| {
+        let switched = gdb.send(format!("-cuda-focus-switch {coordinates}"));
+        let found = gdb.send(FOCUS_QUERY);
+        gdb.forget_place();
+        switched.await.and(found.await)
+    };
     let (answer, absent) = match target {
         FocusTarget::Thread(focus @ Focus::Host(_)) => {
             return gdb.select(focus.at_frame(0)).await.map(|()| (focus, None));
@@ -76,13 +82,18 @@ pub async fn switch_to(gdb: &Gdb, target: FocusTarget) -> Result<Located> {
             lane,
         }) => {
             let slot = format!("device {device} sm {sm} warp {warp} lane {lane}");
-            let switched = gdb.send(format!("-cuda-focus-switch {slot}"));
-            let found = gdb.send(FOCUS_QUERY);
-            gdb.forget_place();
-            (
-                switched.await.and(found.await),
-                format!("{slot} runs no thread"),
-            )
+            (switch(&slot).await, format!("{slot} runs no thread"))
+        }
+        FocusTarget::Kernel(id) => {
+            // Without a block cuda-gdb keeps the present one, which that kernel need not have.
+            let warps = gdb.send(format!("-cuda-info-threads kernel {id}")).await?.fields;
+            let first = warps.rows().next().and_then(|row| {
+                let block = row.text("from_blockIdx").or(row.text("blockIdx"))?;
+                let thread = row.text("from_threadIdx").or(row.text("threadIdx"))?;
+                Some(format!(" block {block} thread {thread}"))
+            });
+            let thread = format!("kernel {id}{}", first.unwrap_or_default());
+            (switch(&thread).await, format!("kernel {id} has no thread on the GPU"))
         }
     };
     match answer {

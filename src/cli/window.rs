@@ -1,0 +1,96 @@
+//! The arguments that say what the window opens.
+
+use std::path::{Path, PathBuf};
+
+use crate::model::{Arguments, Breakpoint, Machine, Plan, SourceLine, Trigger};
+use crate::session::{Opening, Options};
+use crate::workspace::default_state_folder;
+
+#[derive(clap::Args)]
+#[group(id = "window")]
+pub struct Args {
+    /// A project folder, a program to run, or a GPU core dump
+    #[arg(value_name = "FOLDER|PROGRAM|DUMP")]
+    target: Option<PathBuf>,
+
+    /// The program's arguments; put -- before them if the first begins with a dash
+    #[arg(value_name = "ARGS", trailing_var_arg = true)]
+    arguments: Vec<String>,
+
+    /// Start this configuration of the folder's .vscode/launch.json
+    #[arg(long, value_name = "NAME", conflicts_with = "arguments")]
+    config: Option<String>,
+
+    /// Attach to a process, or open the picker
+    #[arg(long, value_name = "PID|NAME", conflicts_with_all = ["config", "arguments"])]
+    attach: Option<Option<String>>,
+
+    /// Open a recorded kernel crash; needs no GPU
+    #[arg(long, conflicts_with_all = ["target", "config", "attach", "ssh"])]
+    demo: bool,
+
+    /// Set a breakpoint; may be repeated
+    #[arg(long = "break", short = 'b', value_name = "FILE:LINE|FUNCTION")]
+    breakpoints: Vec<String>,
+
+    /// Write the conversation with the debugger to this file, for a program or a dump
+    #[arg(long, value_name = "FILE", requires = "target", conflicts_with = "config")]
+    log_file: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn complete(self, options: Options) -> Result<Options, String> {
+        let breakpoints = self.breakpoints.iter().map(|text| read_breakpoint(text));
+        Ok(Options {
+            breakpoints: breakpoints.collect(),
+            opening: self.opening(&options.machine)?,
+            state_folder: default_state_folder(),
+            ..options
+        })
+    }
+
+    fn opening(self, machine: &Machine) -> Result<Opening, String> {
+        if self.demo {
+            return Ok(Opening::Demo);
+        }
+        if let Some(query) = self.attach {
+            return match self.target {
+                Some(_) => Err("--attach takes its program from the process".into()),
+                None => Ok(Opening::Attach(query)),
+            };
+        }
+        let target = match (self.target, &self.config) {
+            (Some(target), _) => target,
+            (None, Some(_)) => PathBuf::from("."),
+            (None, None) => return Ok(Opening::StartPage),
+        };
+        let name = target.display();
+        if target.is_dir() && (*machine == Machine::Local || self.arguments.is_empty()) {
+            if !self.arguments.is_empty() {
+                return Err(format!("{name} is a folder, and only a program takes arguments"));
+            }
+            return Ok(Opening::Folder {
+                folder: target.canonicalize().map_err(|error| format!("{name}: {error}"))?,
+                configuration: self.config,
+            });
+        }
+        if self.config.is_some() {
+            return Err(format!("--config needs a project folder, and {name} is none"));
+        }
+        Ok(Opening::File(Box::new(Plan {
+            log_file: self.log_file,
+            ..Plan::for_file(target, Arguments::Literal(self.arguments))
+        })))
+    }
+}
+
+/// A file that is not here is left as it was typed: the debugger matches it by its name.
+fn read_breakpoint(text: &str) -> Breakpoint {
+    let line = text.rsplit_once(':').and_then(|(file, line)| {
+        Some(SourceLine {
+            line: line.parse().ok()?,
+            file: Path::new(file).canonicalize().unwrap_or_else(|_| file.into()),
+        })
+    });
+    Breakpoint::new(line.map_or_else(|| Trigger::Function(text.to_owned()), Trigger::Line))
+}

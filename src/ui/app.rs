@@ -1,0 +1,103 @@
+//! One frame: take in what happened, draw, then carry out what was asked for.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use super::action::{Action, Actions};
+use super::arrays::ArraysFeature;
+use super::attach::AttachFeature;
+use super::command::Command;
+use super::dock::Dock;
+use super::editor::EditorFeature;
+use super::feature::{Cx, Feature, Features, World};
+use super::grid::GridFeature;
+use super::layout::Layout;
+use super::project::ProjectFeature;
+use super::remote::RemoteFeature;
+use super::shell::Shell;
+use super::state::StateFeature;
+use super::triage::TriageFeature;
+use super::widgets;
+use crate::session::{Options, Sessions, Wake};
+
+pub struct App {
+    world: World,
+    shell: Shell,
+    features: Features,
+}
+
+impl App {
+    /// The theme must be installed in `ctx` already.
+    pub(crate) fn new(ctx: &egui::Context, options: Options) -> Self {
+        ctx.options_mut(|it| it.zoom_with_keyboard = false);
+        let wake: Wake = Arc::new({
+            let ctx = ctx.clone();
+            move || ctx.request_repaint()
+        });
+        let mut sessions = Sessions::new(&options, wake);
+        let features: [Box<dyn Feature>; 8] = [
+            Box::new(ProjectFeature::new(&options, &mut sessions)),
+            Box::new(RemoteFeature::new(&options, &mut sessions)),
+            Box::new(AttachFeature::new(&options, &mut sessions)),
+            Box::new(TriageFeature::new(&options, &mut sessions)),
+            Box::new(EditorFeature::new(&options, &mut sessions)),
+            Box::new(StateFeature::default()),
+            Box::new(GridFeature::new(&options, &mut sessions)),
+            Box::new(ArraysFeature::new(&options, &mut sessions)),
+        ];
+        let world = World {
+            ctx: ctx.clone(),
+            sessions,
+            dock: Dock::new(&Layout::default()),
+            actions: Actions::default(),
+        };
+        Self {
+            shell: Shell::new(options, &world),
+            world,
+            features: features.map(RefCell::new).into(),
+        }
+    }
+
+    /// Takes in what the debuggers and background jobs have sent. Call it before each frame.
+    pub fn update(&mut self) {
+        for change in self.world.sessions.poll() {
+            self.world.actions.push(Action::Changed(change));
+        }
+        self.carry_out();
+        for feature in &mut self.features {
+            feature.get_mut().update(&mut self.world);
+        }
+        self.carry_out();
+        let is_loading = self.features.iter_mut().any(|it| it.get_mut().is_loading());
+        self.shell.update(&mut self.world, is_loading);
+        self.carry_out();
+    }
+
+    pub fn show(&mut self, ui: &mut egui::Ui) {
+        let cx = Cx {
+            sessions: &self.world.sessions,
+            actions: &self.world.actions,
+            features: &self.features,
+        };
+        if ui.memory(|memory| memory.top_modal_layer().is_none()) {
+            for command in Command::take_pressed(ui, widgets::terminal_has_focus(ui)) {
+                if cx.can_run(command) {
+                    cx.push(command);
+                }
+            }
+        }
+        self.shell.show(ui, &mut self.world.dock, &cx);
+        cx.each_feature(|feature| feature.dialogs(ui, &cx));
+        self.carry_out();
+    }
+
+    fn carry_out(&mut self) {
+        while let Some(action) = self.world.actions.pop() {
+            self.shell.act(&action, &mut self.world);
+            for feature in &mut self.features {
+                feature.get_mut().act(&action, &mut self.world);
+            }
+            self.world.ctx.request_repaint();
+        }
+    }
+}

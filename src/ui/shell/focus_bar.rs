@@ -1,0 +1,123 @@
+//! The focused GPU thread, as fields to type in: by grid coordinates or by hardware.
+
+use egui::{ComboBox, Ui, vec2};
+
+use crate::diagnosis::shorten_name;
+use crate::model::{Dim3, Focus, FocusTarget, GpuThread, Kernel, Slot, View};
+use crate::session::SessionAction;
+use crate::ui::action::Action;
+use crate::ui::feature::Cx;
+use crate::ui::theme::{self, CONTROL_HEIGHT};
+use crate::ui::widgets::{self, Icon, Severity};
+
+#[derive(Default)]
+pub struct FocusBar {
+    by_hardware: bool,
+    texts: Vec<String>,
+    /// The texts follow the focus until the user types.
+    is_editing: bool,
+    wants_keyboard: bool,
+}
+
+impl FocusBar {
+    pub fn take_keyboard(&mut self) {
+        self.wants_keyboard = true;
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, cx: &Cx) {
+        let Some((session, view)) = cx.session().and_then(|it| Some((it, it.last_view()?))) else {
+            return;
+        };
+        let kernels = session.kernels().value.unwrap_or_default();
+        let focused = view.focus.gpu().map(|thread| thread.kernel);
+        let Some(kernel) = focused.or(kernels.first().map(|kernel| kernel.id)) else {
+            self.wants_keyboard = false;
+            return;
+        };
+        ui.separator();
+        kernel_choice(ui, &kernels, focused, cx);
+        let fields = self.fields(view);
+        if !self.is_editing || self.texts.len() != fields.len() {
+            self.texts = fields.iter().map(|(_, text, _)| text.clone()).collect();
+        }
+        let (mut has_keyboard, mut is_submitted) = (false, false);
+        for ((label, _, width), text) in fields.iter().zip(&mut self.texts) {
+            ui.colored_label(theme::palette(ui).dim, *label);
+            let name = format!("Focus {label}");
+            let field = |ui: &mut Ui| widgets::code_field(ui, &name, text, "");
+            let field = ui.allocate_ui(vec2(*width, CONTROL_HEIGHT), field).inner;
+            if std::mem::take(&mut self.wants_keyboard) {
+                field.request_focus();
+            }
+            has_keyboard |= field.has_focus() || field.lost_focus();
+            is_submitted |= widgets::submitted(&field);
+        }
+        self.is_editing = has_keyboard && !is_submitted;
+        if is_submitted {
+            cx.push(match self.target(kernel) {
+                Ok(target) => SessionAction::Focus(target).into(),
+                Err(problem) => Action::Notify(Severity::Warning, problem),
+            });
+        }
+        widgets::icon_toggle(ui, Icon::Cpu, "Focus by device, SM, warp and lane", &mut self.by_hardware);
+    }
+
+    /// Each field's label, present text and width.
+    fn fields(&self, view: &View) -> Vec<(&'static str, String, f32)> {
+        if self.by_hardware {
+            let slot = view.slot.map(|it| [it.device, it.sm, it.warp, it.lane]);
+            let labels = ["device", "SM", "warp", "lane"].into_iter().enumerate();
+            let text = |index: usize| slot.map(|slot| slot[index].to_string()).unwrap_or_default();
+            return labels.map(|(index, label)| (label, text(index), 44.0)).collect();
+        }
+        let text = |part: fn(GpuThread) -> Dim3| {
+            let position = view.focus.gpu().map(part);
+            position.map(|it| format!("{},{},{}", it.x, it.y, it.z)).unwrap_or_default()
+        };
+        vec![("block", text(|it| it.block), 100.0), ("thread", text(|it| it.thread), 84.0)]
+    }
+
+    /// An empty field means 0.
+    fn target(&self, kernel: u64) -> Result<FocusTarget, String> {
+        let texts = self.texts.iter().map(|text| if text.trim().is_empty() { "0" } else { text.trim() });
+        if self.by_hardware {
+            let number = |text: &str| text.parse().map_err(|_| format!("\"{text}\" is not a number."));
+            let numbers: Vec<u32> = texts.map(number).collect::<Result<_, _>>()?;
+            return Ok(FocusTarget::Slot(Slot {
+                device: numbers[0],
+                sm: numbers[1],
+                warp: numbers[2],
+                lane: numbers[3],
+            }));
+        }
+        let positions: Result<Vec<Dim3>, _> = texts.map(str::parse).collect();
+        let positions = positions.map_err(|error| format!("{error}."))?;
+        Ok(FocusTarget::Thread(Focus::Gpu(GpuThread {
+            kernel,
+            block: positions[0],
+            thread: positions[1],
+        })))
+    }
+}
+
+fn kernel_choice(ui: &mut Ui, kernels: &[Kernel], focused: Option<u64>, cx: &Cx) {
+    let current = kernels.iter().find(|kernel| Some(kernel.id) == focused);
+    let text = match (current, focused) {
+        (Some(kernel), _) => shorten_name(&kernel.name),
+        (None, Some(id)) => format!("kernel {id}"),
+        (None, None) => "Host".to_owned(),
+    };
+    let combo = ComboBox::from_id_salt("kernel").width(130.0).truncate();
+    let shown = ui.allocate_ui(vec2(150.0, CONTROL_HEIGHT), |ui| {
+        combo.selected_text(text).show_ui(ui, |ui| {
+            for kernel in kernels {
+                let text = format!("{}  {}", kernel.id, shorten_name(&kernel.name));
+                if ui.selectable_label(Some(kernel.id) == focused, text).clicked() {
+                    cx.push(SessionAction::Focus(FocusTarget::Kernel(kernel.id)));
+                }
+            }
+        })
+    });
+    let info = || egui::WidgetInfo::labeled(egui::Role::ComboBox, true, "Focus kernel");
+    shown.inner.response.widget_info(info);
+}

@@ -1,0 +1,77 @@
+//! The line at the bottom: the session's state, and what it runs on.
+
+use egui::{Align, Label, Layout, RichText, Ui};
+
+use crate::model::Ending;
+use crate::session::{Kind, Phase, Session};
+use crate::ui::feature::{Cx, Slot};
+use crate::ui::theme;
+use crate::ui::widgets::{self, Icon};
+
+pub fn phase_text(session: &Session) -> String {
+    match (session.phase(), session.reason()) {
+        (Phase::Starting(step), _) => format!("{step}…"),
+        (Phase::Stopped, Some(reason)) if session.kind() == Some(Kind::Dump) => {
+            format!("Core dump: {reason}")
+        }
+        (Phase::Stopped, Some(reason)) => format!("Stopped: {reason}"),
+        (Phase::Running | Phase::Stopped, _) => "Running".into(),
+        (Phase::Ending, _) => "Ending…".into(),
+        (Phase::Ended(Ending::Failed(_)), _) => "Failed".into(),
+        (Phase::Ended(ending), _) => ending.to_string(),
+    }
+}
+
+pub fn show(ui: &mut Ui, cx: &Cx) {
+    ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+        if let Some(session) = cx.session() {
+            equipment(ui, session);
+        }
+        cx.slot(ui, Slot::StatusBar);
+        ui.with_layout(Layout::left_to_right(Align::Center), |ui| match cx.session() {
+            Some(session) => state(ui, session),
+            None => drop(ui.colored_label(theme::palette(ui).dim, "Ready")),
+        });
+    });
+}
+
+fn state(ui: &mut Ui, session: &Session) {
+    let palette = theme::palette(ui);
+    let has_failed = session.reason().is_some_and(|reason| reason.is_failure());
+    let (icon, color) = match session.phase() {
+        Phase::Starting(_) | Phase::Ending => (Icon::Hourglass, palette.dim),
+        Phase::Running => (Icon::Play, palette.success),
+        Phase::Stopped if has_failed => (Icon::OctagonAlert, palette.error),
+        Phase::Stopped => (Icon::Pause, palette.current),
+        Phase::Ended(Ending::Exited(0)) => (Icon::Check, palette.success),
+        Phase::Ended(Ending::Stopped | Ending::Detached) => (Icon::Square, palette.dim),
+        Phase::Ended(_) => (Icon::X, palette.error),
+    };
+    widgets::icon(ui, icon, color);
+    ui.add(Label::new(phase_text(session)).truncate());
+    if let Some(view) = session.view() {
+        let line = view.line().map(|line| format!("{line}  ·  ")).unwrap_or_default();
+        let place = RichText::new(format!("{line}{}", view.focus)).color(palette.dim);
+        ui.add(Label::new(place).truncate());
+    }
+}
+
+fn equipment(ui: &mut Ui, session: &Session) {
+    let Some(info) = session.info() else { return };
+    let palette = theme::palette(ui);
+    let gpus = session.gpus().value.unwrap_or_default();
+    let device = session.last_view().and_then(|view| view.slot).map_or(0, |slot| slot.device);
+    let parts = [
+        (!info.host.is_local()).then(|| info.host.label()),
+        session.pid().filter(|_| session.is_live()).map(|pid| format!("pid {pid}")),
+        gpus.iter().find(|gpu| gpu.id == device).map(|gpu| gpu.name.clone()),
+        Some(info.debugger.clone()),
+    ];
+    let parts: Vec<_> = parts.into_iter().flatten().collect();
+    ui.colored_label(palette.dim, parts.join("  ·  "));
+    if !info.sees_gpu {
+        widgets::badge(ui, "Host code only: this is not cuda-gdb", palette.warning).on_hover_text(
+            "Plain gdb cannot stop in kernels. Help > Check This Machine says how to get cuda-gdb.",
+        );
+    }
+}

@@ -1,0 +1,96 @@
+//! The menus, the run buttons, and the switch between sessions.
+
+use egui::containers::menu::{self, MenuButton};
+use egui::{Button, ComboBox, Ui};
+
+use super::status_bar::phase_text;
+use crate::session::Kind;
+use crate::ui::action::Action;
+use crate::ui::command::{Command, MENUS};
+use crate::ui::feature::{Cx, Slot};
+use crate::ui::panel::Panel;
+use crate::ui::theme::{self, GAP_SMALL};
+use crate::ui::widgets::{Icon, IconButton};
+
+pub fn show(ui: &mut Ui, cx: &Cx) {
+    ui.scope(|ui| {
+        menu::menu_style(ui.style_mut());
+        ui.spacing_mut().button_padding.x = 6.0;
+        ui.spacing_mut().item_spacing.x = 0.0;
+        for &(title, groups) in MENUS {
+            MenuButton::new(title).ui(ui, |ui| menu_items(ui, title, groups, cx));
+        }
+    });
+    ui.separator();
+    cx.slot(ui, Slot::Toolbar);
+    ui.scope(|ui| {
+        ui.spacing_mut().item_spacing.x = GAP_SMALL / 2.0;
+        run_buttons(ui, cx);
+    });
+    session_switch(ui, cx);
+}
+
+fn menu_items(ui: &mut Ui, title: &str, groups: &[&[Command]], cx: &Cx) {
+    for (index, group) in groups.iter().enumerate() {
+        if index > 0 {
+            ui.separator();
+        }
+        for &command in *group {
+            let button = Button::new(command.label()).shortcut_text(command.keys(ui));
+            if ui.add_enabled(cx.can_run(command), button).clicked() {
+                cx.push(command);
+            }
+        }
+    }
+    if title == "View" {
+        ui.separator();
+        ui.menu_button("Panels", |ui| {
+            for panel in Panel::ALL {
+                if ui.button(panel.title()).clicked() {
+                    cx.push(Action::Show(panel));
+                }
+            }
+        });
+    }
+}
+
+fn run_buttons(ui: &mut Ui, cx: &Cx) {
+    let palette = theme::palette(ui);
+    let live = cx.session().filter(|session| session.is_live());
+    let start = if live.is_some() { "Continue" } else { "Start" };
+    let (stop_icon, stop) = match live.and_then(|session| session.kind()) {
+        Some(Kind::Attached) => (Icon::Unplug, "Detach"),
+        _ => (Icon::Square, "Stop"),
+    };
+    for (command, icon, label, tint) in [
+        (Command::Start, Icon::Play, start, palette.success),
+        (Command::Pause, Icon::Pause, "Pause", palette.accent),
+        (Command::StepOver, Icon::RedoDot, "Step over", palette.accent),
+        (Command::StepInto, Icon::ArrowDownToDot, "Step into", palette.accent),
+        (Command::StepOut, Icon::ArrowUpFromDot, "Step out", palette.accent),
+        (Command::Restart, Icon::RotateCcw, "Restart", palette.success),
+        (Command::Stop, stop_icon, stop, palette.error),
+    ] {
+        let button = IconButton::new(icon, label).large().tint(tint).shortcut(command.keys(ui));
+        if ui.add(button.enabled(cx.can_run(command))).clicked() {
+            cx.push(command);
+        }
+    }
+}
+
+fn session_switch(ui: &mut Ui, cx: &Cx) {
+    let (Some(active), [_, _, ..]) = (cx.session(), cx.sessions.all()) else {
+        return;
+    };
+    ui.separator();
+    let combo = ComboBox::from_id_salt("session").width(130.0).truncate();
+    let shown = combo.selected_text(&active.plan.name).show_ui(ui, |ui| {
+        for session in cx.sessions.all() {
+            let text = format!("{}  ·  {}", session.plan.name, phase_text(session));
+            if ui.selectable_label(session.id == active.id, text).clicked() {
+                cx.push(Action::Activate(session.id));
+            }
+        }
+    });
+    shown.response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::ComboBox, true, "Session"));
+}
