@@ -19,7 +19,11 @@ pub fn run() -> ExitCode {
         return status;
     }
     let log = tracing_subscriber::fmt().with_writer(std::io::stderr);
-    log.with_max_level(tracing::Level::WARN).init();
+    let level = std::env::var("WARPSCOPE_LOG")
+        .ok()
+        .and_then(|it| it.parse().ok());
+    log.with_max_level(level.unwrap_or(tracing::Level::WARN))
+        .init();
     match cli::run() {
         cli::Outcome::Done(status) => status,
         cli::Outcome::Window(options) => match ui::run(*options) {

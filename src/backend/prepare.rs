@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::dump;
 use super::error::{Error, Result};
 use super::messages::{Kind, Reporter};
+use super::server::Link;
 use super::thread::Setup;
 use crate::host::{Cancel, Host, Scratch, Spawn, Terminal};
 use crate::model::{EnvChange, Machine, Plan, Target};
@@ -24,6 +25,7 @@ pub struct Prepared {
     pub debugger: Spawn,
     pub scratch: Option<Scratch>,
     pub terminal: Option<Arc<Terminal>>,
+    pub link: Option<Link>,
     /// The user's own `SHELL`, where the debugger was given another.
     pub replaced_shell: Option<String>,
 }
@@ -35,7 +37,7 @@ pub fn prepare(mut setup: Setup, cancel: Cancel, reporter: &Reporter) -> Result<
     }
     let host = Host::connect(&plan.machine, &setup.prompts, &cancel).map_err(Error::refused)?;
     let kind = check_target(&host, plan)?;
-    let found = (setup.find_debugger)(&host, plan).map_err(Error::Refused)?;
+    let found = (setup.equip)(&host, plan).map_err(Error::Refused)?;
     let scratch = host.scratch();
     let scratch = scratch.map_err(|error| Error::from(error).during("No temporary folder"))?;
 
@@ -45,7 +47,8 @@ pub fn prepare(mut setup: Setup, cancel: Cancel, reporter: &Reporter) -> Result<
     debugger.path_folders = found.tool_folders;
     // Users rely on the debugger getting these too: TMPDIR, for one.
     debugger.environment = plan.environment.clone();
-    let mut terminal = None;
+    let (mut terminal, mut link) = (None, None);
+    let plan = &setup.plan;
     match &plan.target {
         Target::Launch => {
             debugger.cwd = plan.cwd.clone();
@@ -65,7 +68,11 @@ pub fn prepare(mut setup: Setup, cancel: Cancel, reporter: &Reporter) -> Result<
                 .map_err(|error| error.during(format_args!("Cannot open {}", path.display())))?;
             debugger.cwd = Some(scratch.path().to_owned());
         }
-        Target::Server(_) => {}
+        Target::Server(server) => {
+            let prepared = Link::prepare(&host, &setup, server, &mut debugger, &cancel, reporter)?;
+            terminal = prepared.terminal();
+            link = Some(prepared);
+        }
     }
     let replaced_shell = use_posix_shell(&host, &mut debugger);
     reporter.progress("Starting the debugger");
@@ -77,6 +84,7 @@ pub fn prepare(mut setup: Setup, cancel: Cancel, reporter: &Reporter) -> Result<
         debugger,
         scratch: Some(scratch),
         terminal,
+        link,
         replaced_shell,
     })
 }
@@ -126,7 +134,7 @@ fn check_target(host: &Host, plan: &mut Plan) -> Result<Kind> {
     Ok(Kind::Launched)
 }
 
-fn locate(host: &Host, named: &Path, cwd: Option<&Path>) -> PathBuf {
+pub fn locate(host: &Host, named: &Path, cwd: Option<&Path>) -> PathBuf {
     let mut beside = cwd.map_or_else(|| named.to_owned(), |cwd| cwd.join(named));
     if host.is_local() {
         beside = std::path::absolute(&beside).unwrap_or(beside);
@@ -138,7 +146,7 @@ fn locate(host: &Host, named: &Path, cwd: Option<&Path>) -> PathBuf {
         .unwrap_or(beside)
 }
 
-fn check_program(host: &Host, program: &Path) -> Result<()> {
+pub fn check_program(host: &Host, program: &Path) -> Result<()> {
     let info = host.info(program).map_err(|error| match error.kind() {
         ErrorKind::NotFound => Error::refused("it does not exist. Build it, or correct the path."),
         _ => error.into(),

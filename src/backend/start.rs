@@ -4,12 +4,11 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::connection::Connection;
-use super::control::{Control, user_command};
+use super::control::{CANNOT_ATTACH, Control, user_command};
 use super::error::{Error, Result};
 use super::gdb::Gdb;
 use super::messages::{Event, Info, Kind, Reporter, Voice};
 use super::prepare::{ATTACH_SCRIPT, Prepared, STAGED_DUMP};
-use super::server;
 use crate::host::shell_quote;
 use crate::mi;
 use crate::model::{Arguments, OnApiError, Plan, SetupCommand, Target};
@@ -44,9 +43,8 @@ const LOAD_PRINTERS: &str = "python import glob, sys; \
 pub struct Start {
     prepared: Prepared,
     reporter: Reporter,
-    /// These two outlive the conversation: the debugger needs them until it has ended.
+    /// It outlives the conversation: the debugger needs its folder until it has ended.
     gdb: Option<Rc<Gdb>>,
-    link: Option<server::Link>,
 }
 
 impl Start {
@@ -55,7 +53,6 @@ impl Start {
             prepared,
             reporter,
             gdb: None,
-            link: None,
         }
     }
 
@@ -127,10 +124,14 @@ impl Start {
                     .send(format!("-target-select cudacore {STAGED_DUMP}"))
                     .await;
                 let opened = opened.map_err(|error| error.during("cuda-gdb cannot read the dump"));
-                control.show_dump(&opened?.fields).await
+                control.show_dump(&opened?).await
             }
             Target::Server(settings) => {
-                let link = self.link.insert(server::Link::default());
+                let link = self
+                    .prepared
+                    .link
+                    .as_ref()
+                    .ok_or(Error::Missing("server"))?;
                 link.begin(control, &self.prepared, settings).await
             }
         }
@@ -171,6 +172,15 @@ impl Start {
             .map(|line| gdb.send(mi::console(line)))
             .collect();
         futures_util::future::try_join_all(replies).await.map(drop)
+    }
+
+    /// Adds the remedy to a failed attach. The debugger must have ended, or it is the tracer found.
+    pub fn explain(&self, error: Error) -> Error {
+        let Prepared { host, setup, .. } = &self.prepared;
+        let message = error.to_string();
+        let is_refusal = message.starts_with(CANNOT_ATTACH);
+        let explained = is_refusal.then(|| (setup.explain_refusal)(host, &setup.plan, &message));
+        explained.flatten().map_or(error, Error::Refused)
     }
 
     pub fn stop_reading(&self) {

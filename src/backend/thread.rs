@@ -13,6 +13,7 @@ use super::error::{Error, Result};
 use super::messages::{Event, Reporter, Request, Stops};
 use super::prepare::prepare;
 use super::query::{self, Answer, Query, Read};
+use super::server::{self, Link};
 use super::shutdown::shut_down;
 use super::start::Start;
 use super::transcript::Transcript;
@@ -25,7 +26,10 @@ pub struct Setup {
     pub plan: Plan,
     pub stops: Stops,
     pub prompts: Prompts,
-    pub find_debugger: fn(&Host, &Plan) -> std::result::Result<DebuggerPath, String>,
+    /// Finds the debugger, and fits the plan to the machine.
+    pub equip: fn(&Host, &mut Plan) -> std::result::Result<DebuggerPath, String>,
+    /// Turns the debugger's words for a failed attach into a cause and a remedy.
+    pub explain_refusal: fn(&Host, &Plan, &str) -> Option<String>,
     /// Gets what the program writes, on any thread.
     pub on_output: OnOutput,
     pub wake: Wake,
@@ -134,13 +138,19 @@ async fn debug(setup: Setup, mut inbox: Inbox, reporter: &Reporter) -> Result<En
         _ = &mut inbox.end => return Ok(Ending::Stopped),
     };
     let transcript = Transcript::new(&prepared.setup.plan, reporter);
-    let command = prepared.host.command(&prepared.debugger);
+    let (command, _tether) = prepared.host.start(&prepared.debugger);
     let (connection, notices) =
         Connection::open(command, transcript, reporter.clone()).map_err(|error| {
             let debugger = prepared.debugger.program.display();
             Error::from(error).during(format_args!("Cannot start {debugger}"))
         })?;
     let kind = prepared.kind;
+    let target = prepared.link.as_ref().and_then(Link::host);
+    let hosts: Vec<_> = target
+        .into_iter()
+        .chain([&prepared.host])
+        .cloned()
+        .collect();
     let mut start = Start::new(prepared, reporter.clone());
     let session = async {
         let gdb = start.greet(Rc::clone(&connection)).await?;
@@ -152,13 +162,16 @@ async fn debug(setup: Setup, mut inbox: Inbox, reporter: &Reporter) -> Result<En
     let outcome = tokio::select! {
         outcome = session => outcome.map(Some),
         _ = &mut inbox.end => Ok(None),
+        lost = server::until_lost(&hosts) => Err(lost),
     };
     let outcome = match outcome {
         Err(Error::Gone) => Err(Error::Refused(connection.death().await)),
         other => other,
     };
     start.stop_reading();
+    let outcome = server::blame_link(outcome, &hosts, &connection).await;
     let asked_for = shut_down(&connection, kind).await;
+    let outcome = outcome.map_err(|error| start.explain(error));
     start.finish();
     Ok(outcome?.unwrap_or(asked_for))
 }

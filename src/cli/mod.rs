@@ -3,6 +3,7 @@
 mod configs;
 mod devices;
 mod doctor;
+mod manuals;
 mod processes;
 mod triage;
 mod window;
@@ -11,7 +12,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::host::{Cancel, Host, Prompts};
 use crate::model::{Machine, SshLogin};
@@ -32,8 +33,8 @@ struct Cli {
     debugger: Option<PathBuf>,
 
     /// Run the debugger on this machine; the window stays here
-    #[arg(long, global = true, value_name = "[USER@]HOST")]
-    ssh: Option<String>,
+    #[arg(long, global = true, value_name = "[USER@]HOST[:PORT]")]
+    ssh: Option<SshLogin>,
 
     /// An OpenSSH configuration to use in place of ~/.ssh/config
     #[arg(long, global = true, value_name = "FILE", requires = "ssh")]
@@ -52,6 +53,10 @@ enum Command {
     Doctor(doctor::Args),
     /// Say what went wrong in GPU core dumps or a running process
     Triage(triage::Args),
+    /// Print completions for a shell
+    Completions(manuals::Args),
+    #[command(hide = true)]
+    Manual,
     #[command(hide = true)]
     ProbeDevices,
     #[command(hide = true)]
@@ -74,7 +79,9 @@ pub fn run() -> Outcome {
 
 pub fn window_options(arguments: &[OsString]) -> Result<Options, String> {
     let line = std::iter::once("warpscope".into()).chain(arguments.to_vec());
-    Cli::try_parse_from(line).map_err(|error| error.to_string())?.options()
+    Cli::try_parse_from(line)
+        .map_err(|error| error.to_string())?
+        .options()
 }
 
 pub fn fail(error: impl std::fmt::Display) -> ExitCode {
@@ -93,6 +100,8 @@ fn run_subcommand(command: Command, cli: &Cli) -> Result<ExitCode, String> {
         Command::Devices(args) => devices::run(args, &host()?),
         Command::Doctor(_) => doctor::run_with(&host()?, cli.debugger.as_deref()),
         Command::Triage(args) => triage::run(args, cli.session_options()),
+        Command::Completions(args) => manuals::completions(args, Cli::command()),
+        Command::Manual => manuals::manual(Cli::command()),
         Command::ProbeDevices => devices::probe(),
         Command::ProbeGpuUse => processes::probe(),
     })
@@ -100,18 +109,11 @@ fn run_subcommand(command: Command, cli: &Cli) -> Result<ExitCode, String> {
 
 impl Cli {
     fn machine(&self) -> Machine {
-        let Some(destination) = &self.ssh else {
-            return Machine::Local;
-        };
-        let (user, host) = match destination.rsplit_once('@') {
-            Some((user, host)) => (Some(user.to_owned()), host),
-            None => (None, destination.as_str()),
-        };
-        Machine::Ssh(SshLogin {
-            host: host.to_owned(),
-            user,
-            config_file: self.ssh_config.clone(),
-            ..SshLogin::default()
+        self.ssh.clone().map_or(Machine::Local, |login| {
+            Machine::Ssh(SshLogin {
+                config_file: self.ssh_config.clone(),
+                ..login
+            })
         })
     }
 

@@ -34,7 +34,12 @@ pub struct Args {
     breakpoints: Vec<String>,
 
     /// Write the conversation with the debugger to this file, for a program or a dump
-    #[arg(long, value_name = "FILE", requires = "target", conflicts_with = "config")]
+    #[arg(
+        long,
+        value_name = "FILE",
+        requires = "target",
+        conflicts_with = "config"
+    )]
     log_file: Option<PathBuf>,
 }
 
@@ -67,15 +72,21 @@ impl Args {
         let name = target.display();
         if target.is_dir() && (*machine == Machine::Local || self.arguments.is_empty()) {
             if !self.arguments.is_empty() {
-                return Err(format!("{name} is a folder, and only a program takes arguments"));
+                return Err(format!(
+                    "{name} is a folder, and only a program takes arguments"
+                ));
             }
             return Ok(Opening::Folder {
-                folder: target.canonicalize().map_err(|error| format!("{name}: {error}"))?,
+                folder: target
+                    .canonicalize()
+                    .map_err(|error| format!("{name}: {error}"))?,
                 configuration: self.config,
             });
         }
         if self.config.is_some() {
-            return Err(format!("--config needs a project folder, and {name} is none"));
+            return Err(format!(
+                "--config needs a project folder, and {name} is none"
+            ));
         }
         Ok(Opening::File(Box::new(Plan {
             log_file: self.log_file,
@@ -89,7 +100,9 @@ fn read_breakpoint(text: &str) -> Breakpoint {
     let line = text.rsplit_once(':').and_then(|(file, line)| {
         Some(SourceLine {
             line: line.parse().ok()?,
-            file: Path::new(file).canonicalize().unwrap_or_else(|_| file.into()),
+            file: Path::new(file)
+                .canonicalize()
+                .unwrap_or_else(|_| file.into()),
         })
     });
     Breakpoint::new(line.map_or_else(|| Trigger::Function(text.to_owned()), Trigger::Line))

@@ -19,7 +19,11 @@ impl Breakpoints {
 
     /// Replaces the one with the same trigger.
     pub(super) fn set(&mut self, breakpoint: Breakpoint) {
-        match self.list.iter_mut().find(|(_, it)| it.trigger == breakpoint.trigger) {
+        match self
+            .list
+            .iter_mut()
+            .find(|(_, it)| it.trigger == breakpoint.trigger)
+        {
             Some((_, existing)) => *existing = breakpoint,
             None => {
                 self.next_id += 1;

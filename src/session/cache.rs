@@ -172,7 +172,10 @@ impl Cache {
     ) -> Fetched<Q::Output> {
         let mut shelves = self.shelves.borrow_mut();
         let new_shelf = || Box::new(HashMap::<Q, Entry<Q::Output>>::new()) as Box<dyn Shelf>;
-        let shelf: &mut dyn Any = shelves.entry(TypeId::of::<Q>()).or_insert_with(new_shelf).as_mut();
+        let shelf: &mut dyn Any = shelves
+            .entry(TypeId::of::<Q>())
+            .or_insert_with(new_shelf)
+            .as_mut();
         let Some(shelf) = shelf.downcast_mut::<HashMap<Q, Entry<Q::Output>>>() else {
             unreachable!("a shelf is found by its type");
         };
@@ -215,7 +218,10 @@ impl Cache {
     }
 
     pub fn is_waiting(&self) -> bool {
-        self.shelves.borrow().values().any(|shelf| shelf.is_waiting())
+        self.shelves
+            .borrow()
+            .values()
+            .any(|shelf| shelf.is_waiting())
     }
 }
 
@@ -249,7 +255,11 @@ mod tests {
     }
 
     fn answer(cache: &Cache, moment: Moment, text: &str) -> Fetched<Vec<String>> {
-        fetch(cache, moment).1.unwrap().send(Ok(vec![text.into()])).unwrap();
+        fetch(cache, moment)
+            .1
+            .unwrap()
+            .send(Ok(vec![text.into()]))
+            .unwrap();
         fetch(cache, moment).0
     }
 

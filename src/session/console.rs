@@ -23,7 +23,10 @@ impl Console {
         for piece in text.split_inclusive('\n') {
             let was_open = std::mem::replace(&mut self.last_is_open, !piece.ends_with('\n'));
             let piece = piece.trim_end_matches(['\n', '\r']).replace('\t', "    ");
-            let mut line = match self.lines.pop_back_if(|last| was_open && last.voice == voice) {
+            let mut line = match self
+                .lines
+                .pop_back_if(|last| was_open && last.voice == voice)
+            {
                 Some(open) => open.text + &piece,
                 None => piece,
             };

@@ -2,21 +2,25 @@
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::num::NonZeroU16;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::cache::{Cache, Fetched, Moment};
 use super::console::Console;
+use super::machine;
 use super::state::Listing;
 use crate::backend::{
     Backend, ConsoleLine, Event, FIRST_FRAMES, Info, Kind, Query, Request, Setup, Stops, Voice,
 };
-use crate::cuda;
-use crate::host::{Host, Prompts, Wake};
+use crate::host::{Prompts, Wake};
 use crate::model::{
-    BreakpointId, BreakpointStatus, Catches, DebuggerPath, Ending, FocusTarget, Motion,
-    OnApiError, Plan, StopReason, Target, ValuePath, View,
+    BreakpointId, BreakpointStatus, Catches, Ending, FocusTarget, Motion, OnApiError, Plan,
+    StopReason, ValuePath, View,
 };
 
+/// Until the terminal panel is first drawn.
+const ROWS: NonZeroU16 = NonZeroU16::new(24).unwrap();
+const COLUMNS: NonZeroU16 = NonZeroU16::new(100).unwrap();
 const SCROLLBACK_LINES: usize = 10_000;
 /// What "Show all frames" lists at most.
 const ALL_FRAMES: u32 = 20_000;
@@ -92,7 +96,11 @@ impl Session {
     ) -> Self {
         stops.catches.kernel_launches |= plan.break_on_launch;
         stops.catches.api_errors |= plan.on_api_error == Some(OnApiError::Stop);
-        let screen = Arc::new(Mutex::new(vt100::Parser::new(24, 100, SCROLLBACK_LINES)));
+        let screen = Arc::new(Mutex::new(vt100::Parser::new(
+            ROWS,
+            COLUMNS,
+            SCROLLBACK_LINES,
+        )));
         let on_output = Arc::new({
             let (screen, wake) = (screen.clone(), wake.clone());
             move |bytes: &[u8]| {
@@ -107,7 +115,8 @@ impl Session {
                 plan: plan.clone(),
                 stops,
                 prompts,
-                find_debugger,
+                equip: machine::equip,
+                explain_refusal: machine::explain_refusal,
                 on_output,
                 wake,
             }),
@@ -170,8 +179,12 @@ impl Session {
 
     /// Also during a step, so that panels can stay as they are, dimmed, and not flicker.
     pub fn last_view(&self) -> Option<&View> {
-        let is_kept = self.phase == Phase::Stopped || (self.phase == Phase::Running && self.is_stepping);
-        self.stop.as_ref().filter(|_| is_kept).map(|stop| &stop.view)
+        let is_kept =
+            self.phase == Phase::Stopped || (self.phase == Phase::Running && self.is_stepping);
+        self.stop
+            .as_ref()
+            .filter(|_| is_kept)
+            .map(|stop| &stop.view)
     }
 
     pub fn can_resume(&self) -> bool {
@@ -223,7 +236,8 @@ impl Session {
     }
 
     pub(super) fn request(&self, request: Request) {
-        self.backend.request(self.stop.as_ref().map_or(0, |stop| stop.epoch), request);
+        self.backend
+            .request(self.stop.as_ref().map_or(0, |stop| stop.epoch), request);
     }
 
     /// An action that does not fit the phase is ignored.
@@ -291,6 +305,8 @@ impl Session {
                 reason,
                 view,
             } => {
+                let line = view.line().map(ToString::to_string).unwrap_or_default();
+                tracing::info!("stopped at {line}, {}: {reason}", view.focus);
                 self.runs += u64::from(!std::mem::take(&mut self.is_stepping));
                 self.phase = Phase::Stopped;
                 self.stop = Some(Stop {
@@ -326,9 +342,4 @@ impl Session {
 
 fn lock(screen: &Mutex<vt100::Parser>) -> MutexGuard<'_, vt100::Parser> {
     screen.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn find_debugger(host: &Host, plan: &Plan) -> Result<DebuggerPath, String> {
-    let qnx = matches!(&plan.target, Target::Server(server) if server.qnx);
-    cuda::find_debugger(host, plan.debugger.as_deref(), qnx).map_err(|error| error.to_string())
 }

@@ -76,7 +76,10 @@ fn compile(source: &Path, program: &Path) -> io::Result<()> {
     let host = Host::local();
     let nvcc = cuda::find_tool(&host, "nvcc").ok_or_else(|| io::Error::other("nvcc is missing"))?;
     let flags = ["-g", "-G", "-arch=native", "-o"];
-    let output = host.output(&Spawn::new(nvcc).args(flags).args([program, source]), BUILD_LIMIT)?;
+    let output = host.output(
+        &Spawn::new(nvcc).args(flags).args([program, source]),
+        BUILD_LIMIT,
+    )?;
     match output.status.success() {
         true => Ok(()),
         false => Err(io::Error::other(String::from_utf8_lossy(&output.stderr))),

@@ -62,7 +62,7 @@ impl Sessions {
             forced_debugger: options.debugger.clone(),
             preferred_debugger: None,
             machine: options.machine.clone(),
-            prompts: Prompts::default(),
+            prompts: Prompts::new(wake.clone()),
             wake,
         }
     }
@@ -119,7 +119,8 @@ impl Sessions {
 
     /// Removes a session that has ended.
     pub fn dismiss(&mut self, id: SessionId) {
-        self.list.retain(|session| session.id != id || session.is_live());
+        self.list
+            .retain(|session| session.id != id || session.is_live());
         if self.active().is_none() {
             self.active = self.list.last().map(|session| session.id);
         }

@@ -8,6 +8,7 @@ mod console;
 mod debugging;
 pub mod demo;
 pub mod grid;
+mod machine;
 mod manager;
 mod options;
 pub mod project;

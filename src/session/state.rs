@@ -54,7 +54,9 @@ impl Session {
     }
 
     pub fn register_groups(&self) -> Fetched<BTreeMap<RegisterGroup, Vec<(usize, String)>>> {
-        let on_gpu = self.last_view().is_some_and(|view| view.focus.gpu().is_some());
+        let on_gpu = self
+            .last_view()
+            .is_some_and(|view| view.focus.gpu().is_some());
         self.fetch(RegisterNames { on_gpu })
     }
 

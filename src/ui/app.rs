@@ -12,7 +12,6 @@ use super::editor::EditorFeature;
 use super::feature::{Cx, Feature, Features, World};
 use super::grid::GridFeature;
 use super::layout::Layout;
-use super::project::ProjectFeature;
 use super::remote::RemoteFeature;
 use super::shell::Shell;
 use super::state::StateFeature;
@@ -35,8 +34,7 @@ impl App {
             move || ctx.request_repaint()
         });
         let mut sessions = Sessions::new(&options, wake);
-        let features: [Box<dyn Feature>; 8] = [
-            Box::new(ProjectFeature::new(&options, &mut sessions)),
+        let features: [Box<dyn Feature>; _] = [
             Box::new(RemoteFeature::new(&options, &mut sessions)),
             Box::new(AttachFeature::new(&options, &mut sessions)),
             Box::new(TriageFeature::new(&options, &mut sessions)),

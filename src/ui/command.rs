@@ -149,7 +149,9 @@ impl Command {
     /// Such as "Shift+F5", or empty.
     pub fn keys(self, ctx: &egui::Context) -> String {
         let first = self.shortcuts().first();
-        first.map(|keys| ctx.format_shortcut(keys)).unwrap_or_default()
+        first
+            .map(|keys| ctx.format_shortcut(keys))
+            .unwrap_or_default()
     }
 
     /// Takes this frame's commands out of the input. Modifiers match exactly: egui's own
@@ -211,8 +213,14 @@ mod tests {
         let all: Vec<_> = Command::all().collect();
         for (index, first) in all.iter().enumerate() {
             for second in &all[index + 1..] {
-                let clash = first.shortcuts().iter().any(|it| second.shortcuts().contains(it));
-                assert!(!clash && first.label() != second.label(), "{first:?}, {second:?}");
+                let clash = first
+                    .shortcuts()
+                    .iter()
+                    .any(|it| second.shortcuts().contains(it));
+                assert!(
+                    !clash && first.label() != second.label(),
+                    "{first:?}, {second:?}"
+                );
             }
         }
     }

@@ -27,7 +27,8 @@ impl Dock {
 
     pub fn layout(&self) -> Layout {
         let root = self.tree.root();
-        root.and_then(|root| Layout::of(&self.tree.tiles, root)).unwrap_or_default()
+        root.and_then(|root| Layout::of(&self.tree.tiles, root))
+            .unwrap_or_default()
     }
 
     /// Brings a panel to the front, and opens it if it was closed.
@@ -52,10 +53,10 @@ impl Dock {
 
     pub fn show(&mut self, ui: &mut Ui, cx: &Cx) {
         let tiles = &self.tree.tiles;
-        let source_group = tiles.find_pane(&Panel::Source).and_then(|it| tiles.parent_of(it));
-        let is_alone = |&group: &TileId| {
-            matches!(tiles.get_container(group), Some(Container::Tabs(tabs)) if tabs.children.len() == 1)
-        };
+        let source_group = tiles
+            .find_pane(&Panel::Source)
+            .and_then(|it| tiles.parent_of(it));
+        let is_alone = |&group: &TileId| matches!(tiles.get_container(group), Some(Container::Tabs(tabs)) if tabs.children.len() == 1);
         let mut look = Look {
             cx,
             palette: theme::palette(ui),
@@ -75,8 +76,10 @@ struct Look<'a> {
 impl Behavior<Panel> for Look<'_> {
     fn pane_ui(&mut self, ui: &mut Ui, _: TileId, panel: &mut Panel) -> UiResponse {
         ui.set_clip_rect(ui.max_rect().intersect(ui.clip_rect()));
-        ui.painter().rect_filled(ui.max_rect(), 0.0, self.palette.panel);
-        self.cx.each_feature(|feature| feature.panel(*panel, ui, self.cx));
+        ui.painter()
+            .rect_filled(ui.max_rect(), 0.0, self.palette.panel);
+        self.cx
+            .each_feature(|feature| feature.panel(*panel, ui, self.cx));
         UiResponse::None
     }
 
@@ -100,14 +103,21 @@ impl Behavior<Panel> for Look<'_> {
                 title = format!("{title}  {count}");
             }
         });
-        let galley = ui.painter().layout_no_wrap(title, theme::body_font(), Color32::PLACEHOLDER);
+        let galley = ui
+            .painter()
+            .layout_no_wrap(title, theme::body_font(), Color32::PLACEHOLDER);
         let (_, rect) = ui.allocate_space(vec2(galley.size().x + 2.5 * GAP, ui.available_height()));
         let response = ui.interact(rect, id, Sense::click_and_drag());
         response.widget_info(|| WidgetInfo::selected(Role::Tab, true, state.active, &label));
         if !state.is_being_dragged {
             let is_lit = state.active || response.hovered() || response.has_focus();
-            let color = if is_lit { self.palette.strong } else { self.palette.dim };
-            ui.painter().galley(rect.center() - galley.size() / 2.0, galley, color);
+            let color = if is_lit {
+                self.palette.strong
+            } else {
+                self.palette.dim
+            };
+            ui.painter()
+                .galley(rect.center() - galley.size() / 2.0, galley, color);
             if state.active {
                 let under = Rect::from_x_y_ranges(
                     rect.x_range().shrink(GAP),
@@ -129,7 +139,14 @@ impl Behavior<Panel> for Look<'_> {
         response
     }
 
-    fn top_bar_right_ui(&mut self, tiles: &Tiles<Panel>, ui: &mut Ui, _: TileId, tabs: &Tabs, _: &mut f32) {
+    fn top_bar_right_ui(
+        &mut self,
+        tiles: &Tiles<Panel>,
+        ui: &mut Ui,
+        _: TileId,
+        tabs: &Tabs,
+        _: &mut f32,
+    ) {
         let active = tabs.active.and_then(|tile| tiles.get_pane(&tile));
         // The pages that open over the source are closed often.
         if let Some(&panel @ (Panel::Dumps | Panel::Devices | Panel::Doctor)) = active {

@@ -119,7 +119,11 @@ impl<'a> Cx<'a> {
 
     /// All but the one that is drawing.
     pub(super) fn each_feature(&self, mut visit: impl FnMut(&mut dyn Feature)) {
-        for mut feature in self.features.iter().filter_map(|it| it.try_borrow_mut().ok()) {
+        for mut feature in self
+            .features
+            .iter()
+            .filter_map(|it| it.try_borrow_mut().ok())
+        {
             visit(feature.as_mut());
         }
     }

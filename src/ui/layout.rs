@@ -8,7 +8,10 @@ use super::panel::Panel;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Layout {
-    Tabs { panels: Vec<Panel>, active: usize },
+    Tabs {
+        panels: Vec<Panel>,
+        active: usize,
+    },
     /// Each part with its share of the room.
     Row(Vec<(f32, Layout)>),
     Column(Vec<(f32, Layout)>),
@@ -22,7 +25,10 @@ impl Default for Layout {
             panels: panels.to_vec(),
             active: 0,
         };
-        let left = Column(vec![(0.6, tabs(&[Stack, Files])), (0.4, tabs(&[Breakpoints]))]);
+        let left = Column(vec![
+            (0.6, tabs(&[Stack, Files])),
+            (0.4, tabs(&[Breakpoints])),
+        ]);
         let top = Row(vec![(0.25, left), (0.75, tabs(&[Source]))]);
         let bottom = Row(vec![
             (0.4, tabs(&[Terminal, Console, Problems])),
@@ -32,7 +38,10 @@ impl Default for Layout {
             (0.42, tabs(&[Variables, Watch, Registers])),
             (0.58, tabs(&[Grid, Everyone])),
         ]);
-        Row(vec![(0.71, Column(vec![(0.64, top), (0.36, bottom)])), (0.29, right)])
+        Row(vec![
+            (0.71, Column(vec![(0.64, top), (0.36, bottom)])),
+            (0.29, right),
+        ])
     }
 }
 
@@ -80,7 +89,9 @@ impl Layout {
             Tile::Container(container) => {
                 let children = container.children().filter_map(part);
                 let active = match container {
-                    Container::Tabs(tabs) => tabs.children.iter().position(|&it| tabs.is_active(it)),
+                    Container::Tabs(tabs) => {
+                        tabs.children.iter().position(|&it| tabs.is_active(it))
+                    }
                     _ => None,
                 };
                 Self::Tabs {
@@ -94,9 +105,10 @@ impl Layout {
     fn into_panels(self) -> Vec<Panel> {
         match self {
             Self::Tabs { panels, .. } => panels,
-            Self::Row(parts) | Self::Column(parts) => {
-                parts.into_iter().flat_map(|(_, part)| part.into_panels()).collect()
-            }
+            Self::Row(parts) | Self::Column(parts) => parts
+                .into_iter()
+                .flat_map(|(_, part)| part.into_panels())
+                .collect(),
         }
     }
 }

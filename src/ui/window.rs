@@ -16,10 +16,14 @@ pub struct NoWindow(String);
 pub fn run(options: Options) -> Result<(), NoWindow> {
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     if !is_set("DISPLAY") && !is_set("WAYLAND_DISPLAY") {
-        return Err(NoWindow("neither DISPLAY nor WAYLAND_DISPLAY is set.".into()));
+        return Err(NoWindow(
+            "neither DISPLAY nor WAYLAND_DISPLAY is set.".into(),
+        ));
     }
+    let icon = eframe::icon_data::from_png_bytes(include_bytes!("../../resources/icon.png"));
     let native = eframe::NativeOptions {
         viewport: egui::ViewportBuilder::default()
+            .with_icon(icon.unwrap_or_default())
             .with_app_id("warpscope")
             .with_inner_size([1440.0, 900.0])
             .with_min_inner_size([800.0, 500.0]),

@@ -13,7 +13,7 @@ use std::rc::Rc;
 use tokio::sync::mpsc;
 
 pub use self::console::user_command;
-pub use self::view::{FIRST_FRAMES, read_frame, read_view};
+pub use self::view::{FIRST_FRAMES, read_frame, read_info_line, read_view};
 
 use self::breakpoints::{Breakpoints, Owner};
 use self::stepping::Origin;
@@ -26,6 +26,8 @@ use crate::mi::Fields;
 use crate::model::{
     Breakpoint, Ending, FocusTarget, Motion, OnApiError, Place, StopReason, Trigger, View,
 };
+
+pub const CANNOT_ATTACH: &str = "Cannot attach";
 
 pub struct Control {
     gdb: Rc<Gdb>,
@@ -284,5 +286,5 @@ fn without_script_line(error: Error) -> Error {
         _ => None,
     };
     let cause = cause.map(|(_, cause)| Error::refused(cause));
-    cause.unwrap_or(error).during("Cannot attach")
+    cause.unwrap_or(error).during(CANNOT_ATTACH)
 }

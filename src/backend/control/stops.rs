@@ -3,34 +3,51 @@
 use super::breakpoints::Verdict;
 use super::view::{self, FIRST_FRAMES, Located, read_view};
 use super::{Control, Run};
+use crate::backend::connection::Reply;
 use crate::backend::error::{Error, Result};
 use crate::mi::Fields;
 use crate::model::{Ending, Focus, Motion, StopReason};
 
 impl Control {
     /// A dump's stop comes in the answer to opening it.
-    pub async fn show_dump(&mut self, fields: &Fields) -> Result<()> {
-        let located = self.locate(fields).await?;
-        let name = fields.string("exception_name");
-        let reason = match name {
+    pub async fn show_dump(&mut self, opened: &Reply) -> Result<()> {
+        let located = self.locate(&opened.fields).await?;
+        let exception = match opened.fields.string("exception_name") {
+            // cuda-gdb 13.2 has no name for it.
+            _ if opened
+                .fields
+                .to_string()
+                .contains("exceeds stack memory limit") =>
+            {
+                Some("Lane User Stack Overflow".to_owned())
+            }
+            None => self.lane_exception(located.0).await,
+            name => name,
+        };
+        let reason = match exception {
             Some(name) => StopReason::Exception(name),
-            None => self.dump_reason(located.0).await,
+            None if opened.console.contains("SIGTRAP") => StopReason::Signal {
+                name: "SIGTRAP".into(),
+                meaning: "Trace/breakpoint trap".into(),
+            },
+            None => StopReason::Snapshot,
         };
         self.breakpoints.never_apply();
         self.report(reason, located).await
     }
 
-    /// An assert or a trap has no `$errorpc`, and then the answer names no exception.
-    async fn dump_reason(&self, focus: Focus) -> StopReason {
-        let lanes = self.gdb.at(focus.at_frame(0), "-cuda-info-lanes").await;
-        let exception = lanes.ok().and_then(|lanes| {
-            let mut names = lanes
-                .fields
-                .rows()
-                .filter_map(|row| row.string("exception"));
-            names.find(|name| name != "None")
-        });
-        exception.map_or(StopReason::Snapshot, StopReason::Exception)
+    /// An assert has no `$errorpc`, and then the answer names no exception.
+    async fn lane_exception(&self, focus: Focus) -> Option<String> {
+        let lanes = self
+            .gdb
+            .at(focus.at_frame(0), "-cuda-info-lanes")
+            .await
+            .ok()?;
+        let mut names = lanes
+            .fields
+            .rows()
+            .filter_map(|row| row.string("exception"));
+        names.find(|name| name != "None")
     }
 
     pub(super) async fn on_stop(&mut self, fields: &Fields) -> Result<Option<Ending>> {
@@ -51,6 +68,9 @@ impl Control {
     /// A resume failed after `^running`, as when a breakpoint cannot be inserted.
     pub(super) async fn on_abort(&mut self, fields: &Fields) -> Result<()> {
         let message = fields.text("msg").unwrap_or("The program cannot go on.");
+        if self.run.as_ref().is_some_and(|run| run.is_attaching) {
+            return Err(super::without_script_line(Error::refused(message)));
+        }
         self.gdb.forget_place();
         let located = view::current_focus(&self.gdb).await;
         let located = located.map_err(|error| match error {

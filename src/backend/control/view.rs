@@ -86,14 +86,20 @@ pub async fn switch_to(gdb: &Gdb, target: FocusTarget) -> Result<Located> {
         }
         FocusTarget::Kernel(id) => {
             // Without a block cuda-gdb keeps the present one, which that kernel need not have.
-            let warps = gdb.send(format!("-cuda-info-threads kernel {id}")).await?.fields;
+            let warps = gdb
+                .send(format!("-cuda-info-threads kernel {id}"))
+                .await?
+                .fields;
             let first = warps.rows().next().and_then(|row| {
                 let block = row.text("from_blockIdx").or(row.text("blockIdx"))?;
                 let thread = row.text("from_threadIdx").or(row.text("threadIdx"))?;
                 Some(format!(" block {block} thread {thread}"))
             });
             let thread = format!("kernel {id}{}", first.unwrap_or_default());
-            (switch(&thread).await, format!("kernel {id} has no thread on the GPU"))
+            (
+                switch(&thread).await,
+                format!("kernel {id} has no thread on the GPU"),
+            )
         }
     };
     match answer {
@@ -112,10 +118,10 @@ pub async fn read_view(
 ) -> Result<View> {
     let place = focus.at_frame(0);
     let stack = gdb.at(place, format!("-stack-list-frames 0 {frame_limit}"));
-    let may_have_faulted = matches!(reason, StopReason::Exception(_)) && focus.gpu().is_some();
-    let fault = may_have_faulted.then(|| {
-        let line = gdb.at(place, mi::console("info line *$errorpc"));
-        (gdb.evaluate(place, "$errorpc"), line)
+    let culprit = faulting_instruction(reason).filter(|_| focus.gpu().is_some());
+    let fault = culprit.map(|address| {
+        let line = gdb.at(place, mi::console(&format!("info line *({address})")));
+        (gdb.evaluate(place, address), line)
     });
     let mut frames: Vec<_> = match stack.await {
         Ok(stack) => stack.fields.items("stack").map(read_frame).collect(),
@@ -134,7 +140,10 @@ pub async fn read_view(
     frames.truncate(frame_limit as usize);
     let fault = match fault {
         Some((address, line)) => {
-            let address = address.await.ok().and_then(|it| mi::parse_address(&it));
+            let address = address.await.ok().and_then(|text| {
+                // A pointer prints with its type first.
+                text.split_whitespace().find_map(mi::parse_address)
+            });
             let source = line
                 .await
                 .ok()
@@ -155,6 +164,18 @@ pub async fn read_view(
     Ok(view)
 }
 
+/// An expression for the address of the instruction that stopped a warp.
+fn faulting_instruction(reason: &StopReason) -> Option<&'static str> {
+    // A trap has no `$errorpc`. The warp stands one instruction past it.
+    const LAST_INSTRUCTION: &str = "$pc-16";
+    match reason {
+        StopReason::Exception(name) if name == "Warp Assert" => Some(LAST_INSTRUCTION),
+        StopReason::Signal { name, .. } if name == "SIGTRAP" => Some(LAST_INSTRUCTION),
+        StopReason::Exception(_) => Some("$errorpc"),
+        _ => None,
+    }
+}
+
 pub fn read_frame(fields: &Fields) -> Frame {
     let file = fields.text("fullname").or(fields.text("file"));
     let line = fields.parsed("line").filter(|&line| line > 0);
@@ -170,7 +191,7 @@ pub fn read_frame(fields: &Fields) -> Frame {
 }
 
 /// Reads `Line 12 of "faults.cu" starts at ...`. The frames may know that file's full path.
-fn read_info_line(text: &str, frames: &[Frame]) -> Option<SourceLine> {
+pub fn read_info_line(text: &str, frames: &[Frame]) -> Option<SourceLine> {
     let (line, rest) = text.strip_prefix("Line ")?.split_once(" of \"")?;
     let (name, _) = rest.rsplit_once("\" ")?;
     let mut known = frames.iter().filter_map(|frame| frame.source.as_ref());

@@ -39,7 +39,9 @@ impl Demo {
                 if let Some(breakpoint) = sample.breakpoint.clone() {
                     world.actions.push(Edit::SetBreakpoint(breakpoint));
                 }
-                world.actions.push(Action::Debug(Box::new(sample.plan.clone())));
+                world
+                    .actions
+                    .push(Action::Debug(Box::new(sample.plan.clone())));
                 self.opened.push(sample);
             }
             Err(error) => {
@@ -61,11 +63,14 @@ impl Demo {
     /// Offers the live sample while the demo's dump is on the screen.
     pub fn banner(&mut self, ui: &mut Ui, cx: &Cx) {
         let shown = cx.session().map(|session| &session.plan.target);
-        let is_dump = |sample: &Sample| sample.breakpoint.is_none() && Some(&sample.plan.target) == shown;
+        let is_dump =
+            |sample: &Sample| sample.breakpoint.is_none() && Some(&sample.plan.target) == shown;
         if self.can_run_live && self.opened.iter().any(is_dump) {
             let detail = "This machine has a GPU, so you can also step through a running kernel.";
             let title = "This is a recorded crash";
-            widgets::banner_with(ui, Severity::Info, title, detail, |ui| self.live_button(ui, cx));
+            widgets::banner_with(ui, Severity::Info, title, detail, |ui| {
+                self.live_button(ui, cx)
+            });
         }
     }
 }

@@ -59,7 +59,12 @@ impl FocusBar {
                 Err(problem) => Action::Notify(Severity::Warning, problem),
             });
         }
-        widgets::icon_toggle(ui, Icon::Cpu, "Focus by device, SM, warp and lane", &mut self.by_hardware);
+        widgets::icon_toggle(
+            ui,
+            Icon::Cpu,
+            "Focus by device, SM, warp and lane",
+            &mut self.by_hardware,
+        );
     }
 
     /// Each field's label, present text and width.
@@ -68,20 +73,36 @@ impl FocusBar {
             let slot = view.slot.map(|it| [it.device, it.sm, it.warp, it.lane]);
             let labels = ["device", "SM", "warp", "lane"].into_iter().enumerate();
             let text = |index: usize| slot.map(|slot| slot[index].to_string()).unwrap_or_default();
-            return labels.map(|(index, label)| (label, text(index), 44.0)).collect();
+            return labels
+                .map(|(index, label)| (label, text(index), 44.0))
+                .collect();
         }
         let text = |part: fn(GpuThread) -> Dim3| {
             let position = view.focus.gpu().map(part);
-            position.map(|it| format!("{},{},{}", it.x, it.y, it.z)).unwrap_or_default()
+            position
+                .map(|it| format!("{},{},{}", it.x, it.y, it.z))
+                .unwrap_or_default()
         };
-        vec![("block", text(|it| it.block), 100.0), ("thread", text(|it| it.thread), 84.0)]
+        vec![
+            ("block", text(|it| it.block), 100.0),
+            ("thread", text(|it| it.thread), 84.0),
+        ]
     }
 
     /// An empty field means 0.
     fn target(&self, kernel: u64) -> Result<FocusTarget, String> {
-        let texts = self.texts.iter().map(|text| if text.trim().is_empty() { "0" } else { text.trim() });
+        let texts = self.texts.iter().map(|text| {
+            if text.trim().is_empty() {
+                "0"
+            } else {
+                text.trim()
+            }
+        });
         if self.by_hardware {
-            let number = |text: &str| text.parse().map_err(|_| format!("\"{text}\" is not a number."));
+            let number = |text: &str| {
+                text.parse()
+                    .map_err(|_| format!("\"{text}\" is not a number."))
+            };
             let numbers: Vec<u32> = texts.map(number).collect::<Result<_, _>>()?;
             return Ok(FocusTarget::Slot(Slot {
                 device: numbers[0],
@@ -112,7 +133,10 @@ fn kernel_choice(ui: &mut Ui, kernels: &[Kernel], focused: Option<u64>, cx: &Cx)
         combo.selected_text(text).show_ui(ui, |ui| {
             for kernel in kernels {
                 let text = format!("{}  {}", kernel.id, shorten_name(&kernel.name));
-                if ui.selectable_label(Some(kernel.id) == focused, text).clicked() {
+                if ui
+                    .selectable_label(Some(kernel.id) == focused, text)
+                    .clicked()
+                {
                     cx.push(SessionAction::Focus(FocusTarget::Kernel(kernel.id)));
                 }
             }

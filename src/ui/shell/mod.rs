@@ -38,6 +38,7 @@ pub struct Shell {
     open_form: OpenForm,
     is_asking_to_open: bool,
     shows_start_page: bool,
+    title: String,
 }
 
 impl Shell {
@@ -50,17 +51,27 @@ impl Shell {
             notices: Notices::default(),
             open_form: OpenForm::default(),
             is_asking_to_open: false,
+            title: String::new(),
         }
     }
 
     pub fn update(&mut self, world: &mut World, is_loading: bool) {
         self.starter.update(world, is_loading);
         self.demo.update(world, self.shows_start_page);
+        let title = status_bar::window_title(&world.sessions);
+        if title != self.title {
+            self.title.clone_from(&title);
+            world
+                .ctx
+                .send_viewport_cmd(egui::ViewportCommand::Title(title));
+        }
     }
 
     pub fn show(&mut self, ui: &mut Ui, dock: &mut Dock, cx: &Cx) {
         let palette = theme::palette(ui);
-        let bar = Frame::new().fill(palette.bar).inner_margin(Margin::symmetric(GAP as i8, 0));
+        let bar = Frame::new()
+            .fill(palette.bar)
+            .inner_margin(Margin::symmetric(GAP as i8, 0));
         let top = egui::Panel::top("toolbar").frame(bar).resizable(false);
         top.exact_size(TOOLBAR_HEIGHT).show(ui, |ui| {
             ui.horizontal_centered(|ui| {
@@ -69,7 +80,9 @@ impl Shell {
             });
         });
         let bottom = egui::Panel::bottom("status").frame(bar).resizable(false);
-        bottom.exact_size(BAR_HEIGHT).show(ui, |ui| status_bar::show(ui, cx));
+        bottom
+            .exact_size(BAR_HEIGHT)
+            .show(ui, |ui| status_bar::show(ui, cx));
         let centre = egui::CentralPanel::no_frame().frame(Frame::new().fill(palette.panel));
         centre.show(ui, |ui| {
             ui.scope(|ui| {
@@ -108,7 +121,10 @@ impl Shell {
             Action::Changed(Change::Note(note)) => self.notices.add(Severity::Warning, note),
             Action::Changed(Change::Stopped(id)) => {
                 // A session that the user is reading keeps the panels.
-                if sessions.active().is_none_or(|it| *it.phase() != Phase::Stopped) {
+                if sessions
+                    .active()
+                    .is_none_or(|it| *it.phase() != Phase::Stopped)
+                {
                     sessions.activate(*id);
                 }
             }

@@ -41,7 +41,8 @@ impl Notices {
 
     pub fn show(&mut self, ctx: &egui::Context) {
         let now = Instant::now();
-        self.0.retain(|notice| notice.expiry.is_none_or(|expiry| expiry > now));
+        self.0
+            .retain(|notice| notice.expiry.is_none_or(|expiry| expiry > now));
         if let Some(next) = self.0.iter().filter_map(|notice| notice.expiry).min() {
             ctx.request_repaint_after(next - now);
         }
@@ -52,7 +53,11 @@ impl Notices {
         let area = Area::new(Id::unique("notices")).order(Order::Foreground);
         area.anchor(Align2::RIGHT_BOTTOM, corner).show(ctx, |ui| {
             ui.set_width(WIDTH);
-            self.0.retain(|notice| !Frame::popup(ui.style()).show(ui, |ui| notice.show(ui)).inner);
+            self.0.retain(|notice| {
+                !Frame::popup(ui.style())
+                    .show(ui, |ui| notice.show(ui))
+                    .inner
+            });
         });
     }
 }
@@ -61,12 +66,17 @@ impl Notice {
     /// Returns whether it was dismissed.
     fn show(&self, ui: &mut Ui) -> bool {
         let row = ui.horizontal_top(|ui| {
-            widgets::icon(ui, self.severity.icon(), self.severity.color(theme::palette(ui)));
+            widgets::icon(
+                ui,
+                self.severity.icon(),
+                self.severity.color(theme::palette(ui)),
+            );
             ui.vertical(|ui| {
                 ui.set_width(WIDTH - 72.0);
                 ui.label(&self.text);
             });
-            ui.add(widgets::IconButton::new(Icon::X, "Dismiss message").small()).clicked()
+            ui.add(widgets::IconButton::new(Icon::X, "Dismiss message").small())
+                .clicked()
         });
         row.inner
     }
@@ -90,10 +100,16 @@ pub fn session_banners(ui: &mut Ui, cx: &Cx) {
             "It has not answered {command} for 10 seconds. It may be reading a large file, or be \
              stuck. Your breakpoints stay if you end it."
         );
-        widgets::banner_with(ui, Severity::Warning, "The debugger is silent", &detail, |ui| {
-            if ui.button("End the session").clicked() {
-                cx.push(Command::Stop);
-            }
-        });
+        widgets::banner_with(
+            ui,
+            Severity::Warning,
+            "The debugger is silent",
+            &detail,
+            |ui| {
+                if ui.button("End the session").clicked() {
+                    cx.push(Command::Stop);
+                }
+            },
+        );
     }
 }

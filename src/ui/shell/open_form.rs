@@ -31,7 +31,12 @@ impl OpenForm {
         widgets::section_header(ui, "Program or GPU core dump");
         let file = widgets::path_field(ui, "Program or dump", &mut self.file, "path", Browse::File);
         let wants_file = line(ui, "Debug", |ui| {
-            widgets::code_field(ui, "Arguments", &mut self.arguments, "arguments, as in a shell")
+            widgets::code_field(
+                ui,
+                "Arguments",
+                &mut self.arguments,
+                "arguments, as in a shell",
+            )
         });
         let outcome = match (wants_folder, wants_file || widgets::submitted(&file)) {
             (true, _) => Some(self.open_folder(cx)),
@@ -50,7 +55,9 @@ impl OpenForm {
 
     fn open_folder(&self, cx: &Cx) -> Result<(), String> {
         let path = typed_path(&self.folder).ok_or("Type a folder's path, or browse for it.")?;
-        let folder = path.canonicalize().map_err(|error| format!("{}: {error}", path.display()))?;
+        let folder = path
+            .canonicalize()
+            .map_err(|error| format!("{}: {error}", path.display()))?;
         if !folder.is_dir() {
             return Err(format!("{} is not a folder.", path.display()));
         }

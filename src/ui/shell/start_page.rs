@@ -12,7 +12,8 @@ use crate::ui::widgets::{self, Icon};
 const WIDTH: f32 = 560.0;
 
 pub fn show(ui: &mut Ui, form: &mut OpenForm, demo: &mut Demo, cx: &Cx) {
-    let margin = vec2(ui.available_width() - WIDTH, ui.available_height() - 560.0) * vec2(0.5, 0.35);
+    let margin =
+        vec2(ui.available_width() - WIDTH, ui.available_height() - 560.0) * vec2(0.5, 0.35);
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         ui.add_space(margin.y.max(GAP_LARGE));
         ui.horizontal(|ui| {
@@ -39,12 +40,20 @@ fn heading(ui: &mut Ui) {
         for lane in 0..16u8 {
             let corner = rect.min + vec2(f32::from(lane % 4), f32::from(lane / 4)) * 13.0;
             let cell = egui::Rect::from_min_size(corner, vec2(10.0, 10.0));
-            let color = if lane == 6 { palette.error } else { palette.accent };
+            let color = if lane == 6 {
+                palette.error
+            } else {
+                palette.accent
+            };
             ui.painter().rect_filled(cell, 2.0, color);
         }
         ui.add_space(GAP);
         ui.vertical(|ui| {
-            ui.label(RichText::new("Warpscope").font(theme::strong_font(24.0)).color(palette.strong));
+            ui.label(
+                RichText::new("Warpscope")
+                    .font(theme::strong_font(24.0))
+                    .color(palette.strong),
+            );
             ui.colored_label(palette.dim, "A debugger for CUDA programs");
         });
     });

@@ -36,7 +36,10 @@ impl Starter {
                 waiting.extend(configuration.map(|name| Action::StartConfiguration(Some(name))));
             }
             Opening::File(plan) => {
-                let program = plan.program.as_deref().filter(|_| options.machine == Machine::Local);
+                let program = plan
+                    .program
+                    .as_deref()
+                    .filter(|_| options.machine == Machine::Local);
                 if let Some(folder) = program.and_then(folder_for) {
                     world.actions.push(Action::OpenFolder(folder));
                 }
@@ -51,7 +54,9 @@ impl Starter {
 
     pub fn update(&mut self, world: &World, is_loading: bool) {
         if !is_loading {
-            self.waiting.drain(..).for_each(|action| world.actions.push(action));
+            self.waiting
+                .drain(..)
+                .for_each(|action| world.actions.push(action));
         }
     }
 
@@ -71,7 +76,10 @@ impl Starter {
                 self.restarting = live.map(|session| {
                     let is_attached = matches!(session.plan.target, Target::Attach(_));
                     let is_direct = is_attached || !self.configured.contains(&session.id);
-                    (session.id, is_direct.then(|| Box::new(session.plan.clone())))
+                    (
+                        session.id,
+                        is_direct.then(|| Box::new(session.plan.clone())),
+                    )
                 });
                 world.actions.push(SessionAction::End);
             }
@@ -113,6 +121,14 @@ fn attach_plan() -> Box<Plan> {
 /// inside it or comes from `PATH`, as an interpreter does, else the program's own.
 pub fn folder_for(program: &Path) -> Option<PathBuf> {
     let current = std::env::current_dir().ok()?;
-    let own = std::path::absolute(program).ok()?.parent()?.canonicalize().ok()?;
-    Some(if own.starts_with(&current) && current.parent().is_some() { current } else { own })
+    let own = std::path::absolute(program)
+        .ok()?
+        .parent()?
+        .canonicalize()
+        .ok()?;
+    Some(if own.starts_with(&current) && current.parent().is_some() {
+        current
+    } else {
+        own
+    })
 }

@@ -3,7 +3,7 @@
 use egui::{Align, Label, Layout, RichText, Ui};
 
 use crate::model::Ending;
-use crate::session::{Kind, Phase, Session};
+use crate::session::{Kind, Phase, Session, Sessions};
 use crate::ui::feature::{Cx, Slot};
 use crate::ui::theme;
 use crate::ui::widgets::{self, Icon};
@@ -22,15 +22,35 @@ pub fn phase_text(session: &Session) -> String {
     }
 }
 
+pub fn window_title(sessions: &Sessions) -> String {
+    let session = sessions.active();
+    let folder = sessions
+        .sources
+        .folder()
+        .and_then(|folder| folder.file_name());
+    let parts = [
+        session
+            .and_then(|it| it.last_view()?.line())
+            .map(ToString::to_string),
+        session
+            .map(|it| it.plan.name.clone())
+            .or(folder.map(|it| it.display().to_string())),
+        Some("Warpscope".to_owned()),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" - ")
+}
+
 pub fn show(ui: &mut Ui, cx: &Cx) {
     ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
         if let Some(session) = cx.session() {
             equipment(ui, session);
         }
         cx.slot(ui, Slot::StatusBar);
-        ui.with_layout(Layout::left_to_right(Align::Center), |ui| match cx.session() {
-            Some(session) => state(ui, session),
-            None => drop(ui.colored_label(theme::palette(ui).dim, "Ready")),
+        ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+            match cx.session() {
+                Some(session) => state(ui, session),
+                None => drop(ui.colored_label(theme::palette(ui).dim, "Ready")),
+            }
         });
     });
 }
@@ -50,7 +70,10 @@ fn state(ui: &mut Ui, session: &Session) {
     widgets::icon(ui, icon, color);
     ui.add(Label::new(phase_text(session)).truncate());
     if let Some(view) = session.view() {
-        let line = view.line().map(|line| format!("{line}  ·  ")).unwrap_or_default();
+        let line = view
+            .line()
+            .map(|line| format!("{line}  ·  "))
+            .unwrap_or_default();
         let place = RichText::new(format!("{line}{}", view.focus)).color(palette.dim);
         ui.add(Label::new(place).truncate());
     }
@@ -60,11 +83,19 @@ fn equipment(ui: &mut Ui, session: &Session) {
     let Some(info) = session.info() else { return };
     let palette = theme::palette(ui);
     let gpus = session.gpus().value.unwrap_or_default();
-    let device = session.last_view().and_then(|view| view.slot).map_or(0, |slot| slot.device);
+    let device = session
+        .last_view()
+        .and_then(|view| view.slot)
+        .map_or(0, |slot| slot.device);
     let parts = [
         (!info.host.is_local()).then(|| info.host.label()),
-        session.pid().filter(|_| session.is_live()).map(|pid| format!("pid {pid}")),
-        gpus.iter().find(|gpu| gpu.id == device).map(|gpu| gpu.name.clone()),
+        session
+            .pid()
+            .filter(|_| session.is_live())
+            .map(|pid| format!("pid {pid}")),
+        gpus.iter()
+            .find(|gpu| gpu.id == device)
+            .map(|gpu| gpu.name.clone()),
         Some(info.debugger.clone()),
     ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();

@@ -65,13 +65,36 @@ fn run_buttons(ui: &mut Ui, cx: &Cx) {
     for (command, icon, label, tint) in [
         (Command::Start, Icon::Play, start, palette.success),
         (Command::Pause, Icon::Pause, "Pause", palette.accent),
-        (Command::StepOver, Icon::RedoDot, "Step over", palette.accent),
-        (Command::StepInto, Icon::ArrowDownToDot, "Step into", palette.accent),
-        (Command::StepOut, Icon::ArrowUpFromDot, "Step out", palette.accent),
-        (Command::Restart, Icon::RotateCcw, "Restart", palette.success),
+        (
+            Command::StepOver,
+            Icon::RedoDot,
+            "Step over",
+            palette.accent,
+        ),
+        (
+            Command::StepInto,
+            Icon::ArrowDownToDot,
+            "Step into",
+            palette.accent,
+        ),
+        (
+            Command::StepOut,
+            Icon::ArrowUpFromDot,
+            "Step out",
+            palette.accent,
+        ),
+        (
+            Command::Restart,
+            Icon::RotateCcw,
+            "Restart",
+            palette.success,
+        ),
         (Command::Stop, stop_icon, stop, palette.error),
     ] {
-        let button = IconButton::new(icon, label).large().tint(tint).shortcut(command.keys(ui));
+        let button = IconButton::new(icon, label)
+            .large()
+            .tint(tint)
+            .shortcut(command.keys(ui));
         if ui.add(button.enabled(cx.can_run(command))).clicked() {
             cx.push(command);
         }
@@ -92,5 +115,7 @@ fn session_switch(ui: &mut Ui, cx: &Cx) {
             }
         }
     });
-    shown.response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::ComboBox, true, "Session"));
+    shown
+        .response
+        .widget_info(|| egui::WidgetInfo::labeled(egui::Role::ComboBox, true, "Session"));
 }

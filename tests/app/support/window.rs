@@ -1,0 +1,248 @@
+//! The real app without a display, driven as a user would: by what is on the screen.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use egui::{Key, Modifiers};
+use egui_kittest::kittest::{By, NodeT, Queryable};
+use egui_kittest::{Harness, Node};
+use tempfile::TempDir;
+use warpscope::testing::{self, App};
+
+use super::{PATIENCE, cuda_gdb, warpscope_binary};
+
+/// Dropping it closes the window.
+pub struct Window {
+    pub harness: Harness<'static, Option<App>>,
+    _state: Option<TempDir>,
+}
+
+/// `window!["--demo"]` opens the app with the cuda-gdb under test, or skips the test.
+#[macro_export]
+macro_rules! window {
+    ($($argument:expr),* $(,)?) => {
+        match $crate::support::Window::with_cuda_gdb(&[$(::std::ffi::OsStr::new(&$argument)),*]) {
+            Some(window) => window,
+            None => return,
+        }
+    };
+}
+
+impl Window {
+    pub fn with_cuda_gdb(arguments: &[&OsStr]) -> Option<Self> {
+        let debugger = cuda_gdb()?;
+        let choice = [OsStr::new("--debugger"), debugger.as_os_str()];
+        Some(Self::open(&[&choice, arguments].concat()))
+    }
+
+    /// As `warpscope ARGUMENTS`, with nothing remembered from before.
+    pub fn open(arguments: &[impl AsRef<OsStr>]) -> Self {
+        let state = TempDir::new().unwrap();
+        let harness = Self::open_with_state(arguments, state.path()).harness;
+        Self {
+            harness,
+            _state: Some(state),
+        }
+    }
+
+    pub fn open_with_state(arguments: &[impl AsRef<OsStr>], state: &Path) -> Self {
+        testing::set_own_executable(warpscope_binary());
+        let arguments: Vec<_> = arguments.iter().map(|it| it.as_ref().to_owned()).collect();
+        let state = state.to_owned();
+        let frame = move |ui: &mut egui::Ui, app: &mut Option<App>| {
+            let app = app.get_or_insert_with(|| testing::open(ui, &arguments, &state).unwrap());
+            app.update();
+            // Without the harness's own margin.
+            ui.set_clip_rect(ui.content_rect());
+            let whole = egui::UiBuilder::new().max_rect(ui.content_rect());
+            app.show(&mut ui.new_child(whole));
+        };
+        let harness = Harness::builder()
+            .with_size([1440.0, 900.0])
+            .with_context_setup(testing::install_theme)
+            .allow_missing_glyphs()
+            .build_ui_state(frame, None);
+        Self {
+            harness,
+            _state: None,
+        }
+    }
+
+    /// Every label and value on the screen.
+    pub fn texts(&self) -> Vec<String> {
+        let nodes = self.harness.root().children_recursive();
+        let nodes = nodes.map(|node| node.accesskit_node());
+        let shown = nodes.filter(|node| node.role() != egui::Role::TextRun);
+        shown
+            .flat_map(|node| [node.label(), node.value()])
+            .flatten()
+            .collect()
+    }
+
+    /// Whether some label or value contains `text`.
+    pub fn shows(&self, text: &str) -> bool {
+        self.texts().iter().any(|shown| shown.contains(text))
+    }
+
+    /// Whether some label or value is exactly `text`.
+    pub fn has(&self, text: &str) -> bool {
+        self.texts().iter().any(|shown| shown == text)
+    }
+
+    /// Draws frames, when the app asks for them as in a real window, until `holds`.
+    #[track_caller]
+    pub fn wait_until(&mut self, what: &str, mut holds: impl FnMut(&Self) -> bool) {
+        let patience = std::env::var("WARPSCOPE_PATIENCE")
+            .ok()
+            .and_then(|it| it.parse().ok());
+        let deadline = Instant::now() + patience.map_or(PATIENCE, Duration::from_secs);
+        self.harness.step();
+        while !holds(self) {
+            if Instant::now() > deadline {
+                let test = std::thread::current()
+                    .name()
+                    .unwrap_or("test")
+                    .replace("::", "-");
+                self.screenshot(&format!("failed-{test}"));
+                let mut texts = self.texts();
+                texts.retain(|text| !text.starts_with("Line ") && !text.ends_with(" tab"));
+                panic!(
+                    "gave up waiting for {what}. On the screen: {}",
+                    texts.join(" | ")
+                );
+            }
+            std::thread::sleep(Duration::from_millis(15));
+            if self.harness.ctx.has_requested_repaint() {
+                self.harness.step();
+            }
+        }
+    }
+
+    /// Waits until some label or value contains `text`.
+    #[track_caller]
+    pub fn wait_for(&mut self, text: &str) {
+        self.wait_until(&format!("{text:?}"), |window| window.shows(text));
+    }
+
+    /// Waits until some label or value is exactly `text`, such as `index = 821`.
+    #[track_caller]
+    pub fn wait_for_exactly(&mut self, text: &str) {
+        self.wait_until(&format!("exactly {text:?}"), |window| window.has(text));
+    }
+
+    /// Waits until the status bar says that the program stands at `line`, such as `tiled.cu:33`.
+    #[track_caller]
+    pub fn wait_at(&mut self, line: &str) {
+        let place = format!("{line}  ·  ");
+        self.wait_until(line, |window| {
+            window.texts().iter().any(|it| it.starts_with(&place))
+        });
+    }
+
+    /// The enabled control with exactly this label: the last, so a dialog's or a menu's wins.
+    pub fn find<'a>(&'a self, label: &'a str) -> Option<Node<'a>> {
+        let nodes = self.harness.query_all(By::new().label(label));
+        nodes
+            .filter(|node| !node.accesskit_node().is_disabled())
+            .last()
+    }
+
+    #[track_caller]
+    fn use_control(&mut self, label: &str, act: impl Fn(&Node)) {
+        self.wait_until(&format!("the control {label:?}"), |it| {
+            it.find(label).is_some()
+        });
+        // A menu or dialog that has just opened is not in its place yet.
+        self.harness.step();
+        self.wait_until(&format!("the control {label:?}"), |it| {
+            it.find(label).is_some()
+        });
+        act(&self.find(label).unwrap());
+        self.harness.step();
+    }
+
+    #[track_caller]
+    pub fn click(&mut self, label: &str) {
+        self.use_control(label, |node| node.click());
+    }
+
+    #[track_caller]
+    pub fn right_click(&mut self, label: &str) {
+        self.use_control(label, |node| node.click_secondary());
+    }
+
+    #[track_caller]
+    pub fn hover(&mut self, label: &str) {
+        self.use_control(label, |node| node.hover());
+    }
+
+    /// Replaces a field's text.
+    #[track_caller]
+    pub fn fill(&mut self, label: &str, text: &str) {
+        self.use_control(label, |node| node.focus());
+        self.press_with(Modifiers::COMMAND, Key::A);
+        self.press(Key::Backspace);
+        self.harness.event(egui::Event::Text(text.to_owned()));
+        self.harness.step();
+    }
+
+    /// Replaces a field's text and presses Enter.
+    #[track_caller]
+    pub fn submit(&mut self, label: &str, text: &str) {
+        self.fill(label, text);
+        self.press(Key::Enter);
+    }
+
+    pub fn press(&mut self, key: Key) {
+        self.press_with(Modifiers::NONE, key);
+    }
+
+    pub fn press_with(&mut self, modifiers: Modifiers, key: Key) {
+        self.harness.key_press_modifiers(modifiers, key);
+        self.harness.step();
+    }
+
+    /// Chooses from a menu. An item's label ends with its keys, which may be left out here.
+    #[track_caller]
+    pub fn menu(&mut self, menu: &str, item: &str) {
+        self.click(menu);
+        let with_keys = format!("{item} ");
+        let is_item = |text: &String| text == item || text.starts_with(&with_keys);
+        self.wait_until(item, |window| window.texts().iter().any(is_item));
+        let label = self.texts().into_iter().rfind(is_item).unwrap();
+        self.click(&label);
+    }
+
+    /// Brings a panel to the front, and opens it if need be.
+    #[track_caller]
+    pub fn panel(&mut self, title: &str) {
+        let tab = format!("{title} tab");
+        self.harness.step();
+        if self.has(&tab) {
+            return self.click(&tab);
+        }
+        self.menu("View", "Panels");
+        self.click(title);
+    }
+
+    /// Types coordinates in the focus bar, and waits until that thread has the focus.
+    #[track_caller]
+    pub fn focus_thread(&mut self, block: &str, thread: &str) {
+        self.fill("Focus block", block);
+        self.submit("Focus thread", thread);
+        self.wait_for(&format!("block ({block}) thread ({thread})"));
+    }
+
+    /// Saves `NAME.png` in the folder that `WARPSCOPE_SCREENSHOTS` names, if it names one.
+    pub fn screenshot(&mut self, name: &str) {
+        let Some(folder) = std::env::var_os("WARPSCOPE_SCREENSHOTS").map(PathBuf::from) else {
+            return;
+        };
+        std::fs::create_dir_all(&folder).unwrap();
+        self.harness.remove_cursor();
+        self.harness.run_steps(2);
+        let picture = self.harness.render().unwrap();
+        picture.save(folder.join(format!("{name}.png"))).unwrap();
+    }
+}
