@@ -6,7 +6,7 @@
 
 use super::flow::Flow;
 use super::sass::{MemoryOperand, Register, Sass};
-use crate::model::{AccessSpace, GpuThread, LaneEvidence, SassLine, WarpEvidence};
+use crate::model::{AccessSpace, GpuThread, Instruction, LaneEvidence, WarpEvidence};
 
 /// Memory is mapped in pages of at least this size, and the first one never is.
 const PAGE: u64 = 4 << 10;
@@ -50,7 +50,7 @@ pub enum Flaw {
 /// A bad access, as the hardware reported it.
 pub struct BadAccess<'a> {
     /// The whole function.
-    pub code: &'a [SassLine],
+    pub code: &'a [Instruction],
     pub index: usize,
     pub flaw: Flaw,
     pub holds_memory: bool,
@@ -62,7 +62,7 @@ enum Standing<'a> {
     Ran,
     MayHaveRun,
     NeverRan,
-    Overwritten(&'a SassLine),
+    Overwritten(&'a Instruction),
     /// It is in another function, or in another call of this one.
     Elsewhere,
 }
@@ -377,10 +377,11 @@ mod tests {
         };
         let code: Vec<_> = (0..)
             .zip(&case.code)
-            .map(|(index, text)| SassLine {
+            .map(|(index, text)| Instruction {
                 address: index * 0x10,
                 text: text.trim_start_matches(['!', '>']).to_owned(),
-                line: None,
+                offset: None,
+                source: None,
             })
             .collect();
         let lane = |lane| {

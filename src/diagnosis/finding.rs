@@ -4,7 +4,7 @@ use super::culprit::{BadAccess, Culprit, Flaw, Verdict, find_culprits, register_
 use super::hang::users_call;
 use super::sass::Sass;
 use super::words::{counted, file_name};
-use crate::model::{Access, AccessSpace, Call, Dim3, Evidence, GpuThread, Incident, SourceLine};
+use crate::model::{Access, AccessSpace, Dim3, Evidence, Frame, GpuThread, Incident, SourceLine};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
@@ -49,7 +49,7 @@ pub struct Finding {
     /// The innermost line of the user's own code.
     pub line: Option<SourceLine>,
     /// From the instruction outwards, through inlined functions and calls.
-    pub chain: Vec<Call>,
+    pub chain: Vec<Frame>,
     pub instruction: Option<String>,
     pub access: Option<MemoryAccess>,
     /// The condition that failed.
@@ -79,7 +79,7 @@ impl Finding {
         let located = incident.error_pc.and_then(|pc| evidence.locate(pc));
         let instruction = located.map(|(code, index)| code[index].text.as_str());
         let chain = chain(incident, evidence);
-        let line = users_call(&chain).and_then(|call| call.line.clone());
+        let line = users_call(&chain).and_then(|call| call.source.clone());
         let operand = instruction.and_then(|text| Sass::parse(text).memory_operand());
         let lanes = incident.warps.first().map_or(&[][..], |warp| &warp.lanes);
         let mut finding = Self {
@@ -163,7 +163,7 @@ impl Finding {
             incident.other_warps + undecided.len().saturating_sub(decided.is_empty().into());
         if others > 0 {
             self.reasons.push(format!(
-                "{} raised an exception too.",
+                "At least {} raised an exception too.",
                 counted(others as u64, "more warp")
             ));
         }
@@ -196,8 +196,9 @@ impl Finding {
         let top = incident
             .stack
             .first()
-            .filter(|call| call.function == "__trap");
-        let crowd = top.and_then(|top| evidence.crowds.iter().find(|crowd| crowd.pc == top.pc));
+            .filter(|call| call.function.as_deref() == Some("__trap"));
+        let crowd =
+            top.and_then(|top| evidence.crowds.iter().find(|crowd| crowd.pc == top.address));
         let mut reason =
             "The warp stopped on the spot, running only the threads named here.".to_owned();
         match crowd.filter(|crowd| crowd.threads > culprits.len() as u64) {
@@ -256,19 +257,19 @@ fn overflowed_lanes(incident: &Incident) -> Option<Verdict> {
 }
 
 /// The stack holds the callers only if the warp is still in the function that raised the exception.
-fn chain(incident: &Incident, evidence: &Evidence) -> Vec<Call> {
+fn chain(incident: &Incident, evidence: &Evidence) -> Vec<Frame> {
     let mut chain = incident.error_chain.clone();
     let (Some(error_pc), Some(top)) = (incident.error_pc, incident.stack.first()) else {
         return chain;
     };
     let entry = |pc| evidence.locate(pc).map(|(code, _)| code[0].address);
     let stops_at_once = Cause::of(incident.exception.as_deref()).stops_at_once();
-    if stops_at_once || entry(error_pc).is_some_and(|start| entry(top.pc) == Some(start)) {
+    if stops_at_once || entry(error_pc).is_some_and(|start| entry(top.address) == Some(start)) {
         chain.extend(
             incident
                 .stack
                 .iter()
-                .skip_while(|call| call.pc == top.pc)
+                .skip_while(|call| call.address == top.address)
                 .cloned(),
         );
     }
@@ -276,11 +277,11 @@ fn chain(incident: &Incident, evidence: &Evidence) -> Vec<Call> {
 }
 
 /// Each of the driver's records holds a format, then the file, the function and the condition.
-fn reported_assertion(buffer: &[u8], chain: &[Call]) -> Option<String> {
+fn reported_assertion(buffer: &[u8], chain: &[Frame]) -> Option<String> {
     let text = String::from_utf8_lossy(buffer);
     let files: Vec<_> = chain
         .iter()
-        .filter_map(|call| Some(file_name(&call.line.as_ref()?.file)))
+        .filter_map(|call| Some(file_name(&call.source.as_ref()?.file)))
         .collect();
     let mut conditions = text
         .split("Assertion `%s` failed.\n")

@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 
 use super::sass::{Next, Register, Sass};
-use crate::model::SassLine;
+use crate::model::Instruction;
 
 /// A function's instructions, and the ways between them.
 pub struct Flow<'a> {
-    code: &'a [SassLine],
+    code: &'a [Instruction],
     parsed: Vec<Sass<'a>>,
     successors: Vec<Vec<usize>>,
     predecessors: Vec<Vec<usize>>,
@@ -15,7 +15,7 @@ pub struct Flow<'a> {
 
 impl<'a> Flow<'a> {
     /// `code` is a whole function, in order. `None` if it jumps where it cannot be followed.
-    pub fn new(code: &'a [SassLine]) -> Option<Self> {
+    pub fn new(code: &'a [Instruction]) -> Option<Self> {
         let parsed: Vec<_> = code.iter().map(|line| Sass::parse(&line.text)).collect();
         let find = |address| {
             code.binary_search_by_key(&address, |line| line.address)
@@ -97,7 +97,7 @@ impl<'a> Flow<'a> {
         index: usize,
         pc: usize,
         registers: &[Register],
-    ) -> Option<&'a SassLine> {
+    ) -> Option<&'a Instruction> {
         let after = reach(&self.successors, &self.successors[index], Some(index));
         let before = reach(&self.predecessors, &self.predecessors[pc], Some(index));
         (index..self.code.len())

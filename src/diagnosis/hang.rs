@@ -3,7 +3,7 @@
 use super::flow::Flow;
 use super::sass::Sass;
 use super::words::{counted, is_library, thousands};
-use crate::model::{Access, Call, Crowd, Evidence, GpuThread, SourceLine};
+use crate::model::{Access, Crowd, Evidence, Frame, GpuThread, Instruction, SourceLine};
 
 /// In the order that they are listed: those that others may be waiting for come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -72,15 +72,19 @@ pub fn groups(evidence: &Evidence) -> Vec<Group> {
 }
 
 /// The innermost call in the user's own code, else the innermost one with a line.
-pub fn users_call(stack: &[Call]) -> Option<&Call> {
-    let with_line = || stack.iter().filter(|call| call.line.is_some());
+pub fn users_call(stack: &[Frame]) -> Option<&Frame> {
+    let with_line = || stack.iter().filter(|call| call.source.is_some());
     with_line()
-        .find(|call| !call.line.as_ref().is_some_and(is_library))
+        .find(|call| !call.source.as_ref().is_some_and(is_library))
         .or_else(|| with_line().next())
 }
 
 fn group_of(crowd: &Crowd, evidence: &Evidence, flows: &[Flow]) -> Group {
-    let (waiting, barrier_line) = wait_at(crowd.pc, evidence).unzip();
+    let barrier = barrier_at(crowd.pc, evidence);
+    let waiting = match barrier {
+        Some(_) => Some(Activity::WaitingAtBarrier),
+        None => waits_for_warp(crowd.pc, evidence).then_some(Activity::WaitingForWarp),
+    };
     let mut callers = crowd.stacks.iter().map(|stack| users_call(stack));
     let caller = callers
         .next()
@@ -89,52 +93,55 @@ fn group_of(crowd: &Crowd, evidence: &Evidence, flows: &[Flow]) -> Group {
     let innermost = crowd.stacks.first().and_then(|stack| stack.first());
     let caller = caller.filter(|&caller| Some(caller) != innermost);
     let is_nested = crowd.stacks.first().is_some_and(|stack| stack.len() > 1);
-    let looping = [Some(crowd.pc), caller.map(|caller| caller.pc)]
+    let looping = [Some(crowd.pc), caller.map(|caller| caller.address)]
         .into_iter()
         .find_map(|pc| loop_at(pc?, flows));
     Group {
         kernel: crowd.kernel.clone(),
         activity: waiting.or(looping).unwrap_or(Activity::Running),
         line: match caller {
-            Some(caller) => caller.line.clone(),
-            None => barrier_line.flatten().or_else(|| crowd.line.clone()),
+            Some(caller) => caller.source.clone(),
+            None => barrier
+                .map_or(&crowd.line, |barrier| &barrier.source)
+                .clone(),
         },
         inside: innermost
             .filter(|_| is_nested)
-            .map(|call| call.function.clone()),
+            .and_then(|call| call.function.clone()),
         is_sampled: caller.is_some() && crowd.is_sampled,
         threads: crowd.threads,
         first: crowd.first,
     }
 }
 
+/// The barrier that a thread at `pc` waits for.
+///
 /// A warp that waits at a barrier already points past it, often at the next line. Lanes that wait
 /// for the rest of their warp before they can enter the barrier point at a `WARPSYNC` before it.
-fn wait_at(pc: u64, evidence: &Evidence) -> Option<(Activity, Option<SourceLine>)> {
+pub fn barrier_at(pc: u64, evidence: &Evidence) -> Option<&Instruction> {
     let (code, index) = evidence.locate(pc)?;
-    let sass = |index: usize| Sass::parse(&code[index].text);
+    let opcode = |index: usize| Sass::parse(&code[index].text).opcode;
     let is_barrier = |&index: &usize| {
-        let sass = sass(index);
+        let sass = Sass::parse(&code[index].text);
         sass.opcode == "BAR" && (sass.has("SYNC") || sass.has("RED")) && sass.guard.is_none()
     };
-    let barrier = match sass(index).opcode {
-        _ if index > 0 && is_barrier(&(index - 1)) => Some(index - 1),
+    let ahead = || match opcode(index) {
         // The compiler moves plain arithmetic in between.
         "WARPSYNC" => (index + 1..code.len().min(index + 16))
             .take_while(|&next| {
-                !matches!(
-                    sass(next).opcode,
-                    "BRA" | "CALL" | "EXIT" | "RET" | "WARPSYNC"
-                )
+                !matches!(opcode(next), "BRA" | "CALL" | "EXIT" | "RET" | "WARPSYNC")
             })
             .find(is_barrier)
-            .filter(|&barrier| code[barrier].line == code[index].line),
-        "BSYNC" => None,
-        _ => Some(Some(index).filter(is_barrier)?),
+            .filter(|&barrier| code[barrier].source == code[index].source),
+        _ => Some(index).filter(is_barrier),
     };
-    Some(match barrier {
-        Some(barrier) => (Activity::WaitingAtBarrier, code[barrier].line.clone()),
-        None => (Activity::WaitingForWarp, None),
+    Some(&code[index.checked_sub(1).filter(is_barrier).or_else(ahead)?])
+}
+
+fn waits_for_warp(pc: u64, evidence: &Evidence) -> bool {
+    let located = evidence.locate(pc);
+    located.is_some_and(|(code, index)| {
+        matches!(Sass::parse(&code[index].text).opcode, "WARPSYNC" | "BSYNC")
     })
 }
 
@@ -225,7 +232,7 @@ pub fn summary(groups: &[Group]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Dim3, SassLine};
+    use crate::model::Dim3;
 
     fn line(line: u32) -> Option<SourceLine> {
         Some(SourceLine {
@@ -238,10 +245,11 @@ mod tests {
     fn evidence(code: &[&str], crowds: &[(u32, u64)]) -> Evidence {
         let code: Vec<_> = (0_u32..)
             .zip(code)
-            .map(|(index, text)| SassLine {
+            .map(|(index, text)| Instruction {
                 address: u64::from(index) * 0x10,
                 text: (*text).to_owned(),
-                line: line(index + u32::from(text.starts_with("WARPSYNC"))),
+                offset: None,
+                source: line(index + u32::from(text.starts_with("WARPSYNC"))),
             })
             .collect();
         let crowd = |&(index, threads): &(u32, u64)| Crowd {
@@ -253,7 +261,7 @@ mod tests {
             },
             threads,
             pc: u64::from(index) * 0x10,
-            line: code[index as usize].line.clone(),
+            line: code[index as usize].source.clone(),
             stacks: Vec::new(),
             is_sampled: false,
         };
@@ -315,18 +323,15 @@ mod tests {
             &[(2, 64)],
         );
         let stack = |at: u32| {
-            let callee = Call {
-                function: "clock64".to_owned(),
-                pc: 0x900,
-                line: None,
+            let frame = |function: &str, address, source| Frame {
+                address,
+                function: Some(function.to_owned()),
+                source,
+                library: None,
             };
             vec![
-                callee,
-                Call {
-                    function: "k".to_owned(),
-                    pc: u64::from(at) * 0x10,
-                    line: line(at),
-                },
+                frame("clock64", 0x900, None),
+                frame("k", u64::from(at) * 0x10, line(at)),
             ]
         };
         (evidence.crowds[0].pc, evidence.crowds[0].line) = (0x900, None);

@@ -40,7 +40,7 @@ pub fn demangle(text: &str) -> Cow<'_, str> {
 pub fn shorten_name(name: &str) -> String {
     static NOISE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"(\(anonymous namespace\)|<unnamed>|\b(__cxx11|__[0-9]|(_V|CUB|THRUST)_[0-9]+_\w+|_(INTERNAL|GLOBAL__N)_\w+))::",
+            r"(\(anonymous namespace\)|<unnamed>|\b(__cxx11|__[0-9]|(_V|CUB|THRUST)_[0-9]+_\w+|_(INTERNAL|GLOBAL__N)_\w+))::| ?\[(abi:|clone )[^\]]*\]",
         )
     });
     static NAMESPACES: LazyLock<Regex> = LazyLock::new(|| pattern(r"(^|[^\w:])([a-z_]\w*::)+"));
@@ -178,6 +178,11 @@ mod tests {
     fn functions_lose_their_signature() {
         check("scatter(float*)", "scatter");
         check("_Z7scatterPf", "scatter");
+        check("descend(int) [clone overflow(int*, long)]", "descend");
+        check(
+            "__main__::scale[abi:v1][abi:cw51cX](Array<float, 1, C>)",
+            "__main__::scale",
+        );
         check("void multiply<32>(float const*, int)", "multiply<32>");
         check("Grid::operator()(int) const", "Grid::operator()");
         check(

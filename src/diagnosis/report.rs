@@ -9,7 +9,7 @@ use super::finding::{Cause, Finding, MemoryAccess};
 use super::hang::{Activity, Group, groups, summary};
 use super::shorten_name;
 use super::words::{counted, file_name, thousands};
-use crate::model::{Access, AccessSpace, Call, Dim3, Evidence, SourceLine};
+use crate::model::{Access, AccessSpace, Dim3, Evidence, Frame, SourceLine};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Report {
@@ -108,7 +108,7 @@ impl Report {
         let chain = finding
             .iter()
             .flat_map(|finding| &finding.chain)
-            .map(|call| located(json!({ "function": call.function }), call.line.as_ref()));
+            .map(|call| located(json!({ "function": call.function }), call.source.as_ref()));
         let groups = self.groups.iter().map(|group| {
             let state = match group.activity {
                 Activity::Spinning => "spinning",
@@ -256,7 +256,7 @@ impl Finding {
     pub fn calls(&self) -> Vec<String> {
         let runs = self
             .chain
-            .chunk_by(|a, b| (&a.function, &a.line) == (&b.function, &b.line));
+            .chunk_by(|a, b| (&a.function, &a.source) == (&b.function, &b.source));
         runs.map(|run| match run.len() {
             1 => describe(&run[0]),
             times => format!("{} ({times} times)", describe(&run[0])),
@@ -278,12 +278,15 @@ impl Finding {
     }
 }
 
-fn describe(call: &Call) -> String {
+fn describe(call: &Frame) -> String {
     let line = call
-        .line
+        .source
         .as_ref()
         .map_or(String::new(), |line| format!(" at {line}"));
-    format!("{}{line}", shorten_name(&call.function))
+    format!(
+        "{}{line}",
+        shorten_name(call.function.as_deref().unwrap_or("??"))
+    )
 }
 
 /// For a log or a bug report.

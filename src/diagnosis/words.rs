@@ -29,14 +29,18 @@ pub fn file_name(path: &Path) -> String {
 
 /// Whether a line is in a header of the toolkit or of the system, not in the user's own code.
 pub fn is_library(line: &SourceLine) -> bool {
-    const FOLDERS: [&str; 7] = [
+    const FOLDERS: [&str; 11] = [
         "/usr/include/",
         "/usr/local/cuda",
         "-linux/include/",
         "/bin/../include/",
         "/include/crt/",
         "/include/cccl/",
-        "/tmpxft_",
+        "/include/c++/",
+        "/cuda/include/",
+        "/sysdeps/",
+        "/glibc",
+        ".cudafe1.",
     ];
     let path = line.file.to_string_lossy();
     FOLDERS.iter().any(|folder| path.contains(folder))

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Dim3, GpuThread, SourceLine};
+use super::{Dim3, Frame, GpuThread, Instruction, SourceLine};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Evidence {
@@ -10,32 +10,17 @@ pub struct Evidence {
     /// Every resident thread of every kernel is in exactly one.
     pub crowds: Vec<Crowd>,
     /// The functions that the incident and the crowds are in, where they could be disassembled.
-    pub functions: Vec<Vec<SassLine>>,
+    pub functions: Vec<Vec<Instruction>>,
 }
 
 impl Evidence {
     /// The function that holds `address`, and the instruction's index in it.
-    pub fn locate(&self, address: u64) -> Option<(&[SassLine], usize)> {
+    pub fn locate(&self, address: u64) -> Option<(&[Instruction], usize)> {
         self.functions.iter().find_map(|code| {
             let index = code.binary_search_by_key(&address, |line| line.address);
             Some((code.as_slice(), index.ok()?))
         })
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SassLine {
-    pub address: u64,
-    pub text: String,
-    pub line: Option<SourceLine>,
-}
-
-/// One step of a chain of calls, inlined or not.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Call {
-    pub function: String,
-    pub pc: u64,
-    pub line: Option<SourceLine>,
 }
 
 /// The threads of one kernel that stand at one instruction.
@@ -47,7 +32,7 @@ pub struct Crowd {
     pub pc: u64,
     pub line: Option<SourceLine>,
     /// The stacks of some of its warps, innermost call first. Read only where `line` is not the user's.
-    pub stacks: Vec<Vec<Call>>,
+    pub stacks: Vec<Vec<Frame>>,
     /// Whether some of its warps are not among `stacks`.
     pub is_sampled: bool,
 }
@@ -61,9 +46,9 @@ pub struct Incident {
     /// The instruction that raised it. The warp stops some way past it.
     pub error_pc: Option<u64>,
     /// The function at `error_pc`, then those that it was inlined into.
-    pub error_chain: Vec<Call>,
+    pub error_chain: Vec<Frame>,
     /// The stack of the thread that the debugger reported.
-    pub stack: Vec<Call>,
+    pub stack: Vec<Frame>,
     /// The reported warp, then others that raised the same exception at the same instruction.
     pub warps: Vec<WarpEvidence>,
     /// Warps that raised an exception too and are not among `warps`.
@@ -110,4 +95,11 @@ pub enum AccessSpace {
     Local,
     /// Any of the others: the address decides.
     Generic,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SassLine {
+    pub address: u64,
+    pub text: String,
+    pub line: Option<SourceLine>,
 }
