@@ -30,4 +30,4 @@ pub use sanitizer::{Sanitizer, read_findings};
 pub use sass::Sass;
 pub use unbound::{Explanation, RunFacts, Unhit, api_error, why_not_hit};
 pub use variables::{Doubt, Reading};
-pub use words::is_library;
+pub use words::{counted, file_name, is_library, thousands};
