@@ -85,12 +85,11 @@ impl Shell {
             .show(ui, |ui| status_bar::show(ui, cx));
         let centre = egui::CentralPanel::no_frame().frame(Frame::new().fill(palette.panel));
         centre.show(ui, |ui| {
-            ui.scope(|ui| {
-                ui.spacing_mut().item_spacing.y = 0.0;
-                notices::session_banners(ui, cx);
-                self.demo.banner(ui, cx);
-                cx.slot(ui, Slot::WindowBanner);
-            });
+            let spacing = std::mem::take(&mut ui.spacing_mut().item_spacing.y);
+            notices::session_banners(ui, cx);
+            self.demo.banner(ui, cx);
+            cx.slot(ui, Slot::WindowBanner);
+            ui.spacing_mut().item_spacing.y = spacing;
             match self.shows_start_page {
                 true => start_page::show(ui, &mut self.open_form, &mut self.demo, cx),
                 false => dock.show(ui, cx),
