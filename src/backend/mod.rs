@@ -4,6 +4,7 @@
 //! a [`Query`] reads from it while it stands still.
 
 pub mod arrays;
+pub mod attach;
 mod connection;
 mod control;
 mod dump;

@@ -199,6 +199,18 @@ impl Cache {
         entry.fetched.clone()
     }
 
+    /// Drops this type's other answers now, for those that are too large to wait for a stop.
+    pub fn retain<Q: Query>(&self, keep: impl Fn(&Q) -> bool) {
+        let mut shelves = self.shelves.borrow_mut();
+        let shelf = shelves
+            .get_mut(&TypeId::of::<Q>())
+            .map(|it| it.as_mut() as &mut dyn Any);
+        if let Some(shelf) = shelf.and_then(|it| it.downcast_mut::<HashMap<Q, Entry<Q::Output>>>())
+        {
+            shelf.retain(|query, _| keep(query));
+        }
+    }
+
     /// Once a frame: takes the answers in, and cancels what the last frames did not ask for.
     pub fn sweep(&mut self) {
         self.sweeps += 1;

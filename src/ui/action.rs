@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use super::command::Command;
 use super::panel::Panel;
 use super::widgets::Severity;
-use crate::model::{Plan, SourceLine, Trigger};
+use crate::model::{Plan, Problem, SourceLine, Trigger};
 use crate::session::{Change, Edit, SessionAction, SessionId};
 
 /// The app acts on each of these, and then every feature gets to.
@@ -37,9 +37,18 @@ pub enum Action {
     ConfigurationChosen,
     /// Completes an attach plan. With a pid or a name to look for.
     PickProcess(Box<Plan>, Option<String>),
+    /// Asks for what F5 would start, built, on behalf of a command that runs it another way.
+    Prepare(Command),
+    Prepared(Command, Box<Plan>),
+    /// Replaces what a tool has listed in Problems.
+    Findings(String, Vec<Problem>),
+    /// Goes to the GPU thread that a finding names.
+    DebugProblem(Box<Problem>),
 
     /// The path is the user's, or the active debugger's.
     OpenSource(SourceLine),
+    /// The user's place in the sources, for `${file}`.
+    CursorMoved(SourceLine),
     /// Opens the dialog for this breakpoint, which need not exist yet.
     EditBreakpoint(Trigger),
     /// These three take an expression.
