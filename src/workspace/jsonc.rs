@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jsonc_parser::common::Ranged;
-use jsonc_parser::errors::ParseErrorKind::{UnexpectedToken, UnexpectedTokenInObject, UnexpectedWord};
+use jsonc_parser::errors::ParseErrorKind::{
+    UnexpectedToken, UnexpectedTokenInObject, UnexpectedWord,
+};
 use jsonc_parser::tokens::Token;
 use jsonc_parser::{CollectOptions, ParseOptions, Scanner, ast};
 

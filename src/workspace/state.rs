@@ -19,7 +19,7 @@ pub fn default_state_folder() -> Option<PathBuf> {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct GlobalState {
-    /// Folders, programs and dumps, the latest first.
+    /// Folders, the latest first.
     pub recents: Vec<PathBuf>,
     /// The layout, the theme and so on, as the window describes them.
     pub settings: BTreeMap<String, serde_json::Value>,
@@ -31,6 +31,8 @@ pub struct FolderState {
     pub trusted: bool,
     pub configuration: Option<String>,
     pub breakpoints: Vec<Breakpoint>,
+    pub stop_at_kernels: bool,
+    pub stop_at_api_errors: bool,
     pub watches: Vec<String>,
     /// A folder as the debugger names it, and the same one here.
     pub source_mappings: Vec<(PathBuf, PathBuf)>,
@@ -84,12 +86,23 @@ impl Stored for GlobalState {
 
 impl Stored for FolderState {
     fn apply(&mut self, before: &Self, after: &Self) {
-        if before.trusted != after.trusted {
-            self.trusted = after.trusted;
-        }
-        if before.configuration != after.configuration {
-            self.configuration.clone_from(&after.configuration);
-        }
+        apply_one(&mut self.trusted, &before.trusted, &after.trusted);
+        apply_one(
+            &mut self.configuration,
+            &before.configuration,
+            &after.configuration,
+        );
+        apply_one(
+            &mut self.stop_at_kernels,
+            &before.stop_at_kernels,
+            &after.stop_at_kernels,
+        );
+        apply_one(
+            &mut self.stop_at_api_errors,
+            &before.stop_at_api_errors,
+            &after.stop_at_api_errors,
+        );
+
         apply_list(
             &mut self.breakpoints,
             &before.breakpoints,
@@ -105,6 +118,12 @@ impl Stored for FolderState {
         let (old, new) = (&before.source_mappings, &after.source_mappings);
         apply_list(&mut self.source_mappings, old, new, |(from, _)| from);
         apply_map(&mut self.answers, &before.answers, &after.answers);
+    }
+}
+
+fn apply_one<T: Clone + PartialEq>(value: &mut T, before: &T, after: &T) {
+    if before != after {
+        value.clone_from(after);
     }
 }
 

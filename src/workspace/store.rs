@@ -287,6 +287,7 @@ mod tests {
             watches: vec!["i".into()],
             source_mappings: vec![("/there".into(), "/here".into())],
             answers: [("env:X".into(), "1".into())].into(),
+            ..FolderState::default()
         };
         assert_eq!(state, expected);
     }

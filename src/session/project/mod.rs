@@ -19,8 +19,8 @@ use crate::workspace::{
 #[derive(Clone, Debug)]
 pub enum ProjectAction {
     Choose(String),
-    /// The named configuration, else the chosen one.
-    Start(Option<String>),
+    /// The chosen configuration.
+    Start,
     /// The default build task.
     Build,
     PickTask,
@@ -47,6 +47,7 @@ pub enum ProjectEvent {
         plan: Box<Plan>,
         source_map: Vec<(PathBuf, PathBuf)>,
     },
+    /// Not for a `postDebugTask`, which should leave the program's last words on the screen.
     TasksStarted,
     TasksFailed {
         has_problems: bool,
@@ -61,7 +62,7 @@ pub struct Workbench {
     pub global: Saved<GlobalState>,
     /// In memory alone, until a folder has been opened.
     pub state: Saved<FolderState>,
-    opening: Option<Job<(Contents, Saved<FolderState>, Watcher)>>,
+    opening: Option<Job<Result<Opened, String>>>,
     reloading: Option<Job<Contents>>,
     editing: Option<Job<(Contents, Result<(), FileError>)>>,
     /// How the latest `Save` or `Delete` ended.
@@ -71,13 +72,15 @@ pub struct Workbench {
     start: Option<Start>,
     /// The configuration that the command line named. It needs no trust in this window.
     consented: Option<String>,
-    /// By the name of the configuration whose session they follow.
+    /// Each `postDebugTask`, as it was resolved when its session started.
     post_steps: HashMap<String, Vec<Step>>,
     pub runs: Runs,
     /// What `${file}` and `${lineNumber}` stand for.
     pub cursor: Option<SourceLine>,
     events: Vec<ProjectEvent>,
 }
+
+type Opened = (Contents, Saved<FolderState>, Watcher);
 
 struct Contents {
     project: Project,
@@ -133,26 +136,33 @@ impl Workbench {
         self.opening = Some(background(self.wake.clone(), move || {
             // Waits for its last write, which may be to the file that is read next.
             drop(previous);
+            if let Err(error) = folder.read_dir() {
+                return Err(format!("Cannot open {}: {error}", folder.display()));
+            }
             let project = Project::unread(&folder);
             let watcher = Watcher::new(wake.clone());
             project.files().iter().for_each(|file| watcher.watch(file));
             let file = states.map(|states| FolderState::file(&states, project.folder()));
-            (
+            Ok((
                 Contents::of(project.reload()),
                 Saved::open(file, wake),
                 watcher,
-            )
+            ))
         }));
     }
 
     /// For `--config NAME`.
     pub fn start_with_consent(&mut self, name: &str) {
         self.consented = Some(name.to_owned());
-        self.act(ProjectAction::Start(Some(name.to_owned())));
+        self.begin(Goal::Debug(Some(name.to_owned())));
     }
 
     pub fn project(&self) -> Option<&Project> {
         Some(&self.contents.as_ref()?.project)
+    }
+
+    pub fn has_folder(&self) -> bool {
+        self.opening.is_some() || self.contents.is_some()
     }
 
     pub fn is_opening(&self) -> bool {
@@ -184,12 +194,8 @@ impl Workbench {
         self.edit_result.as_ref()
     }
 
-    /// Runs the plan's `postDebugTask`.
-    pub fn session_ended(&mut self, plan: &Plan) {
-        if plan.post_debug_task.is_some()
-            && let Some(steps) = self.post_steps.get(&plan.name)
-            && !steps.is_empty()
-        {
+    pub fn run_post_task(&mut self, label: &str) {
+        if let Some(steps) = self.post_steps.get(label).filter(|steps| !steps.is_empty()) {
             self.runs.add(steps.clone());
         }
     }
@@ -197,7 +203,7 @@ impl Workbench {
     pub fn act(&mut self, action: ProjectAction) {
         match action {
             ProjectAction::Choose(name) => self.state.update(|s| s.configuration = Some(name)),
-            ProjectAction::Start(name) => self.begin(Goal::Debug(name)),
+            ProjectAction::Start => self.begin(Goal::Debug(None)),
             ProjectAction::Build => self.begin(Goal::Build),
             ProjectAction::PickTask => self.begin(Goal::PickTask),
             ProjectAction::RunTask(label) => self.begin(Goal::Task(label)),
@@ -240,9 +246,15 @@ impl Workbench {
     }
 
     pub fn poll(&mut self) -> Vec<ProjectEvent> {
-        if let Some((contents, state, watcher)) = finished(&mut self.opening) {
-            (self.contents, self.state, self.watcher) = (Some(contents), state, Some(watcher));
-            self.events.push(ProjectEvent::Opened);
+        match finished(&mut self.opening) {
+            Some(Ok((contents, state, watcher))) => {
+                self.global
+                    .update(|global| global.add_recent(contents.project.folder()));
+                (self.contents, self.state, self.watcher) = (Some(contents), state, Some(watcher));
+                self.events.push(ProjectEvent::Opened);
+            }
+            Some(Err(message)) => self.events.push(ProjectEvent::Error(message)),
+            None => {}
         }
         if let Some(contents) = finished(&mut self.reloading) {
             self.contents = Some(contents);

@@ -122,7 +122,6 @@ impl Runs {
                 steps,
                 outcome: None,
             });
-            events.push(ProjectEvent::TasksStarted);
         }
     }
 

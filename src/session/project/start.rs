@@ -72,6 +72,7 @@ impl Workbench {
             has_configured: false,
             has_built: false,
         });
+        (self.wake)();
     }
 
     pub(super) fn answer(&mut self, answer: String) {
@@ -135,7 +136,10 @@ impl Workbench {
     }
 
     fn resolve(&mut self, start: &mut Start) -> Result<Option<Stage>, String> {
-        let project = self.project().cloned().ok_or("Open a folder first.")?;
+        let project = self
+            .project()
+            .cloned()
+            .ok_or("There is nothing to start yet. Open a folder or a program first.")?;
         let chosen = self
             .chosen()
             .map(|configuration| configuration.name.clone());
@@ -187,7 +191,7 @@ impl Workbench {
         ))))
     }
 
-    fn proceed(&mut self, start: &mut Start, mut launch: Launch) -> Result<Option<Stage>, String> {
+    fn proceed(&mut self, start: &mut Start, launch: Launch) -> Result<Option<Stage>, String> {
         let name = match &start.goal {
             Goal::Debug(name) => name.clone(),
             _ => None,
@@ -235,8 +239,9 @@ impl Workbench {
         if let Some(error) = launch.env_file_error {
             return Err(error.to_string());
         }
-        self.post_steps
-            .insert(launch.plan.name.clone(), std::mem::take(&mut launch.after));
+        if let Some(label) = launch.plan.post_debug_task.clone() {
+            self.post_steps.insert(label, launch.after);
+        }
         if !launch.warnings.is_empty() {
             let warning = format!("{}: {}", launch.plan.name, launch.warnings.join("; "));
             self.events.push(ProjectEvent::Warning(warning));
@@ -252,6 +257,7 @@ impl Workbench {
         if !start.has_configured {
             self.runs.clear();
         }
+        self.events.push(ProjectEvent::TasksStarted);
         Stage::Running(self.runs.add(steps))
     }
 

@@ -2,18 +2,25 @@
 
 use egui::{Button, ComboBox, RichText, Ui};
 
-use super::ProjectUi;
-use crate::session::project::{ProjectAction, Workbench};
+use super::ProjectFeature;
+use super::editor::Editor;
+use crate::session::project::ProjectAction;
 
-impl ProjectUi {
-    pub fn chooser(&mut self, ui: &mut Ui, workbench: &Workbench, out: &mut Vec<ProjectAction>) {
+impl ProjectFeature {
+    pub(super) fn chooser(&mut self, ui: &mut Ui) {
         const WIDTH: f32 = 190.0;
+        let (workbench, out) = (&self.workbench, &mut self.asked);
         let Some(project) = workbench.project() else {
             return;
         };
         let chosen = workbench.chosen().map(|chosen| chosen.name.as_str());
+        let direct = self.direct.as_ref().map(|plan| plan.name.as_str());
         let list = ComboBox::from_id_salt("configuration")
-            .selected_text(chosen.map_or(RichText::new("No configuration").weak(), RichText::new))
+            .selected_text(
+                direct
+                    .or(chosen)
+                    .map_or(RichText::new("No configuration").weak(), RichText::new),
+            )
             .width(WIDTH)
             .height(480.0)
             .truncate();
@@ -21,7 +28,8 @@ impl ProjectUi {
             ui.set_min_width(280.0);
             for configuration in project.configurations() {
                 let name = &configuration.name;
-                let is_chosen = configuration.kind.is_some() && chosen == Some(name);
+                let is_chosen =
+                    configuration.kind.is_some() && direct.is_none() && chosen == Some(name);
                 let kind = configuration
                     .kind
                     .map_or("unsupported", |kind| kind.title());
@@ -40,7 +48,7 @@ impl ProjectUi {
                 ui.separator();
             }
             if ui.selectable_label(false, "Edit configurations…").clicked() {
-                self.edit_configurations(workbench);
+                self.editor = Editor::open(workbench);
             }
             let state = workbench.state.get();
             if !state.answers.is_empty() && ui.selectable_label(false, "Forget answers").clicked() {

@@ -4,16 +4,12 @@ use std::collections::HashSet;
 
 use egui::{Align, Layout, RichText, Ui};
 
-use super::ProjectUi;
 use crate::model::{Problem, ProblemFrame, Severity, SourceLine};
+use crate::session::project::Workbench;
+use crate::ui::action::Action;
+use crate::ui::feature::Cx;
 use crate::ui::theme::{self, palette};
 use crate::ui::widgets::{self, Icon, IconButton, Row, empty_state, rows};
-
-pub enum ProblemClick {
-    Open(SourceLine),
-    /// Go to the GPU thread that it names.
-    Debug(Box<Problem>),
-}
 
 #[derive(Default)]
 pub(super) struct ProblemsView {
@@ -36,27 +32,49 @@ enum Line<'a> {
     Frame(&'a ProblemFrame),
 }
 
-impl ProjectUi {
-    pub fn problems_panel(&mut self, ui: &mut Ui, problems: &[&Problem]) -> Option<ProblemClick> {
-        if problems.is_empty() {
-            let text =
-                "No problems. Errors from builds and findings of compute-sanitizer appear here.";
-            empty_state(ui, Icon::CircleCheck, text);
-            return None;
-        }
-        let view = &mut self.problems;
-        let lines = view.lines(problems);
-        let mut click = None;
-        rows(ui, "problems", lines.len(), |ui, index| {
-            if let Some(clicked) = view.line(ui, &lines[index]) {
-                click = Some(clicked);
-            }
-        });
-        click
+pub(super) fn look_of(problem: &Problem) -> widgets::Severity {
+    match problem.severity {
+        Severity::Error => widgets::Severity::Error,
+        Severity::Warning => widgets::Severity::Warning,
+        Severity::Note => widgets::Severity::Info,
+    }
+}
+
+pub(super) fn broken_file_banner(ui: &mut Ui, workbench: &Workbench, cx: &Cx) {
+    let Some(error) = workbench
+        .project()
+        .and_then(|project| project.errors().next())
+    else {
+        return;
+    };
+    let place = SourceLine {
+        file: error.file.clone(),
+        line: error.line,
+    };
+    let title = format!("{place}:{}: {}", error.column, error.cause);
+    let show = |ui: &mut Ui| ui.button("Show the line").clicked();
+    let banner =
+        |ui: &mut Ui| widgets::banner_with(ui, widgets::Severity::Warning, &title, "", show);
+    if widgets::padded(ui, banner) {
+        cx.push(Action::OpenSource(place));
     }
 }
 
 impl ProblemsView {
+    pub fn show(&mut self, ui: &mut Ui, problems: &[&Problem], cx: &Cx) {
+        if problems.is_empty() {
+            let text =
+                "No problems. Errors from builds and findings of compute-sanitizer appear here.";
+            return empty_state(ui, Icon::CircleCheck, text);
+        }
+        let lines = self.lines(problems);
+        rows(ui, "problems", lines.len(), |ui, index| {
+            if let Some(action) = self.line(ui, &lines[index]) {
+                cx.push(action);
+            }
+        });
+    }
+
     fn lines<'a>(&self, problems: &[&'a Problem]) -> Vec<Line<'a>> {
         let mut seen = HashSet::new();
         let groups = problems
@@ -85,7 +103,7 @@ impl ProblemsView {
         lines
     }
 
-    fn line(&mut self, ui: &mut Ui, line: &Line) -> Option<ProblemClick> {
+    fn line(&mut self, ui: &mut Ui, line: &Line) -> Option<Action> {
         let mono = |text: &str| RichText::new(text).font(theme::mono_font());
         match line {
             Line::Group(name, counts) => {
@@ -114,18 +132,14 @@ impl ProblemsView {
                     .place
                     .clone()
                     .filter(|_| clicked)
-                    .map(ProblemClick::Open)
+                    .map(Action::OpenSource)
             }
         }
     }
 
-    fn problem(&mut self, ui: &mut Ui, problem: &Problem) -> Option<ProblemClick> {
+    fn problem(&mut self, ui: &mut Ui, problem: &Problem) -> Option<Action> {
         let id = identity(problem);
-        let look = match problem.severity {
-            Severity::Error => widgets::Severity::Error,
-            Severity::Warning => widgets::Severity::Warning,
-            Severity::Note => widgets::Severity::Info,
-        };
+        let look = look_of(problem);
         let has_more = !problem.details.is_empty() || !problem.host_stack.is_empty();
         let row = Row::new(&problem.message)
             .depth(1)
@@ -158,7 +172,7 @@ impl ProblemsView {
             self.opened.insert(id.clone());
         }
         if row.inner {
-            return Some(ProblemClick::Debug(Box::new(problem.clone())));
+            return Some(Action::DebugProblem(Box::new(problem.clone())));
         }
         if clicked {
             self.selected = Some(id);
@@ -167,7 +181,7 @@ impl ProblemsView {
             .place
             .clone()
             .filter(|_| clicked)
-            .map(ProblemClick::Open)
+            .map(Action::OpenSource)
     }
 }
 

@@ -2,7 +2,8 @@
 
 use egui::{Context, Frame, Label, RichText, ScrollArea, TextEdit, Ui};
 
-use super::ProjectUi;
+use super::ProjectFeature;
+use super::editor::Editor;
 use crate::model::Severity;
 use crate::session::project::{ProjectAction, Prompt, Workbench};
 use crate::ui::theme::{self, GAP, GAP_SMALL, RADIUS, palette};
@@ -67,13 +68,9 @@ fn choices(question: &Question) -> impl Iterator<Item = &(String, String)> {
     those(true).chain(those(false))
 }
 
-impl ProjectUi {
-    pub(super) fn prompt_dialog(
-        &mut self,
-        ctx: &Context,
-        workbench: &Workbench,
-        out: &mut Vec<ProjectAction>,
-    ) {
+impl ProjectFeature {
+    pub(super) fn prompt_dialog(&mut self, ctx: &Context) {
+        let workbench = &self.workbench;
         let Some(prompt) = workbench.prompt() else {
             self.prompt = None;
             return;
@@ -111,9 +108,10 @@ impl ProjectUi {
             }),
         };
         view.is_new = false;
-        out.extend(action.or(dismissed.then_some(ProjectAction::Dismiss)));
+        self.asked
+            .extend(action.or(dismissed.then_some(ProjectAction::Dismiss)));
         if wants_editor {
-            self.edit_configurations(workbench);
+            self.editor = Editor::open(workbench);
         }
     }
 }

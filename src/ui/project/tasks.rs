@@ -7,10 +7,10 @@ use crate::ui::theme::{self, GAP, GAP_SMALL, LINE_HEIGHT, palette};
 use crate::ui::widgets::{Icon, IconButton, empty_state, icon_button, icon_label, toolbar};
 use crate::workspace::{LineKind, Outcome, Output};
 
-pub fn tasks_panel(ui: &mut Ui, workbench: &Workbench, out: &mut Vec<ProjectAction>) {
+pub(super) fn show(ui: &mut Ui, workbench: &Workbench, out: &mut Vec<ProjectAction>) {
     let runs = &workbench.runs;
     toolbar(ui, |ui| {
-        let has_project = workbench.project().is_some();
+        let has_project = workbench.has_folder();
         for (icon, label, enabled, action) in [
             (
                 Icon::Hammer,
