@@ -1,5 +1,6 @@
 //! What a session and its backend say to each other.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 
@@ -14,7 +15,11 @@ use crate::model::{
 pub struct Stops {
     pub breakpoints: Vec<(BreakpointId, Breakpoint)>,
     pub catches: Catches,
+    pub mappings: Mappings,
 }
+
+/// From the user's file to the path that it had in a build, where that is known.
+pub type Mappings = HashMap<PathBuf, PathBuf>;
 
 #[derive(Debug)]
 pub enum Request {

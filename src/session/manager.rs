@@ -8,7 +8,7 @@ use super::sources::Sources;
 use super::{Options, Session, SessionAction, SessionId};
 use crate::backend::{Request, Stops};
 use crate::host::{Prompts, Wake};
-use crate::model::{Breakpoint, Catches, Machine, Motion, Plan, SourceLine, Trigger};
+use crate::model::{Breakpoint, Catches, Machine, Plan, SourceLine, Trigger};
 
 /// A change to what the sessions share.
 #[derive(Clone, Debug)]
@@ -126,10 +126,7 @@ impl Sessions {
         }
     }
 
-    pub fn act(&mut self, id: SessionId, mut action: SessionAction) {
-        if let SessionAction::Resume(Motion::RunTo(line, _)) = &mut action {
-            line.file = self.sources.to_debugger(&line.file);
-        }
+    pub fn act(&mut self, id: SessionId, action: SessionAction) {
         if let Some(session) = self.list.iter_mut().find(|session| session.id == id) {
             session.act(action);
         }
@@ -167,13 +164,13 @@ impl Sessions {
     }
 
     fn stops(&self, catches: Catches) -> Stops {
-        let mut breakpoints = self.breakpoints.all().to_vec();
-        for (_, breakpoint) in &mut breakpoints {
-            if let Trigger::Line(line) = &mut breakpoint.trigger {
-                line.file = self.sources.to_debugger(&line.file);
-            }
-        }
+        let breakpoints = self.breakpoints.all().to_vec();
+        let files = breakpoints
+            .iter()
+            .filter_map(|(_, it)| Some(&it.line()?.file));
+        let mapped = files.map(|file| (file.clone(), self.sources.to_debugger(file)));
         Stops {
+            mappings: mapped.filter(|(own, built)| own != built).collect(),
             breakpoints,
             catches,
         }

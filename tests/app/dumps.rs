@@ -1,11 +1,10 @@
 //! GPU state, from real dumps in real cuda-gdb. The truths are in `tests/fixtures/README.md`.
 
 use std::io::{Read, Write};
-use std::path::Path;
 
 use tempfile::TempDir;
 
-use crate::support::{Window, fixture, skip};
+use crate::support::{Window, fixture, tool};
 use crate::window;
 
 fn dump(name: &str) -> std::path::PathBuf {
@@ -19,12 +18,6 @@ fn unpacked(name: &str) -> Vec<u8> {
         .read_to_end(&mut bytes)
         .unwrap();
     bytes
-}
-
-fn watch(window: &mut Window, expression: &str, expected: &str) {
-    window.panel("Watch");
-    window.submit("Add a watch", expression);
-    window.wait_for_exactly(&format!("{expression} = {expected}"));
 }
 
 #[test]
@@ -56,9 +49,9 @@ fn each_thread_shows_its_own_values() {
     window.wait_at("faults.cu:12");
     window.focus_thread("2,1,0", "0,2,0");
     window.wait_for_exactly("index = 800");
-    watch(&mut window, "out[1]@3", "{1, 2, 3}");
-    watch(&mut window, "-index", "-800");
-    watch(&mut window, "nothing", "no such name here");
+    window.watch("out[1]@3", "{1, 2, 3}");
+    window.watch("-index", "-800");
+    window.watch("nothing", "no such name here");
     window.focus_thread("2,1,0", "5,3,0");
     window.wait_for_exactly("-index = -821");
     window.menu("View", "Show Integers in Hex");
@@ -92,8 +85,8 @@ fn a_callers_register_is_marked_as_possibly_stale() {
     window.wait_for_exactly("limit = 71");
     // It was 71.
     window.wait_for_exactly("key = 128 (possibly stale)");
-    watch(&mut window, "key + 1", "129 (possibly stale)");
-    watch(&mut window, "limit + 1", "72");
+    window.watch("key + 1", "129 (possibly stale)");
+    window.watch("limit + 1", "72");
 }
 
 #[test]
@@ -106,8 +99,8 @@ fn structs_and_shared_arrays_open_in_the_first_frame_with_source() {
     window.wait_for_exactly("col = 37");
     assert!(!window.shows("public"));
     window.screenshot("variables");
-    watch(&mut window, "tileA[3][5]", "35.0361328");
-    watch(&mut window, "a[64]", "1");
+    window.watch("tileA[3][5]", "35.0361328");
+    window.watch("a[64]", "1");
     window.focus_thread("0,0,0", "5,3,0");
     window.submit("Add a watch", "total");
     window.wait_for("total = 6.00976562");
@@ -163,9 +156,7 @@ fn a_dump_that_is_deleted_while_open_stays_readable() {
 
 #[test]
 fn plain_gdb_says_that_it_cannot_open_a_dump() {
-    if !Path::new("/usr/bin/gdb").exists() {
-        return skip("gdb is not installed");
-    }
-    let arguments = ["--debugger".into(), "/usr/bin/gdb".into(), dump("assert")];
+    let Some(gdb) = tool("gdb") else { return };
+    let arguments = ["--debugger".into(), gdb, dump("assert")];
     Window::open(&arguments).wait_for("Only cuda-gdb opens GPU core dumps");
 }

@@ -3,10 +3,17 @@
 
 mod arrays;
 mod attach;
+mod bad_input;
+mod breakpoints;
 mod dumps;
 mod editor;
+mod execution;
+mod gpu;
 mod grid;
+mod layering;
+mod native;
 mod projects;
 mod remote;
 mod support;
 mod triage;
+mod values;

@@ -92,3 +92,25 @@ pub fn is_alive(pid: u32) -> bool {
         .and_then(|process| process.stat())
         .is_ok_and(|stat| stat.state != 'Z')
 }
+
+/// `NAME:LINE` of the line of a fixture program that ends with `// marker`.
+pub fn marked(name: &str, marker: &str) -> String {
+    let source = std::fs::read_to_string(fixture(&format!("programs/{name}"))).unwrap();
+    let index = source
+        .lines()
+        .position(|line| line.ends_with(&format!("// {marker}")));
+    format!("{name}:{}", index.unwrap() + 1)
+}
+
+/// Writes an executable shell script. Another process writes it: a file that this one holds
+/// open while a test thread forks could not be run ("text file busy").
+pub fn script(path: &Path, body: &str) -> PathBuf {
+    let write = r#"printf '#!/bin/sh\n%s\n' "$2" > "$1" && chmod +x "$1""#;
+    succeed(
+        Command::new("sh")
+            .args(["-c", write, "sh"])
+            .arg(path)
+            .arg(body),
+    );
+    path.to_owned()
+}

@@ -234,6 +234,42 @@ impl Window {
         self.wait_for(&format!("block ({block}) thread ({thread})"));
     }
 
+    /// Adds a watch, and waits until it has this value.
+    #[track_caller]
+    pub fn watch(&mut self, expression: &str, expected: &str) {
+        self.panel("Watch");
+        self.submit("Add a watch", expression);
+        self.wait_for_exactly(&format!("{expression} = {expected}"));
+    }
+
+    /// Sets one field of the breakpoint at `place`, such as its "Condition".
+    #[track_caller]
+    pub fn edit_breakpoint(&mut self, place: &str, field: &str, text: &str) {
+        let start = format!("Breakpoint {place}: ");
+        self.wait_for(&start);
+        let row = self
+            .texts()
+            .into_iter()
+            .find(|text| text.starts_with(&start));
+        self.right_click(&row.unwrap());
+        self.click("Edit…");
+        self.submit(field, text);
+    }
+
+    /// The debugged program's, from the status bar.
+    #[track_caller]
+    pub fn pid(&mut self) -> u32 {
+        let read = |window: &Self| {
+            let texts = window.texts();
+            let parts = texts.iter().flat_map(|text| text.split("  ·  "));
+            parts
+                .filter_map(|part| part.strip_prefix("pid ")?.parse().ok())
+                .next()
+        };
+        self.wait_until("a pid", |window| read(window).is_some());
+        read(self).unwrap()
+    }
+
     /// Saves `NAME.png` in the folder that `WARPSCOPE_SCREENSHOTS` names, if it names one.
     pub fn screenshot(&mut self, name: &str) {
         let Some(folder) = std::env::var_os("WARPSCOPE_SCREENSHOTS").map(PathBuf::from) else {

@@ -1,14 +1,16 @@
 //! One breakpoint inside the debugger.
 
-use super::Owner;
+use std::path::PathBuf;
+
+use super::{Owner, paths};
 use crate::backend::control::pinned::Coordinates;
 use crate::backend::control::view::Located;
 use crate::backend::error::{Error, Result};
 use crate::backend::gdb::Gdb;
-use crate::backend::messages::Event;
+use crate::backend::messages::{Event, Mappings};
 use crate::backend::start::text;
 use crate::mi::{self, Fields};
-use crate::model::{Binding, Breakpoint, BreakpointStatus, Place, Trigger};
+use crate::model::{Binding, Breakpoint, BreakpointStatus, Place, SourceLine, Trigger};
 
 pub struct Entry {
     pub owner: Owner,
@@ -43,6 +45,7 @@ impl Entry {
         breakpoint: Breakpoint,
         pinned: Option<Coordinates>,
         place: Option<Place>,
+        mappings: &Mappings,
     ) -> Result<Self> {
         let is_watch = matches!(breakpoint.trigger, Trigger::Watch(_));
         let condition = breakpoint.condition.as_deref();
@@ -64,13 +67,7 @@ impl Entry {
                 let location = format!("--function {}", mi::quote(&name));
                 entry.break_at(gdb, &location).await
             }
-            Trigger::Line(at) => {
-                let file = text(&at.file).map(mi::quote);
-                match file.map(|file| format!("--source {file} --line {}", at.line)) {
-                    Ok(location) => entry.break_at(gdb, &location).await,
-                    Err(error) => Err(error),
-                }
-            }
+            Trigger::Line(at) => entry.break_at_line(gdb, &at, mappings.get(&at.file)).await,
         };
         match inserted {
             Err(Error::Gone) => return Err(Error::Gone),
@@ -82,6 +79,30 @@ impl Entry {
         }
         entry.publish(gdb);
         Ok(entry)
+    }
+
+    async fn break_at_line(
+        &mut self,
+        gdb: &Gdb,
+        at: &SourceLine,
+        mapped: Option<&PathBuf>,
+    ) -> Result<()> {
+        let location = |file| {
+            Ok::<_, Error>(format!(
+                "--source {} --line {}",
+                mi::quote(text(file)?),
+                at.line
+            ))
+        };
+        self.break_at(gdb, &location(&at.file)?).await?;
+        if self.locations.is_empty()
+            && let Some(other) = paths::built_as(gdb, &at.file, mapped.map(PathBuf::as_path)).await
+        {
+            self.delete(gdb);
+            (self.number, self.twin) = (None, None);
+            self.break_at(gdb, &location(&other)?).await?;
+        }
+        Ok(())
     }
 
     /// Always `-f`: a kernel's code does not exist until its module loads.

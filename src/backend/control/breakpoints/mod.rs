@@ -1,6 +1,7 @@
 //! Keeps the debugger's breakpoints equal to the user's, and says whose a stop is.
 
 mod entry;
+mod paths;
 
 use std::rc::Rc;
 
@@ -11,7 +12,7 @@ use super::log_message;
 use super::view::Located;
 use crate::backend::error::{Error, Result};
 use crate::backend::gdb::Gdb;
-use crate::backend::messages::Stops;
+use crate::backend::messages::{Mappings, Stops};
 use crate::mi::Fields;
 use crate::model::{
     Binding, Breakpoint, BreakpointId, Catches, OnApiError, Pin, Place, StopReason,
@@ -36,6 +37,7 @@ pub enum Verdict {
 pub struct Breakpoints {
     gdb: Rc<Gdb>,
     entries: Vec<Entry>,
+    mappings: Mappings,
     catches: Catches,
     quiet_api_errors: Option<OnApiError>,
     is_dump: bool,
@@ -46,6 +48,7 @@ impl Breakpoints {
         Self {
             gdb,
             entries: Vec::new(),
+            mappings: Mappings::new(),
             catches: Catches::default(),
             quiet_api_errors: None,
             is_dump: false,
@@ -69,6 +72,7 @@ impl Breakpoints {
             return Ok(());
         }
         self.apply_catches(stops.catches);
+        self.mappings = stops.mappings;
         let wanted = stops.breakpoints.into_iter().filter(|(_, it)| it.enabled);
         let wanted: Vec<_> = wanted.map(|(id, it)| (Owner::User(id), it)).collect();
         self.remove(|entry| {
@@ -79,7 +83,8 @@ impl Breakpoints {
             .into_iter()
             .filter(|(owner, it)| !self.entries.iter().any(|entry| entry.is(*owner, it)));
         let gdb = &self.gdb;
-        let added = missing.map(|(owner, it)| Entry::insert(gdb, owner, it, None, place));
+        let added =
+            missing.map(|(owner, it)| Entry::insert(gdb, owner, it, None, place, &self.mappings));
         let added = try_join_all(added).await?;
         self.entries.extend(added);
         Ok(())
@@ -117,7 +122,15 @@ impl Breakpoints {
     }
 
     pub async fn add_once(&mut self, owner: Owner, at: Breakpoint, pin: Option<Pin>) -> Result<()> {
-        let entry = Entry::insert(&self.gdb, owner, at, pin.map(Into::into), None).await?;
+        let entry = Entry::insert(
+            &self.gdb,
+            owner,
+            at,
+            pin.map(Into::into),
+            None,
+            &self.mappings,
+        )
+        .await?;
         if let Binding::Refused(cause) = entry.binding() {
             return Err(Error::Refused(cause));
         }

@@ -1,0 +1,150 @@
+//! Wrong files, odd text, and debuggers that fail.
+
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
+use egui::Key;
+use rustix::process::{Pid, Signal, kill_process};
+use tempfile::TempDir;
+
+use crate::execution::{at, steps};
+use crate::support::{Window, is_alive, script, succeed, wait_until};
+use crate::window;
+
+#[test]
+fn a_file_that_cannot_run_is_refused_with_the_cause() {
+    let (folder, program) = steps();
+    let path = |name| folder.path().join(name);
+    script(&path("script"), "true");
+    std::fs::set_permissions(&program, PermissionsExt::from_mode(0o644)).unwrap();
+    for (name, cause) in [
+        ("absent", "it does not exist"),
+        ("steps.c", "neither an executable nor a GPU core dump"),
+        ("script", "it is a script"),
+        ("steps", "lacks execute permission"),
+    ] {
+        window![path(name)].wait_for(cause);
+    }
+}
+
+#[test]
+fn after_a_missing_program_the_user_starts_again_with_their_breakpoints() {
+    let (folder, program) = steps();
+    let later = folder.path().join("later");
+    let mut window = window!["-b", at("report"), later];
+    window.wait_for("it does not exist");
+    window.screenshot("failure");
+    std::fs::rename(program, &later).unwrap();
+    window.click("Start again");
+    window.wait_at(&at("report"));
+}
+
+#[test]
+fn a_debugger_that_is_missing_or_dies_at_once_is_named() {
+    let (folder, program) = steps();
+    let broken = script(
+        &folder.path().join("broken"),
+        "echo 'libx.so: not found' >&2; exit 127",
+    );
+    for (debugger, cause) in [
+        (folder.path().join("no-such-gdb"), "no-such-gdb"),
+        (broken, "It said: libx.so: not found"),
+    ] {
+        Window::open(&["--debugger".into(), debugger, program.clone()]).wait_for(cause);
+    }
+}
+
+fn signal_debugger(window: &mut Window, signal: Signal) -> u32 {
+    let program = window.pid();
+    let debugger = procfs::process::Process::new(program as i32)
+        .unwrap()
+        .stat()
+        .unwrap()
+        .ppid;
+    kill_process(Pid::from_raw(debugger).unwrap(), signal).unwrap();
+    program
+}
+
+#[test]
+fn a_debugger_that_crashes_takes_the_program_along_and_can_be_started_again() {
+    let (_folder, program) = steps();
+    let mut window = window!["-b", at("report"), program];
+    window.wait_for_exactly("sum = 30");
+    let pid = signal_debugger(&mut window, Signal::KILL);
+    window.wait_for("The debugger crashed");
+    assert!(!window.shows("sum = 30"));
+    wait_until("the program is gone", || !is_alive(pid));
+    window.press(Key::F5);
+    window.wait_for_exactly("sum = 30");
+}
+
+#[test]
+fn a_debugger_that_goes_silent_is_named_and_can_be_ended() {
+    let (_folder, program) = steps();
+    let mut window = window!["-b", at("report"), program];
+    window.wait_for_exactly("sum = 30");
+    let pid = signal_debugger(&mut window, Signal::STOP);
+    window.press(Key::F10);
+    window.wait_for("It has not answered -");
+    window.click("End the session");
+    window.wait_for_exactly("Ended");
+    wait_until("the program is gone", || !is_alive(pid));
+    window.press(Key::F5);
+    window.wait_for_exactly("sum = 30");
+}
+
+#[test]
+fn output_that_looks_like_mi_stays_output() {
+    let (_folder, program) = steps();
+    let mut window = window![program, "echo"];
+    window.wait_for("1^error,msg=");
+    window.wait_for_exactly("Running");
+}
+
+#[test]
+fn odd_paths_and_arguments_arrive_intact_and_run_nothing() {
+    let arguments = [
+        "a b",
+        "q\"x'y",
+        "$HOME",
+        "`touch ran`",
+        "x;y",
+        "",
+        "one\ntwo",
+        "é*",
+        "\\n",
+    ];
+    for name in ["a b \"q\" 'r' $HOME é", "one\ntwo", "`false`|x*\\y"] {
+        let root = TempDir::new().unwrap();
+        let folder = root.path().join(name);
+        std::fs::create_dir(&folder).unwrap();
+        let (source, program) = (folder.join("steps.c"), folder.join("steps"));
+        std::fs::copy(crate::support::fixture("programs/steps.c"), &source).unwrap();
+        succeed(
+            Command::new("cc")
+                .arg("-g")
+                .arg(&source)
+                .arg("-o")
+                .arg(&program),
+        );
+        let (place, record) = (folder.join(at("report")), root.path().join("record"));
+        let start = ["-b".into(), place, program, "record".into(), record.clone()];
+        let line: Vec<_> = start
+            .iter()
+            .map(|it| it.as_os_str())
+            .chain(arguments.map(AsRef::as_ref))
+            .collect();
+        let Some(mut window) = Window::with_cuda_gdb(&line) else {
+            return;
+        };
+        window.wait_for_exactly("sum = 30");
+        window.press(Key::F5);
+        window.wait_for("Exited with status 0");
+        let recorded = std::fs::read_to_string(record).unwrap();
+        assert_eq!(
+            recorded.split_terminator('\0').collect::<Vec<_>>(),
+            arguments,
+            "{name}"
+        );
+    }
+}

@@ -1,0 +1,62 @@
+//! C++ values as trees.
+
+use tempfile::TempDir;
+
+use crate::support::{Window, build, marked, tool};
+use crate::window;
+
+fn expand(window: &mut Window, name: &str) {
+    let start = format!("Expand {name} = ");
+    let is_arrow = |text: &String| text.starts_with(&start) && !text.ends_with("(not current)");
+    window.wait_until(&start, |window| window.texts().iter().any(is_arrow));
+    let arrow = window.texts().into_iter().find(is_arrow).unwrap();
+    window.click(&arrow);
+}
+
+#[test]
+fn classes_pointers_and_long_arrays_open_lazily() {
+    let folder = TempDir::new().unwrap();
+    let program = build("values.cpp", folder.path());
+    let mut window = window!["-b", marked("values.cpp", "inner"), program];
+    window.harness.set_size(egui::vec2(1440.0, 6400.0));
+    window.wait_for_exactly("level = 2");
+    window.wait_for_exactly("level = 1 (shadowed)");
+    assert!(window.has("none = 0x0") && !window.has("Expand none = 0x0"));
+    expand(&mut window, "pointer");
+    window.wait_for_exactly("secret = 42");
+    window.wait_for_exactly("sides = {3, 4, 5}");
+    expand(&mut window, "<anonymous union>");
+    window.wait_for_exactly("tag = 9");
+    expand(&mut window, "Base");
+    window.right_click("id = 7");
+    window.click("Set Value…");
+    window.submit("New value", "8");
+    window.wait_for_exactly("id = 8");
+    expand(&mut window, "wild");
+    window.wait_for("secret = Cannot access memory");
+
+    window.watch("shape.id", "8");
+    window.submit("Add a watch", "many");
+    expand(&mut window, "many");
+    window.click("Show more");
+    window.wait_for_exactly("[150] = 300");
+}
+
+#[test]
+fn containers_are_readable_where_the_debugger_has_printers() {
+    let Some(gdb) = tool("gdb") else { return };
+    let folder = TempDir::new().unwrap();
+    let program = build("values.cpp", folder.path());
+    let place = marked("values.cpp", "inner");
+    let mut window = Window::open(&["--debugger".into(), gdb, "-b".into(), place.into(), program]);
+    window.harness.set_size(egui::vec2(1440.0, 1200.0));
+    window.wait_for("numbers = std::vector of length 3");
+    expand(&mut window, "numbers");
+    expand(&mut window, "ages");
+    window.wait_for_exactly("[\"ada\"] = 36");
+    window.screenshot("containers");
+    window.right_click("[1] = 20");
+    window.click("Set Value…");
+    window.submit("New value", "21");
+    window.wait_for("{10, 21, 30}");
+}
