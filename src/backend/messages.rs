@@ -39,6 +39,8 @@ pub enum Event {
     Progress(String),
     Ready(Box<Info>),
     Process(u32),
+    /// The program has loaded this shared library.
+    Library(String),
     Running,
     /// Each stop has a new epoch. Requests and queries of an older one are dropped.
     Stopped {

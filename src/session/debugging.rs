@@ -1,6 +1,6 @@
 //! One debugging session: its phase, its stop, and what it has been told.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::num::NonZeroU16;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -14,8 +14,8 @@ use crate::backend::{
 };
 use crate::host::{Prompts, Wake};
 use crate::model::{
-    BreakpointId, BreakpointStatus, Catches, Ending, FocusTarget, Motion, OnApiError, Plan,
-    StopReason, ValuePath, View,
+    Binding, BreakpointId, BreakpointStatus, Catches, Ending, FocusTarget, Motion, OnApiError,
+    Plan, StopReason, ValuePath, View,
 };
 
 /// Until the terminal panel is first drawn.
@@ -71,6 +71,10 @@ pub struct Session {
     revision: u64,
     pub(super) catches: Catches,
     statuses: HashMap<BreakpointId, BreakpointStatus>,
+    /// A kernel's breakpoint turns pending again when its module unloads.
+    pub(super) ever_bound: HashSet<BreakpointId>,
+    /// How many the program has loaded, and the latest.
+    pub(super) libraries: (u32, String),
     unanswered: Option<String>,
     console: Console,
     screen: Arc<Mutex<vt100::Parser>>,
@@ -129,6 +133,8 @@ impl Session {
             runs: 0,
             revision: 0,
             statuses: HashMap::new(),
+            ever_bound: HashSet::new(),
+            libraries: (0, String::new()),
             unanswered: None,
             console: Console::default(),
             screen,
@@ -319,7 +325,13 @@ impl Session {
             }
             Event::Viewed(view) => self.stop.as_mut()?.view = view,
             Event::Changed => self.revision += 1,
-            Event::Breakpoint(id, status) => drop(self.statuses.insert(id, status)),
+            Event::Library(name) => self.libraries = (self.libraries.0 + 1, name),
+            Event::Breakpoint(id, status) => {
+                if matches!(status.binding, Binding::Bound { .. }) {
+                    self.ever_bound.insert(id);
+                }
+                self.statuses.insert(id, status);
+            }
             Event::Console(line) => self.console.append(line),
             Event::Note(note) => {
                 let (voice, text) = (Voice::Warning, format!("{note}\n"));

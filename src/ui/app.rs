@@ -12,6 +12,7 @@ use super::editor::EditorFeature;
 use super::feature::{Cx, Feature, Features, World};
 use super::grid::GridFeature;
 use super::layout::Layout;
+use super::project::ProjectFeature;
 use super::remote::RemoteFeature;
 use super::shell::Shell;
 use super::state::StateFeature;
@@ -35,6 +36,7 @@ impl App {
         });
         let mut sessions = Sessions::new(&options, wake);
         let features: [Box<dyn Feature>; _] = [
+            Box::new(ProjectFeature::new(&options, &sessions)),
             Box::new(RemoteFeature::new(&options, &mut sessions)),
             Box::new(AttachFeature::new(&options, &mut sessions)),
             Box::new(TriageFeature::new(&options, &mut sessions)),

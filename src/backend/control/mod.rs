@@ -160,6 +160,10 @@ impl Control {
             }
             "breakpoint-modified" => self.breakpoints.on_modified(&fields),
             "breakpoint-deleted" => self.breakpoints.on_deleted(&fields),
+            "library-loaded" => {
+                let name = fields.string("target-name").unwrap_or_default();
+                self.gdb.reporter.send(Event::Library(name));
+            }
             "thread-group-started" => self.on_process(&fields),
             // `kill` or `detach` in the console. A program that runs ends with a stop.
             "thread-group-exited" if self.run.is_none() && self.shown.is_some() => {
