@@ -6,15 +6,17 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::job::lock;
 use super::prompts::{Answer, Asker};
-use super::{Cancel, HostError, Question, QuestionKind, own_executable};
-use crate::model::EnvChange;
+use super::{Cancel, HostError, own_executable};
+use crate::model::{EnvChange, SshQuestion, SshQuestionKind};
 
 const SOCKET_VARIABLE: &str = "WARPSCOPE_ASKPASS";
+
+static NEXT_ID: AtomicU64 = AtomicU64::new(0);
 
 /// `Some` when OpenSSH started this process as its `SSH_ASKPASS`: exit with it.
 pub fn askpass() -> Option<ExitCode> {
@@ -46,7 +48,7 @@ struct Shared {
     open: AtomicUsize,
     last_text: Mutex<String>,
     refusal: Mutex<Option<HostError>>,
-    is_connected: Cancel,
+    is_connected: AtomicBool,
 }
 
 impl Listener {
@@ -60,7 +62,7 @@ impl Listener {
             open: AtomicUsize::new(0),
             last_text: Mutex::default(),
             refusal: Mutex::default(),
-            is_connected: Cancel::default(),
+            is_connected: AtomicBool::new(false),
         });
         let served = shared.clone();
         std::thread::spawn(move || {
@@ -92,7 +94,7 @@ impl Listener {
     }
 
     pub fn mark_connected(&self) {
-        self.shared.is_connected.cancel();
+        self.shared.is_connected.store(true, Ordering::Relaxed);
         lock(&self.shared.last_text).clear();
     }
 }
@@ -114,12 +116,12 @@ impl Shared {
         let text = text.trim_end_matches('\0').trim();
         let kind = kind_of(hint, text);
         let previous = std::mem::replace(&mut *lock(&self.last_text), text.to_owned());
-        let question = Question {
-            id: Question::next_id(),
+        let question = SshQuestion {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             host: self.host.clone(),
             kind,
             text: text.to_owned(),
-            is_retry: kind == QuestionKind::Secret && previous == text,
+            is_retry: kind == SshQuestionKind::Secret && previous == text,
         };
 
         stream.set_nonblocking(true)?;
@@ -139,19 +141,19 @@ impl Shared {
         });
         // Released, ssh would try an empty password, and failed logins can lock an account.
         // So it is held until it has been killed.
-        while is_wanted() && !self.is_connected.is_cancelled() {
+        while is_wanted() && !self.is_connected.load(Ordering::Relaxed) {
             std::thread::sleep(super::job::POLL);
         }
         Ok(())
     }
 }
 
-fn kind_of(hint: &str, text: &str) -> QuestionKind {
+fn kind_of(hint: &str, text: &str) -> SshQuestionKind {
     match hint {
-        "none" => QuestionKind::Notice,
-        "confirm" => QuestionKind::Confirm,
-        _ if text.starts_with("The authenticity of host") => QuestionKind::HostKey,
-        _ if text.contains("(yes/no") => QuestionKind::Confirm,
-        _ => QuestionKind::Secret,
+        "none" => SshQuestionKind::Notice,
+        "confirm" => SshQuestionKind::Confirm,
+        _ if text.starts_with("The authenticity of host") => SshQuestionKind::HostKey,
+        _ if text.contains("(yes/no") => SshQuestionKind::Confirm,
+        _ => SshQuestionKind::Secret,
     }
 }

@@ -28,7 +28,7 @@ pub use error::HostError;
 pub use files::{FileInfo, Scratch};
 pub use job::{Cancel, Job, Wake, background};
 pub use process::{Spawn, own_executable, set_own_executable};
-pub use prompts::{Prompts, Question, QuestionKind};
+pub use prompts::Prompts;
 pub use remote::{Tether, Tunnel, Uploaded};
 pub use service::{NotReady, Service};
 pub use shell::shell_quote;
@@ -136,6 +136,18 @@ impl Host {
             Some(remote) => remote.env(name),
             None => std::env::var(name).ok(),
         }
+    }
+
+    /// Resolves `~`, and a relative path against the folder in which programs start.
+    pub fn absolute(&self, path: &Path) -> PathBuf {
+        let under = |name, rest| Some(Path::new(&self.env(name)?).join(rest));
+        let full = match path.strip_prefix("~") {
+            Ok(rest) => under("HOME", rest),
+            Err(_) if self.is_local() || path.is_absolute() => None,
+            Err(_) => under("PWD", path),
+        };
+        let full = full.as_deref().unwrap_or(path);
+        std::path::absolute(full).unwrap_or_else(|_| full.to_owned())
     }
 
     /// A whole file. One that is longer than `max_bytes` is a `FileTooLarge` error.

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, IsTerminal, Write};
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
 
@@ -10,29 +9,7 @@ use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 
 use super::job::{POLL, lock};
 use super::{Host, Wake};
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Question {
-    pub id: u64,
-    pub host: String,
-    pub kind: QuestionKind,
-    /// In OpenSSH's words.
-    pub text: String,
-    /// The last answer to the same question was wrong.
-    pub is_retry: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum QuestionKind {
-    /// A password, a passphrase or a one-time code.
-    Secret,
-    /// Whether to trust an unknown host key.
-    HostKey,
-    /// Another question that takes a yes.
-    Confirm,
-    /// Takes no answer, and goes away by itself: "touch your security key".
-    Notice,
-}
+use crate::model::{SshQuestion, SshQuestionKind};
 
 /// Carries passwords, passphrases and host-key questions to the window. The default asks on the
 /// terminal, where there is one.
@@ -48,7 +25,7 @@ pub(super) struct Asker(Option<Arc<Window>>);
 
 struct Window {
     wake: Wake,
-    open: Mutex<Vec<(Question, mpsc::Sender<Answer>)>>,
+    open: Mutex<Vec<(SshQuestion, mpsc::Sender<Answer>)>>,
 }
 
 pub(super) enum Answer {
@@ -69,7 +46,7 @@ impl Prompts {
     }
 
     /// The oldest open question.
-    pub fn question(&self) -> Option<Question> {
+    pub fn question(&self) -> Option<SshQuestion> {
         let open = lock(&self.asker.0.as_ref()?.open);
         open.first().map(|(question, _)| question.clone())
     }
@@ -95,16 +72,9 @@ impl std::fmt::Debug for Prompts {
     }
 }
 
-impl Question {
-    pub(super) fn next_id() -> u64 {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
-        NEXT.fetch_add(1, Ordering::Relaxed)
-    }
-}
-
 impl Asker {
     /// Waits for the answer for as long as it `is_wanted`.
-    pub(super) fn ask(&self, question: Question, is_wanted: impl Fn() -> bool) -> Answer {
+    pub(super) fn ask(&self, question: SshQuestion, is_wanted: impl Fn() -> bool) -> Answer {
         let Some(window) = &self.0 else {
             return ask_on_terminal(&question).unwrap_or(Answer::NobodyToAsk);
         };
@@ -134,18 +104,18 @@ impl Window {
     }
 }
 
-fn ask_on_terminal(question: &Question) -> io::Result<Answer> {
+fn ask_on_terminal(question: &SshQuestion) -> io::Result<Answer> {
     if !io::stdin().is_terminal() {
         return Ok(Answer::NobodyToAsk);
     }
     let mut terminal = File::options().read(true).write(true).open("/dev/tty")?;
-    if question.kind == QuestionKind::Notice {
+    if question.kind == SshQuestionKind::Notice {
         writeln!(terminal, "{}", question.text)?;
         return Ok(Answer::Withdrawn);
     }
     let before = tcgetattr(&terminal)?;
     let mut during = before.clone();
-    if question.kind == QuestionKind::Secret {
+    if question.kind == SshQuestionKind::Secret {
         during.local_modes.remove(LocalModes::ECHO);
         during.local_modes.insert(LocalModes::ECHONL);
     }

@@ -71,6 +71,30 @@ impl std::str::FromStr for SshLogin {
     }
 }
 
+/// What OpenSSH asks the user.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SshQuestion {
+    pub id: u64,
+    pub host: String,
+    pub kind: SshQuestionKind,
+    /// In OpenSSH's words.
+    pub text: String,
+    /// The last answer to the same question was wrong.
+    pub is_retry: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SshQuestionKind {
+    /// A password, a passphrase or a one-time code.
+    Secret,
+    /// Whether to trust an unknown host key.
+    HostKey,
+    /// Another question that takes a yes.
+    Confirm,
+    /// Takes no answer, and goes away by itself: "touch your security key".
+    Notice,
+}
+
 /// A command that runs another one elsewhere, such as `docker exec -i`: `pipeTransport`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PipeTransport {

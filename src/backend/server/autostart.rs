@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::backend::error::{Error, Result};
 use crate::backend::messages::{Reporter, Voice};
+use crate::backend::prepare::{check_program, locate};
 use crate::backend::start::{shell_text, text};
 use crate::backend::thread::Setup;
 use crate::host::{Cancel, Host, Spawn, Terminal, Tether, Uploaded, shell_quote};
@@ -203,7 +204,7 @@ impl Context<'_> {
         let Some(cwd) = &self.setup.plan.cwd else {
             return Ok(None);
         };
-        let cwd = absolute(target, cwd);
+        let cwd = target.absolute(cwd);
         let is_folder = |host: &Host| host.info(&cwd).is_ok_and(|info| info.is_folder);
         if is_folder(target) {
             return Ok(Some(cwd));
@@ -239,11 +240,11 @@ impl Context<'_> {
             AutostartMode::LinuxRemote => {
                 let named = autostart.remote_executable.as_deref();
                 let named = named.ok_or_else(|| needs("autostart.remoteExecutable"))?;
-                expand_home(target, Path::new(named))
+                PathBuf::from(named)
             }
-            _ => expand_home(target, local()?),
+            _ => local()?.to_owned(),
         };
-        let program = absolute(target, &locate(target, &named, cwd));
+        let program = locate(target, &named, cwd);
         let attempt = format!("Cannot run {} on {}", program.display(), target.label());
         check_program(target, &program).map_err(|error| error.during(attempt))?;
         if autostart.mode == AutostartMode::LinuxRemote {
@@ -292,21 +293,6 @@ fn upload_folder(target: &Host, autostart: &Autostart) -> Result<PathBuf> {
     target.upload_folder(wanted).map_err(Error::refused)
 }
 
-fn expand_home(host: &Host, path: &Path) -> PathBuf {
-    let rest = path.strip_prefix("~").ok();
-    let expanded = rest.and_then(|rest| Some(Path::new(&host.env("HOME")?).join(rest)));
-    expanded.unwrap_or_else(|| path.to_owned())
-}
-
-/// The server runs in the program's working directory, so it is given only full paths.
-fn absolute(host: &Host, path: &Path) -> PathBuf {
-    let path = expand_home(host, path);
-    match path.is_relative().then(|| host.env("PWD")).flatten() {
-        Some(start) => Path::new(&start).join(path),
-        None => path,
-    }
-}
-
 /// Building for the desk and running on a Jetson is an easy slip, and its own error is obscure.
 fn check_architecture(owner: &Host, program: &Path, target: &Host) -> Result<()> {
     let architecture = |host: &Host, path: &Path| match host.read_head(path, 20).ok()?[..] {
@@ -323,12 +309,4 @@ fn check_architecture(owner: &Host, program: &Path, target: &Host) -> Result<()>
         ))),
         _ => Ok(()),
     }
-}
-
-fn locate(_: &Host, named: &Path, cwd: Option<&Path>) -> PathBuf {
-    cwd.map_or_else(|| named.to_owned(), |cwd| cwd.join(named))
-}
-
-fn check_program(host: &Host, program: &Path) -> Result<()> {
-    Ok(host.info(program).map(drop)?)
 }

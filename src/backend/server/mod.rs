@@ -32,7 +32,6 @@ const SERVER_LOG: &str = "server.log";
 const STDIO_READY: &str = "Remote debugging using stdio";
 
 /// What a server session holds on to. It is dropped after the debugger has ended.
-#[derive(Default)]
 pub struct Link {
     started: Option<Autostarted>,
     /// A QNX sysroot's folders, which all may hold libraries.
