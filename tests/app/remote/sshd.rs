@@ -32,6 +32,7 @@ struct Wire {
     is_silent: AtomicBool,
     is_closed: AtomicBool,
     bytes_up: AtomicU64,
+    last_down: Mutex<Option<Instant>>,
     /// Once this many bytes have gone up, the link falls silent. Zero is no limit.
     silent_after: AtomicU64,
     connections: Mutex<Vec<(TcpStream, UnixStream)>>,
@@ -78,8 +79,8 @@ impl Sshd {
         compiler.args(["-shared", "-fPIC", "-o"]);
         succeed(
             compiler
-                .arg(self.path("account.so"))
-                .arg(fixture("remote/account.c")),
+                .arg(self.path("preload.so"))
+                .arg(fixture("remote/preload.c")),
         );
         self.configure_server("", "/usr/bin:/bin");
         self.configure_client("IdentityFile {}/key");
@@ -106,7 +107,7 @@ impl Sshd {
             "{lines}\nHostKey {{}}/host-key\nAuthorizedKeysFile {{}}/authorized_keys\n\
              StrictModes no\nPermitRootLogin yes\nPasswordAuthentication yes\nPermitUserRC no\n\
              KbdInteractiveAuthentication no\nSubsystem sftp internal-sftp\n\
-             SetEnv HOME={{}}/home TMPDIR={{}}/tmp PATH={path}\n"
+             SetEnv HOME={{}}/home TMPDIR={{}}/tmp PATH={path} LD_PRELOAD={{}}/preload.so\n"
         );
         self.write("sshd_config", &self.fill_in(&text));
     }
@@ -158,6 +159,11 @@ impl Sshd {
 
     pub fn bytes_up(&self) -> u64 {
         self.wire.bytes_up.load(SeqCst)
+    }
+
+    /// When the client last received anything.
+    pub fn last_heard(&self) -> Instant {
+        self.wire.last_down.lock().unwrap().unwrap()
     }
 
     pub fn add_round_trip(&self, time: Duration) {
@@ -217,7 +223,7 @@ fn serve(program: &Path, folder: &Path, client: TcpStream, wire: &Arc<Wire>) {
         .arg(folder.join("sshd_config"))
         .arg("-E")
         .arg(folder.join("log"))
-        .env("LD_PRELOAD", folder.join("account.so"))
+        .env("LD_PRELOAD", folder.join("preload.so"))
         .stdin(OwnedFd::from(theirs.try_clone().unwrap()))
         .stdout(OwnedFd::from(theirs))
         .spawn()
@@ -259,7 +265,11 @@ fn carry(
             if to.write_all(&bytes).is_err() {
                 break;
             }
-            let count = if is_up { bytes.len() as u64 } else { 0 };
+            if !is_up {
+                *wire.last_down.lock().unwrap() = Some(Instant::now());
+                continue;
+            }
+            let count = bytes.len() as u64;
             let total = wire.bytes_up.fetch_add(count, SeqCst);
             if (1..total).contains(&wire.silent_after.load(SeqCst)) {
                 wire.is_silent.store(true, SeqCst);
