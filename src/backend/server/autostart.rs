@@ -249,6 +249,9 @@ impl Context<'_> {
         check_program(target, &program).map_err(|error| error.during(attempt))?;
         if autostart.mode == AutostartMode::LinuxRemote {
             check_architecture(target, &program, target)?;
+            if let Ok(local) = local() {
+                check_same_build(self.here, local, target, &program)?;
+            }
         }
         Ok(program)
     }
@@ -306,6 +309,27 @@ fn check_architecture(owner: &Host, program: &Path, target: &Host) -> Result<()>
             "{} is built for {built}, and {} is {wanted}. Build it for the target.",
             program.display(),
             target.label()
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// With the symbols of another build, every value would be wrong.
+fn check_same_build(here: &Host, local: &Path, target: &Host, remote: &Path) -> Result<()> {
+    // The header of a build id's note, after the lengths. Linkers put it in the first page.
+    const NOTE: &[u8] = b"\x03\0\0\0GNU\0";
+    let build_id = |host: &Host, path| {
+        let head = host.read_head(path, 4096).ok()?;
+        let start = head.windows(NOTE.len()).position(|bytes| bytes == NOTE)? + NOTE.len();
+        head[start..].first_chunk::<8>().copied()
+    };
+    match (build_id(here, local), build_id(target, remote)) {
+        (Some(ours), Some(theirs)) if ours != theirs => Err(Error::Refused(format!(
+            "{} on {} is not the same build as {}. Copy it again, or use the mode \
+             linux-remote-upload.",
+            remote.display(),
+            target.label(),
+            local.display()
         ))),
         _ => Ok(()),
     }

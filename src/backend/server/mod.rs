@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
-pub use self::health::{blame_link, until_lost};
+pub use self::health::{Health, blame_link, until_lost};
 
 use self::autostart::{Autostarted, Route};
 use self::commands::{address, console_lines, load_image, load_symbol_file, run_user_lines};
@@ -29,6 +29,8 @@ use crate::model::{EnvChange, Plan, Server};
 /// In the debugger's scratch folder: what it runs to get a server on stdio, and what that prints.
 const SERVER_SCRIPT: &str = "server.sh";
 const SERVER_LOG: &str = "server.log";
+const OTHER_BUILD: &str = "The server's program is not the same build as \"program\". \
+    Unless the console shows that its symbols were loaded instead, values will be wrong.";
 const STDIO_READY: &str = "Remote debugging using stdio";
 
 /// What a server session holds on to. It is dropped after the debugger has ended.
@@ -37,6 +39,8 @@ pub struct Link {
     /// A QNX sysroot's folders, which all may hold libraries.
     library_folders: Vec<PathBuf>,
     listening: std::cell::OnceCell<Listening>,
+    /// Set when a server that was connected has gone.
+    hung_up: Cancel,
 }
 
 impl Link {
@@ -72,6 +76,7 @@ impl Link {
             started: started.transpose()?,
             library_folders,
             listening: Default::default(),
+            hung_up: Cancel::default(),
         })
     }
 

@@ -74,7 +74,7 @@ fn shell_text_in_args_works_on_the_target() {
         "autostart": {"serverEnvironment": variables},
     });
     let mut window = far.autostart(UPLOAD, keys);
-    window.wait_at("far.c:13");
+    window.wait_at("far.c:15");
     window.click("Continue");
     window.wait_at(LINE);
     window.click("Continue");
@@ -242,7 +242,10 @@ fn another_build_on_the_target_is_never_read_with_our_symbols() {
     ];
     let other = build_with("far.c", &far.sshd.path("home"), &flags);
     let keys = json!({"autostart": {"remoteExecutable": other}});
-    let mut window = far.autostart("linux-remote", keys);
+    check_fails(&far, "linux-remote", keys, "is not the same build");
+
+    let server = Running::start(&far, &["--once"], &[text(&other)]);
+    let mut window = server.connect(&far, json!({}));
     window.wait_for("is not the same build");
     window.wait_at(LINE);
     window.wait_for_exactly("number = 21");
