@@ -99,6 +99,11 @@ impl Document {
         }
     }
 
+    /// Whether it is in a language that programs are written in.
+    pub fn is_code(&self) -> bool {
+        matches!(self.language, Language::Cuda | Language::Python)
+    }
+
     /// At least 1.
     pub fn line_count(&self) -> usize {
         self.lines.len()

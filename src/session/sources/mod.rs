@@ -23,9 +23,10 @@ pub use expression::Expression;
 pub use index::{FileIndex, IndexEntry};
 pub use resolve::{Resolution, SourceFile};
 pub use scope::Scope;
-pub use syntax::{Token, TokenKind};
+pub use syntax::TokenKind;
 
 use crate::host::{Host, Job, Wake, background};
+use crate::model::SourceLine;
 use crate::workspace::Watcher;
 use resolve::{Mapping, Search};
 
@@ -194,11 +195,26 @@ impl Sources {
         })
     }
 
+    /// The file that the user means by `typed` when asked for `wanted`, if there is one.
+    pub fn check_choice(&self, wanted: &Path, typed: &Path) -> Job<Option<PathBuf>> {
+        let typed = match (typed.strip_prefix("~"), dirs::home_dir(), self.folder()) {
+            (Ok(rest), Some(home), _) => home.join(rest),
+            (.., Some(folder)) => folder.join(typed),
+            _ => typed.to_owned(),
+        };
+        let wanted = wanted.to_owned();
+        background(self.wake.clone(), move || resolve::chosen(&wanted, &typed))
+    }
+
     /// The user says that the debugger's `wanted` is `chosen`. Its siblings are then found too.
     pub fn locate(&mut self, wanted: &Path, chosen: &Path) {
         let mapping = resolve::mapping_between(wanted, chosen);
         self.mappings.retain(|(from, _)| *from != mapping.0);
         self.mappings.push(mapping);
+        // The old answer for this one is known to be wrong.
+        self.resolutions
+            .get_mut()
+            .retain(|file, _| file.path != wanted);
         self.resolve_again();
     }
 
@@ -245,13 +261,18 @@ impl Sources {
             }
             let file = file.clone();
             background(self.wake.clone(), move || {
-                Document::load(&file, old.and_then(Result::ok))
+                let old = old.and_then(Result::ok);
+                match (Document::load(&file, old.clone()), old) {
+                    // A lost connection takes no text away.
+                    (Err(LoadError::Unreadable(_)), Some(old)) if !file.host.is_local() => Ok(old),
+                    (loaded, _) => loaded,
+                }
             })
         })
     }
 
     /// The text of a line that the debugger named, once its file is found and read.
-    pub fn line(&self, host: &Host, place: &crate::model::SourceLine) -> Option<String> {
+    pub fn line(&self, host: &Host, place: &SourceLine) -> Option<String> {
         let resolution = self.resolve(host, &place.file)?;
         let document = self.document(resolution.file()?)?.ok()?;
         let index = (place.line as usize).checked_sub(1)?;

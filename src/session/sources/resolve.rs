@@ -103,16 +103,8 @@ impl Search {
         if let Some(file) = mapped.iter().find_map(|path| SourceFile::existing(path)) {
             return Resolution::Elsewhere(file);
         }
-        let names: Vec<_> = path
-            .iter()
-            .filter(|name| *name != "/" && *name != "..")
-            .collect();
-        let suffixes = (0..names.len()).map(|start| names[start..].iter().collect::<PathBuf>());
-        let beside = |folder: &PathBuf| {
-            let mut paths = suffixes.clone().map(|suffix| folder.join(suffix));
-            paths.find(|path| path.is_file())
-        };
-        let mut found: Vec<PathBuf> = self.beside.iter().find_map(beside).into_iter().collect();
+        let beside = self.beside.iter().find_map(|folder| under(folder, path));
+        let mut found: Vec<PathBuf> = beside.into_iter().collect();
         if let (Some(index), Some(name)) = (&self.index, path.file_name()) {
             found.extend(index.wait().named(name));
         }
@@ -128,6 +120,22 @@ impl Search {
             _ => Resolution::Missing(found),
         }
     }
+}
+
+/// The file in `folder` at the longest end of `path`.
+fn under(folder: &Path, path: &Path) -> Option<PathBuf> {
+    let names: Vec<_> = path
+        .iter()
+        .filter(|name| *name != "/" && *name != "..")
+        .collect();
+    let ends = (0..names.len()).map(|start| names[start..].iter().collect::<PathBuf>());
+    ends.map(|end| folder.join(end)).find(|path| path.is_file())
+}
+
+/// `typed` is the file itself, or a folder that holds it.
+pub(super) fn chosen(wanted: &Path, typed: &Path) -> Option<PathBuf> {
+    let inside = || SourceFile::existing(&under(typed, &normalize(wanted))?);
+    Some(SourceFile::existing(typed).or_else(inside)?.path)
 }
 
 /// What each mapping makes of `path`, the most specific first.

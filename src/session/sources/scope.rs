@@ -44,7 +44,7 @@ impl Scope {
         let uses = match document.language {
             Language::Cuda => cuda_uses(document, line),
             Language::Python => python_uses(document, line),
-            Language::Plain => None,
+            Language::Json | Language::Plain => None,
         };
         let uses = uses.unwrap_or_default();
         Self { line, uses }

@@ -11,6 +11,8 @@ use std::path::Path;
 pub(super) enum Language {
     Cuda,
     Python,
+    /// With comments, as in launch.json.
+    Json,
     Plain,
 }
 
@@ -20,7 +22,8 @@ impl Language {
         match extension.to_str().unwrap_or_default() {
             "py" | "pyi" | "pyx" => Self::Python,
             "cu" | "cuh" | "c" | "h" | "cc" | "hh" | "cpp" | "hpp" | "cxx" | "hxx" | "c++"
-            | "inl" | "inc" | "tcc" | "ipp" | "tpp" | "ii" | "ptx" | "json" => Self::Cuda,
+            | "inl" | "inc" | "tcc" | "ipp" | "tpp" | "ii" | "ptx" => Self::Cuda,
+            "json" | "jsonc" => Self::Json,
             // The C++ library's headers have no extension.
             "" if path.iter().any(|name| name == "include") => Self::Cuda,
             _ => Self::Plain,
@@ -114,7 +117,7 @@ impl Lexer {
             return self.open(self.state, rest, 0);
         }
         let special = match self.language {
-            Language::Cuda => self.cuda(rest),
+            Language::Cuda | Language::Json => self.cuda(rest),
             Language::Python => self.python(rest),
             Language::Plain => None,
         };

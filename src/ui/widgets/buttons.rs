@@ -129,3 +129,10 @@ pub fn text_button(ui: &mut Ui, icon: Icon, label: &str) -> Response {
     let button = Button::new((icon, label)).min_size(vec2(0.0, CONTROL_HEIGHT));
     ui.add(button).accessible_name(label)
 }
+
+/// An item of a context menu. `keys` may be empty. Returns whether it was chosen.
+pub fn menu_item(ui: &mut Ui, enabled: bool, label: &str, keys: &str) -> bool {
+    let button = Button::new(label).shortcut_text(keys);
+    let response = ui.add_enabled(enabled, button);
+    response.accessible_name(label).clicked()
+}

@@ -14,7 +14,7 @@ fn field<'t>(ui: &Ui, text: &'t mut String, hint: &str) -> TextEdit<'t> {
         .hint_text(RichText::new(hint).color(palette(ui).faint))
         .margin(Margin::symmetric(6, 3))
         .min_size(vec2(0.0, CONTROL_HEIGHT))
-        .vertical_align(Align::Center)
+        .align(egui::Align2::LEFT_CENTER)
         .desired_width(f32::INFINITY)
 }
 

@@ -11,7 +11,8 @@ use crate::ui::theme::{
     ROW_HEIGHT, palette,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The worst is the greatest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
     Info,
     Success,
@@ -195,4 +196,12 @@ pub fn card<R>(ui: &mut Ui, content: impl FnOnce(&mut Ui) -> R) -> R {
         content(ui)
     });
     shown.inner
+}
+
+/// At most `limit` characters of `text`, and an ellipsis if there were more.
+pub fn shorten(text: &str, limit: usize) -> String {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
 }

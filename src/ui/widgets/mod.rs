@@ -10,17 +10,17 @@ mod picker;
 mod row;
 mod terminal;
 
-pub use buttons::{IconButton, icon_button, icon_toggle, primary_button, text_button};
+pub use buttons::{IconButton, icon_button, icon_toggle, menu_item, primary_button, text_button};
 pub use code::*;
 pub use dialog::{dialog, dialog_buttons};
 pub use fields::{Browse, code_field, path_field, search_field, submitted, text_field};
 pub use file_tree::{FileTree, file_icon};
 pub use labels::{
     Severity, badge, banner, banner_with, card, empty_state, icon, icon_label, padded, paint_icon,
-    section_header, toolbar,
+    section_header, shorten, toolbar,
 };
 pub use picker::{Picked, Picker, PickerItem};
-pub use row::{Row, RowResponse, rows};
+pub use row::{Row, rows};
 pub use terminal::{TerminalView, terminal_has_focus};
 
 pub use super::theme::Icon;

@@ -22,7 +22,7 @@ pub struct PickerItem {
     pub detail: String,
     /// At the right end: a command's keys.
     pub trailing: String,
-    pub icon: Option<Icon>,
+    pub icon: Option<(Icon, Color32)>,
     pub disabled: bool,
 }
 
@@ -37,7 +37,7 @@ pub enum Picked {
 pub struct Picker {
     label: String,
     items: Vec<PickerItem>,
-    pub query: String,
+    query: String,
     /// What `matches` was ranked for.
     ranked: Option<String>,
     matches: Vec<usize>,
@@ -62,6 +62,17 @@ impl Picker {
     pub fn set_items(&mut self, items: Vec<PickerItem>) {
         self.items = items;
         self.ranked = None;
+    }
+
+    /// The number of a query such as `tiled.cu:33`.
+    pub fn line(&self) -> Option<u32> {
+        self.split_query().1.parse().ok()
+    }
+
+    fn split_query(&self) -> (&str, &str) {
+        let parts = self.query.trim().rsplit_once(':');
+        let parts = parts.filter(|(_, line)| line.bytes().all(|byte| byte.is_ascii_digit()));
+        parts.unwrap_or((&self.query, ""))
     }
 
     /// `None` while the user is still choosing.
@@ -121,7 +132,7 @@ impl Picker {
             padded(ui, |ui| ui.weak("Nothing matches."));
             return None;
         }
-        let pattern = pattern(&self.query);
+        let pattern = pattern(self.split_query().0);
         let mut clicked = None;
         let height = self.matches.len().min(VISIBLE_ROWS) as f32 * ROW_HEIGHT;
         let mut area = ScrollArea::vertical()
@@ -146,8 +157,8 @@ impl Picker {
                     .text(marked(&item.label, &pattern, &mut self.matcher, colors))
                     .detail(RichText::new(&item.detail).small())
                     .trailing(RichText::new(&item.trailing).small());
-                if let Some(icon) = item.icon {
-                    row = row.icon(icon, if item.disabled { p.faint } else { p.dim });
+                if let Some((icon, color)) = item.icon {
+                    row = row.icon(icon, color);
                 }
                 if row.show(ui).response.clicked() {
                     clicked = Some(index);
@@ -162,7 +173,7 @@ impl Picker {
         if self.ranked.as_ref() == Some(&self.query) {
             return false;
         }
-        let pattern = pattern(&self.query);
+        let pattern = pattern(self.split_query().0);
         let mut buffer = Vec::new();
         let mut score =
             |text: &str| pattern.score(Utf32Str::new(text, &mut buffer), &mut self.matcher);
@@ -251,6 +262,7 @@ mod tests {
         check("SCAN", &["scan.cu", "scan_test.cu", "notes.md"]);
         check("src/stest", &["scan_test.cu"]);
         check("a$", &["a$.h"]);
+        check("notes:12", &["notes.md"]);
         check("zzz", &[]);
     }
 }

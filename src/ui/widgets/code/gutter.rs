@@ -77,6 +77,8 @@ impl Marker {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arrow {
     Current,
+    /// Where a step that is under way began.
+    Stepping,
     /// A selected frame that is not the innermost.
     Caller,
     Fault,
@@ -101,6 +103,7 @@ pub(super) fn show(
     response.widget_info(|| {
         let arrow = marks.arrow.map(|arrow| match arrow {
             Arrow::Current => "current line".to_owned(),
+            Arrow::Stepping => "stepping".to_owned(),
             Arrow::Caller => "calling line".to_owned(),
             Arrow::Fault => "faulting line".to_owned(),
         });
@@ -140,6 +143,7 @@ pub(super) fn show(
     if let Some(arrow) = marks.arrow {
         let (fill, edge) = match arrow {
             Arrow::Current => (p.current, p.current),
+            Arrow::Stepping => (Color32::TRANSPARENT, p.current),
             Arrow::Caller => (Color32::TRANSPARENT, p.accent),
             Arrow::Fault => (p.error, p.error),
         };

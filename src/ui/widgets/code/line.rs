@@ -12,6 +12,7 @@ use egui::{
 use super::LineMarks;
 use crate::session::sources::{Document, Position, TokenKind};
 use crate::ui::theme::{self, GAP, GAP_LARGE, GAP_SMALL, LINE_HEIGHT, Palette, RADIUS, palette};
+use crate::ui::widgets::shorten;
 
 /// Of one value at the end of a line. The whole of it is a hover away.
 const MAX_VALUE_CHARS: usize = 40;
@@ -208,7 +209,11 @@ impl Line {
             };
             let font = FontId::monospace(11.0);
             let mut job = LayoutJob::simple_singleline(value.name.clone(), font.clone(), p.dim);
-            job.append(&shorten(&value.value), 6.0, TextFormat::simple(font, color));
+            job.append(
+                &shorten(&value.value, MAX_VALUE_CHARS),
+                6.0,
+                TextFormat::simple(font, color),
+            );
             let name = format!(
                 "On line {}, {} is {}",
                 self.index + 1,
@@ -240,12 +245,5 @@ impl Line {
             pos2(left + step as f32 * 2.5, self.rect.bottom() - lift)
         };
         Shape::line((0..=steps).map(point).collect(), (1.0, color))
-    }
-}
-
-fn shorten(value: &str) -> String {
-    match value.char_indices().nth(MAX_VALUE_CHARS) {
-        Some((end, _)) => format!("{}…", &value[..end]),
-        None => value.to_owned(),
     }
 }

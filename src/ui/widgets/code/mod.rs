@@ -12,7 +12,7 @@ use egui::{
 };
 
 pub use find::Find;
-pub use gutter::{Arrow, Marker, MarkerShape, MarkerState, paint_marker};
+pub use gutter::{Arrow, Marker, paint_marker};
 
 use super::Severity;
 use crate::session::sources::{Document, Position};
@@ -247,6 +247,7 @@ impl CodeView {
         let p = palette(ui);
         let fill = match arrow {
             Some(Arrow::Current) => p.current_line,
+            Some(Arrow::Stepping) => p.current_line.gamma_multiply(0.6),
             Some(Arrow::Caller) => p.caller_line,
             Some(Arrow::Fault) => p.fault_line,
             None if is_cursor && self.selection().is_empty() => p.hover.gamma_multiply(0.7),

@@ -10,6 +10,7 @@ use egui::{
 };
 use vt100::{Parser, Screen};
 
+use super::menu_item;
 use crate::ui::theme::{self, GAP, GAP_SMALL, palette};
 use screen::Cell;
 
@@ -22,14 +23,6 @@ pub struct TerminalView {
     selection: Option<(Cell, Cell)>,
     /// Scrolling that has not yet come to a whole row.
     wheel: f32,
-}
-
-#[derive(Default)]
-pub struct TerminalResponse {
-    /// For the program.
-    pub typed: Vec<u8>,
-    /// The new rows and columns.
-    pub resized: Option<(u16, u16)>,
 }
 
 fn id() -> Id {
@@ -57,7 +50,8 @@ impl Grid {
 
 impl TerminalView {
     /// Fills the rest of `ui`, and fits `parser` to it. `is_live`: a program reads what is typed.
-    pub fn show(&mut self, ui: &mut Ui, parser: &mut Parser, is_live: bool) -> TerminalResponse {
+    /// Returns what was typed for it.
+    pub fn show(&mut self, ui: &mut Ui, parser: &mut Parser, is_live: bool) -> Vec<u8> {
         let (_, outer) = ui.allocate_space(ui.available_size());
         let (body, bar) = outer.split_left_right_at_x(outer.right() - SCROLLBAR_WIDTH);
         let inner = body
@@ -70,18 +64,18 @@ impl TerminalView {
         };
         let fitting = inner.size() / grid.cell;
         let size = ((fitting.y as u16).max(2), (fitting.x as u16).max(20));
-        let mut result = TerminalResponse::default();
         if screen::resize(parser, size) {
-            (result.resized, self.selection) = (Some(size), None);
+            self.selection = None;
         }
 
         let screen = parser.screen_mut();
         let response = ui.interact(body, id(), Sense::click_and_drag());
         self.pointer(ui, &response, screen, grid);
         scrollbar(ui, bar, screen);
-        if response.has_focus() {
-            result.typed = self.keyboard(ui, screen);
-        }
+        let typed = match response.has_focus() {
+            true => self.keyboard(ui, screen),
+            false => Vec::new(),
+        };
         self.menu(&response, parser, is_live);
 
         let screen = parser.screen();
@@ -95,7 +89,7 @@ impl TerminalView {
             paint::cursor(&painter, screen, grid, response.has_focus());
         }
         response.on_hover_cursor(CursorIcon::Text);
-        result
+        typed
     }
 
     fn selected(&self) -> Option<(Cell, Cell)> {
@@ -177,23 +171,17 @@ impl TerminalView {
 
     fn menu(&mut self, response: &Response, parser: &mut Parser, is_live: bool) {
         response.context_menu(|ui| {
-            let item = |ui: &mut Ui, enabled, label, keys| {
-                let button = egui::Button::new(label).shortcut_text(keys);
-                ui.add_enabled(enabled, button)
-                    .accessible_name(label)
-                    .clicked()
-            };
-            if item(ui, self.selected().is_some(), "Copy", "Ctrl+Shift+C") {
+            if menu_item(ui, self.selected().is_some(), "Copy", "Ctrl+Shift+C") {
                 self.copy(ui, parser.screen_mut());
             }
-            if item(ui, true, "Copy all", "") {
+            if menu_item(ui, true, "Copy all", "") {
                 ui.copy_text(screen::all_text(parser.screen_mut()));
             }
-            if item(ui, is_live, "Paste", "Ctrl+Shift+V") {
+            if menu_item(ui, is_live, "Paste", "Ctrl+Shift+V") {
                 response.request_focus();
                 ui.send_viewport_cmd(ViewportCommand::RequestPaste);
             }
-            if item(ui, true, "Clear", "") {
+            if menu_item(ui, true, "Clear", "") {
                 parser.process(b"\x1b[H\x1b[2J\x1b[3J");
                 self.selection = None;
             }

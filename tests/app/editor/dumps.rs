@@ -1,0 +1,26 @@
+//! The source beside a GPU dump.
+
+use super::*;
+use crate::window;
+
+#[test]
+fn the_demo_marks_the_faulting_line_with_the_threads_values() {
+    let mut window = window!["--demo"];
+    wait_for_margin(&mut window, 12, "faulting line");
+    assert!(window.shows("out[offset] = index;"));
+    window.focus_thread("2,1,0", "5,3,0");
+    window.wait_for("On line 12, index is 821");
+    window.screenshot("editor-demo");
+    window.harness.hover_at(place_of(&window, 10, 41));
+    window.wait_for_exactly("threadIdx.y = 3");
+
+    window.focus_thread("2,1,0", "6,3,0");
+    assert!(
+        !window.shows("index is 821"),
+        "that is another thread's value"
+    );
+    window.wait_for("On line 12, index is 822");
+    assert!(!window.shows("is newer than"));
+    window.menu("View", "Switch between Dark and Light");
+    window.screenshot("editor-demo-light");
+}
