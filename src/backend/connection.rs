@@ -43,6 +43,9 @@ pub type Notices = mpsc::UnboundedReceiver<Notice>;
 /// Takes the text of `&` and `@` records, and returns whether it was the program's output.
 pub type OutputFilter = Box<dyn Fn(Stream, &str) -> bool>;
 
+/// Hears the text of every `&` record and of every error.
+pub type Listener = Box<dyn Fn(&str)>;
+
 /// The answer to a command that is already on its way, whether or not this is awaited.
 pub struct Pending(oneshot::Receiver<Result<Reply>>);
 
@@ -75,6 +78,7 @@ pub struct Connection {
     pid: Option<Pid>,
     transcript: RefCell<Transcript>,
     output_filter: RefCell<Option<OutputFilter>>,
+    complaint_listener: RefCell<Option<Listener>>,
     reporter: Reporter,
 }
 
@@ -105,6 +109,7 @@ impl Connection {
             pid: child.id().and_then(|pid| Pid::from_raw(pid as i32)),
             transcript: RefCell::new(transcript),
             output_filter: RefCell::default(),
+            complaint_listener: RefCell::default(),
             reporter,
         });
         spawn_local(write_lines(child.stdin.take(), lines));
@@ -150,6 +155,10 @@ impl Connection {
 
     pub fn filter_output(&self, filter: OutputFilter) {
         self.output_filter.replace(Some(filter));
+    }
+
+    pub fn on_complaint(&self, listener: Listener) {
+        self.complaint_listener.replace(Some(listener));
     }
 
     /// Whether the program runs, as of the last line read: that can be ahead of the notices.
@@ -241,6 +250,14 @@ impl Connection {
 
     fn receive(&self, record: Record, notify: &mpsc::UnboundedSender<Notice>) {
         self.last_heard.set(Instant::now());
+        let complaint = match &record {
+            Record::Stream(Stream::Log, text) => Some(text.as_str()),
+            Record::Result { fields, .. } => fields.text("msg"),
+            _ => None,
+        };
+        if let (Some(text), Some(listen)) = (complaint, &*self.complaint_listener.borrow()) {
+            listen(text);
+        }
         let pass_on = |class, fields| drop(notify.send(Notice { class, fields }));
         match record {
             Record::Prompt => {}

@@ -135,10 +135,8 @@ fn check_target(host: &Host, plan: &mut Plan) -> Result<Kind> {
 }
 
 pub fn locate(host: &Host, named: &Path, cwd: Option<&Path>) -> PathBuf {
-    let mut beside = cwd.map_or_else(|| named.to_owned(), |cwd| cwd.join(named));
-    if host.is_local() {
-        beside = std::path::absolute(&beside).unwrap_or(beside);
-    }
+    let cwd = cwd.filter(|_| !named.starts_with("~"));
+    let beside = host.absolute(&cwd.map_or_else(|| named.to_owned(), |cwd| cwd.join(named)));
     let bare_name = named.to_str().filter(|name| !name.contains('/'));
     bare_name
         .filter(|_| host.info(&beside).is_err())

@@ -23,6 +23,10 @@ pub async fn shut_down(connection: &Connection, kind: Kind) -> Ending {
             ),
         };
     }
+    // A server takes no order while its program runs, not even to let an attached one go.
+    if kind == Kind::Server {
+        let _ = timeout(EXIT_LIMIT, halt(connection)).await;
+    }
     drop(connection.send("-gdb-exit"));
     for signal in [Signal::TERM, Signal::KILL] {
         if timeout(EXIT_LIMIT, connection.death()).await.is_ok() {
@@ -36,11 +40,15 @@ pub async fn shut_down(connection: &Connection, kind: Kind) -> Ending {
 
 /// Errors are ignored: the process may never have been attached, or be gone.
 async fn detach(connection: &Connection) {
+    halt(connection).await;
+    let _ = connection.send("-target-detach").await;
+}
+
+async fn halt(connection: &Connection) {
     // Waits out an attach or a resume that is still on its way.
     let _ = connection.send("-list-features").await;
     if connection.is_running() {
         let _ = connection.send("-exec-interrupt").await;
         connection.until_stopped().await;
     }
-    let _ = connection.send("-target-detach").await;
 }

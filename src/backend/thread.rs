@@ -13,7 +13,7 @@ use super::error::{Error, Result};
 use super::messages::{Event, Reporter, Request, Stops};
 use super::prepare::prepare;
 use super::query::{self, Answer, Query, Read};
-use super::server::{self, Link};
+use super::server::Health;
 use super::shutdown::shut_down;
 use super::start::Start;
 use super::transcript::Transcript;
@@ -145,12 +145,7 @@ async fn debug(setup: Setup, mut inbox: Inbox, reporter: &Reporter) -> Result<En
             Error::from(error).during(format_args!("Cannot start {debugger}"))
         })?;
     let kind = prepared.kind;
-    let target = prepared.link.as_ref().and_then(Link::host);
-    let hosts: Vec<_> = target
-        .into_iter()
-        .chain([&prepared.host])
-        .cloned()
-        .collect();
+    let health = Health::of(&prepared);
     let mut start = Start::new(prepared, reporter.clone());
     let session = async {
         let gdb = start.greet(Rc::clone(&connection)).await?;
@@ -162,14 +157,14 @@ async fn debug(setup: Setup, mut inbox: Inbox, reporter: &Reporter) -> Result<En
     let outcome = tokio::select! {
         outcome = session => outcome.map(Some),
         _ = &mut inbox.end => Ok(None),
-        lost = server::until_lost(&hosts) => Err(lost),
+        lost = health.until_lost() => Err(lost),
     };
     let outcome = match outcome {
         Err(Error::Gone) => Err(Error::Refused(connection.death().await)),
         other => other,
     };
     start.stop_reading();
-    let outcome = server::blame_link(outcome, &hosts, &connection).await;
+    let outcome = health.blame(outcome, &connection).await;
     let asked_for = shut_down(&connection, kind).await;
     let outcome = outcome.map_err(|error| start.explain(error));
     start.finish();

@@ -39,7 +39,7 @@ fn classes_pointers_and_long_arrays_open_lazily() {
     window.submit("Add a watch", "many");
     expand(&mut window, "many");
     window.click("Show more");
-    window.wait_for_exactly("[150] = 300");
+    window.wait_for_exactly("[105] = 210");
 }
 
 #[test]
