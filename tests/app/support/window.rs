@@ -104,13 +104,11 @@ impl Window {
                     .name()
                     .unwrap_or("test")
                     .replace("::", "-");
-                self.screenshot(&format!("failed-{test}"));
                 let mut texts = self.texts();
                 texts.retain(|text| !text.starts_with("Line ") && !text.ends_with(" tab"));
-                panic!(
-                    "gave up waiting for {what}. On the screen: {}",
-                    texts.join(" | ")
-                );
+                println!("On the screen: {}", texts.join(" | "));
+                self.screenshot(&format!("failed-{test}"));
+                panic!("gave up waiting for {what}");
             }
             std::thread::sleep(Duration::from_millis(15));
             if self.harness.ctx.has_requested_repaint() {
