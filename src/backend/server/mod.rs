@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
-pub use self::health::{Health, blame_link, until_lost};
+pub use self::health::Health;
 
 use self::autostart::{Autostarted, Route};
 use self::commands::{address, console_lines, load_image, load_symbol_file, run_user_lines};
@@ -108,10 +108,22 @@ impl Link {
             }
         }
         console_lines(gdb, &settings).await?;
+        let reporter = gdb.reporter.clone();
+        gdb.on_complaint(Box::new(move |complaint| {
+            if complaint.contains("Build ID mismatch") {
+                reporter.note(OTHER_BUILD);
+            }
+        }));
         let start = match server.qnx {
             true => self.begin_qnx(gdb, prepared, server).await?,
             false => self.begin_linux(gdb, prepared, server).await?,
         };
+        let hung_up = self.hung_up.clone();
+        gdb.on_complaint(Box::new(move |complaint| {
+            if health::is_hang_up(complaint) {
+                hung_up.cancel();
+            }
+        }));
         load_image(gdb, &server.image_and_symbols).await?;
         run_user_lines(gdb, &server.pre_run_commands).await?;
         route_output(gdb, server, prepared.setup.on_output.clone());

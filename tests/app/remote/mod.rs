@@ -127,9 +127,7 @@ fn start_configuration(folder: &Path, configuration: Value, breakpoint: &str) ->
     std::fs::create_dir_all(folder.join(".vscode")).unwrap();
     let file = json!({"configurations": [configuration]}).to_string();
     std::fs::write(folder.join(".vscode/launch.json"), file).unwrap();
-    let mut window = Window::open(&["--break", breakpoint, "--config", &name, text(folder)]);
-    window.click("Trust and run");
-    window
+    Window::open(&["--break", breakpoint, "--config", &name, text(folder)])
 }
 
 fn merge(into: &mut Value, from: Value) {
