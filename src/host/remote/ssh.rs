@@ -101,10 +101,7 @@ impl Ssh {
     }
 
     pub fn sftp(&self) -> Spawn {
-        let mut spawn = self.client();
-        let dashes = spawn.arguments.len() - 2;
-        spawn.arguments.insert(dashes, "-s".into());
-        spawn.arg("sftp")
+        self.spawn(&["-s", "-o", "ControlMaster=no"]).arg("sftp")
     }
 
     fn control(&self, action: &str, forwarding: &str) -> Spawn {

@@ -1,11 +1,11 @@
 //! The whole debugger elsewhere: `--ssh` and `pipeTransport`.
 
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
 use super::sshd::HOST;
-use super::{Far, LINE, check_whole_run, far, merge, program_keys, text};
+use super::{Far, LINE, Owned, check_whole_run, far, merge, program_keys, text};
 use crate::support::{Window, fixture, is_alive, succeed, wait_until, warpscope_binary};
 
 fn through(far: &Far, program: &str, arguments: Value, mut keys: Value) -> Window {
@@ -85,12 +85,14 @@ fn subcommands_work_there() {
     far.wait_until_tidy();
 }
 
-pub struct Spinner(pub Child);
+pub struct Spinner(pub(super) Owned);
 
 impl Spinner {
     pub fn start(far: &Far) -> Self {
         let mut command = Command::new(&far.program);
-        Self(command.arg("spin").stdout(Stdio::null()).spawn().unwrap())
+        Self(Owned(
+            command.arg("spin").stdout(Stdio::null()).spawn().unwrap(),
+        ))
     }
 
     /// Attaches over SSH, and goes on to the breakpoint.
@@ -113,13 +115,6 @@ impl Spinner {
             assert!(is_alive(self.0.id()));
             naps() > before + 20
         });
-    }
-}
-
-impl Drop for Spinner {
-    fn drop(&mut self) {
-        self.0.kill().unwrap();
-        self.0.wait().unwrap();
     }
 }
 

@@ -10,6 +10,7 @@ mod sshd;
 use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::process::Child;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -119,6 +120,22 @@ impl Far {
         let left = std::fs::read_dir(self.sshd.path("tmp")).unwrap().flatten();
         let mut left = left.map(|entry| entry.file_name().into_string().unwrap());
         assert_eq!(left.find(|name| name.contains("warpscope-")), None);
+    }
+}
+
+/// A child that ends with the test, however that ends.
+struct Owned(Child);
+
+impl Owned {
+    fn id(&self) -> u32 {
+        self.0.id()
+    }
+}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        self.0.kill().unwrap();
+        self.0.wait().unwrap();
     }
 }
 

@@ -9,7 +9,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use super::sshd::HOST;
-use super::{Far, far, merge, text};
+use super::{Far, Owned, far, merge, text};
 use crate::support::{Window, fixture, is_alive};
 
 fn start(far: &Far, keys: Value) -> Window {
@@ -53,6 +53,7 @@ fn commands(far: &Far, window: &mut Window) -> Vec<String> {
     let is_common = |line: &String| {
         let starts = [
             "-break",
+            "-list-features",
             "-gdb",
             "set cuda",
             "set tcp",
@@ -131,13 +132,11 @@ fn qnx_remote_starts_the_server_that_is_there_and_stops_no_other() {
     let far = far!();
     let there = far.sshd.path("home/qnx-server.pl");
     std::fs::copy(server(), &there).unwrap();
-    let mut other = Command::new("perl").arg(&there).arg("0").spawn().unwrap();
+    let other = Owned(Command::new("perl").arg(&there).arg("0").spawn().unwrap());
     let keys = json!({"target": {"server": "~/qnx-server.pl"}});
     let window = autostart(&far, "qnx-remote", keys);
     check_autostart(&far, window, "THERE/home/qnx-server.pl", "THERE/tmp");
     assert!(is_alive(other.id()));
-    other.kill().unwrap();
-    other.wait().unwrap();
 }
 
 #[test]

@@ -2,12 +2,12 @@
 
 use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
 use super::{
-    AWKWARD, Far, LINE, check_whole_run, far, merge, program_keys, text, wait_for_console,
+    AWKWARD, Far, LINE, Owned, check_whole_run, far, merge, program_keys, text, wait_for_console,
 };
 use crate::support::{Window, build_with, is_alive, tool, wait_until};
 
@@ -312,7 +312,7 @@ fn a_link_that_drops_while_the_program_runs_leaves_nothing() {
 }
 
 /// A server that the user started.
-struct Running(Child, u16);
+struct Running(Owned, u16);
 
 impl Running {
     fn start(far: &Far, options: &[&str], arguments: &[&str]) -> Self {
@@ -329,20 +329,13 @@ impl Running {
             .map_while(Result::ok);
         let port = lines.find_map(|line| line.strip_prefix("Listening on port ")?.parse().ok());
         std::thread::spawn(move || lines.count());
-        Self(child, port.unwrap())
+        Self(Owned(child), port.unwrap())
     }
 
     fn connect(&self, far: &Far, mut keys: Value) -> Window {
         let target = json!({"host": "127.0.0.1", "port": self.1.to_string()});
         merge(&mut keys, json!({"sysroot": "/", "target": target}));
         far.start("cuda-gdbserver", keys)
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.0.kill().unwrap();
-        self.0.wait().unwrap();
     }
 }
 
@@ -358,7 +351,7 @@ fn a_running_server_is_connected_to_and_its_death_is_named() {
     window.submit("Debugger command", "delete");
     window.click("Continue");
     window.wait_for_exactly("Running");
-    server.0.kill().unwrap();
+    server.0.0.kill().unwrap();
     window.wait_for("The connection to the server was lost");
 }
 
