@@ -97,6 +97,22 @@ pub fn banner_with<R>(
     detail: &str,
     buttons: impl FnOnce(&mut Ui) -> R,
 ) -> R {
+    let body = |ui: &mut Ui| {
+        if !detail.is_empty() {
+            ui.add(Label::new(detail).wrap());
+        }
+    };
+    banner_around(ui, severity, title, body, buttons)
+}
+
+/// A [`banner_with`] that has `body` under its title.
+pub fn banner_around<R>(
+    ui: &mut Ui,
+    severity: Severity,
+    title: &str,
+    body: impl FnOnce(&mut Ui),
+    buttons: impl FnOnce(&mut Ui) -> R,
+) -> R {
     let p = palette(ui);
     let color = severity.color(p);
     let frame = Frame::new()
@@ -115,9 +131,7 @@ pub fn banner_with<R>(
             ui.spacing_mut().item_spacing.y = 2.0;
             ui.add_space(drop);
             ui.add(Label::new(theme::strong(title)).wrap());
-            if !detail.is_empty() {
-                ui.add(Label::new(detail).wrap());
-            }
+            body(ui);
             ui.add_space(2.0);
         });
     };

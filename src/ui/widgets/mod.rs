@@ -16,8 +16,8 @@ pub use dialog::{dialog, dialog_buttons};
 pub use fields::{Browse, code_field, path_field, search_field, submitted, text_field};
 pub use file_tree::{FileTree, file_icon};
 pub use labels::{
-    Severity, badge, banner, banner_with, card, empty_state, icon, icon_label, padded, paint_icon,
-    section_header, shorten, toolbar,
+    Severity, badge, banner, banner_around, banner_with, card, empty_state, icon, icon_label,
+    padded, paint_icon, section_header, shorten, toolbar,
 };
 pub use picker::{Picked, Picker, PickerItem};
 pub use row::{Row, rows};
