@@ -1,0 +1,57 @@
+//! Writes an array to a file on this machine.
+
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::host::{Job, Wake, background};
+use crate::model::{ArrayData, ExportFormat};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ExportError {
+    #[error("That file exists.")]
+    Exists,
+    #[error("Cannot write {}: {}.", .0.display(), .1)]
+    Failed(PathBuf, io::Error),
+}
+
+/// Gives the file's whole path. A file that is there stays as it was unless the export succeeds.
+pub fn export(
+    wake: &Wake,
+    data: Arc<ArrayData>,
+    format: ExportFormat,
+    typed: &str,
+    may_replace: bool,
+) -> Job<Result<PathBuf, ExportError>> {
+    let path = match typed.strip_prefix("~/").zip(dirs::home_dir()) {
+        Some((rest, home)) => home.join(rest),
+        None => typed.into(),
+    };
+    background(wake.clone(), move || {
+        let path = std::path::absolute(&path).unwrap_or(path);
+        match write(&data, format, &path, may_replace) {
+            Ok(()) => Ok(path),
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Err(ExportError::Exists),
+            Err(error) => Err(ExportError::Failed(path, error)),
+        }
+    })
+}
+
+fn write(data: &ArrayData, format: ExportFormat, path: &Path, may_replace: bool) -> io::Result<()> {
+    match path.metadata() {
+        Ok(found) if !found.is_file() => return Err(io::Error::other("it is not a plain file")),
+        Ok(_) if !may_replace => return Err(io::ErrorKind::AlreadyExists.into()),
+        _ => {}
+    }
+    // The mask narrows these, as for any new file.
+    let mut draft = (tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)))
+        .tempfile_in(path.parent().unwrap_or(path))
+        .map_err(|error| io::Error::from(error.kind()))?;
+    let mut buffered = BufWriter::new(draft.as_file_mut());
+    format.write(data, &mut buffered)?;
+    buffered.flush()?;
+    drop(buffered);
+    draft.persist(path)?;
+    Ok(())
+}

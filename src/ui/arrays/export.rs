@@ -1,0 +1,107 @@
+//! The dialog that writes an array to a file.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use egui::{Context, Ui};
+
+use crate::model::{ArrayData, ExportFormat};
+use crate::session::Job;
+use crate::session::arrays::{ExportError, export};
+use crate::ui::action::Action;
+use crate::ui::feature::Cx;
+use crate::ui::widgets::{self, Browse, Severity};
+
+pub struct ExportDialog {
+    data: Arc<ArrayData>,
+    format: ExportFormat,
+    path: String,
+    job: Option<Job<Result<PathBuf, ExportError>>>,
+    error: Option<ExportError>,
+}
+
+impl ExportDialog {
+    pub fn new(data: Arc<ArrayData>, expression: &str) -> Self {
+        let words = expression.split(|it: char| !it.is_alphanumeric() && it != '_');
+        let name = words
+            .filter(|it| !it.is_empty())
+            .collect::<Vec<_>>()
+            .join("-");
+        let format = ExportFormat::Npy;
+        let file = std::env::current_dir().unwrap_or_default().join(name);
+        Self {
+            data,
+            format,
+            path: format!("{}.{}", file.display(), format.extension()),
+            job: None,
+            error: None,
+        }
+    }
+
+    /// Whether it stays open.
+    pub fn show(&mut self, ctx: &Context, cx: &Cx) -> bool {
+        match self.job.as_ref().and_then(Job::take) {
+            Some(Ok(path)) => {
+                let text = format!("Saved {}", path.display());
+                cx.push(Action::Notify(Severity::Success, text));
+                return false;
+            }
+            Some(Err(error)) => (self.job, self.error) = (None, Some(error)),
+            None => {}
+        }
+        let (is_asked, is_dismissed) = widgets::dialog(ctx, "Export", 460.0, |ui| {
+            ui.add_enabled_ui(self.job.is_none(), |ui| self.form(ui))
+                .inner
+        });
+        if is_asked {
+            let may_replace = matches!(self.error.take(), Some(ExportError::Exists));
+            let (wake, data) = (&cx.sessions.wake, self.data.clone());
+            self.job = Some(export(
+                wake,
+                data,
+                self.format,
+                self.path.trim(),
+                may_replace,
+            ));
+        }
+        // A failure must not go unseen.
+        !is_dismissed || self.job.is_some()
+    }
+
+    /// Whether the user asked to write.
+    fn form(&mut self, ui: &mut Ui) -> bool {
+        let before = self.path.clone();
+        ui.horizontal(|ui| {
+            for (format, name) in ExportFormat::ALL.into_iter().zip(["NumPy (.npy)", "CSV"]) {
+                if ui.radio_value(&mut self.format, format, name).clicked() {
+                    let path = Path::new(&self.path).with_extension(format.extension());
+                    self.path = path.display().to_string();
+                }
+            }
+        });
+        let field = widgets::path_field(ui, "File to write", &mut self.path, "", Browse::Save);
+        if self.path != before {
+            let is_named = |it: &ExportFormat| self.path.trim().ends_with(it.extension());
+            self.format = ExportFormat::ALL
+                .into_iter()
+                .find(is_named)
+                .unwrap_or(self.format);
+            self.error = None;
+        }
+        if let Some(error) = &self.error {
+            widgets::banner(ui, Severity::Warning, &error.to_string(), "");
+        }
+        let verb = match self.error {
+            Some(ExportError::Exists) => "Replace",
+            _ => "Save",
+        };
+        let is_asked = widgets::dialog_buttons(ui, |ui| {
+            let is_pressed = widgets::primary_button(ui, verb).clicked();
+            if ui.button("Cancel").clicked() {
+                ui.close();
+            }
+            is_pressed
+        });
+        (is_asked || widgets::submitted(&field)) && !self.path.trim().is_empty()
+    }
+}
