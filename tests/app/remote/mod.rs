@@ -5,7 +5,7 @@ mod gpu;
 mod login;
 mod qnx;
 mod server;
-mod sshd;
+pub mod sshd;
 
 use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
