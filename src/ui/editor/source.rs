@@ -169,6 +169,7 @@ impl SourcePanel {
 
         for (line, response) in &shown.gutter {
             if response.clicked() {
+                tab.view.focus();
                 let toggle =
                     menus::action_on_line(Command::ToggleBreakpoint, tab, *line, cx.sessions);
                 toggle.into_iter().for_each(|action| cx.push(action));

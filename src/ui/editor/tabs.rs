@@ -39,18 +39,16 @@ impl Tab {
     /// Whether a path of the user's, or of the debugger on `host`, means this file.
     pub fn is_named(&self, path: &Path, host: &Host, sources: &Sources) -> bool {
         let built_as = self.built_as.as_ref().map(|file| file.path.as_path());
-        let names = [Some(self.file.path.as_path()), built_as];
-        // The name comes first, so that a thousand notes on other files start no search.
-        let may_be = names
-            .iter()
-            .flatten()
-            .any(|it| it.file_name() == path.file_name());
+        let mut names = built_as.into_iter().chain([self.file.path.as_path()]);
         let resolves = || {
             sources
                 .resolve(host, path)
                 .is_some_and(|it| it.file() == Some(&self.file))
         };
-        path == self.file.path || (may_be && resolves())
+        // To the debugger, a relative path means every file that ends with it.
+        names.clone().any(|name| name.ends_with(path))
+            // By name first, so that a thousand notes on other files start no search.
+            || (names.any(|name| name.file_name() == path.file_name()) && resolves())
     }
 }
 

@@ -111,9 +111,13 @@ pub fn icon_toggle(ui: &mut Ui, icon: Icon, label: &str, on: &mut bool) -> Respo
 /// The one button of a page or dialog that most users want.
 pub fn primary_button(ui: &mut Ui, label: &str) -> Response {
     let p = palette(ui);
-    let button = Button::new(theme::strong(label).color(p.on_accent))
-        .fill(p.accent)
-        .stroke(Stroke::new(1.0, p.accent))
+    let (fill, color) = match ui.is_enabled() {
+        true => (p.accent, p.on_accent),
+        false => (p.control, p.strong),
+    };
+    let button = Button::new(theme::strong(label).color(color))
+        .fill(fill)
+        .stroke(Stroke::new(1.0, fill))
         .min_size(vec2(72.0, CONTROL_HEIGHT));
     let response = ui.add(button);
     if response.hovered() || response.has_focus() {

@@ -3,6 +3,7 @@
 mod browsing;
 mod debugging;
 mod dumps;
+mod gpu;
 mod manuals;
 mod terminal;
 

@@ -50,5 +50,6 @@ fn control_c_pauses_the_program() {
     window.wait_for("Name?");
     window.click("Program terminal");
     assert_eq!(copied_by(&mut window, Event::Copy), None);
-    window.wait_until("a stop", |window| window.find("Step Over").is_some());
+    window.wait_for("Stopped: paused");
+    wait_for_margin(&mut window, 18, "calling line");
 }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use egui::text::{CharIndex, LayoutJob, TextFormat};
 use egui::{
-    Color32, CursorIcon, FontId, Galley, Id, Painter, Pos2, Rect, Role, Sense, Shape, Ui,
+    Align2, Color32, CursorIcon, FontId, Galley, Id, Painter, Pos2, Rect, Role, Sense, Shape, Ui,
     WidgetInfo, pos2, vec2,
 };
 
-use super::LineMarks;
+use super::{InlineValue, LineMarks};
 use crate::session::sources::{Document, Position, TokenKind};
 use crate::ui::theme::{self, GAP, GAP_LARGE, GAP_SMALL, LINE_HEIGHT, Palette, RADIUS, palette};
 use crate::ui::widgets::shorten;
@@ -176,7 +176,7 @@ impl Line {
             let galley = (ui.painter()).layout_no_wrap(note.clone(), theme::small_font(), p.gpu);
             let size = vec2(galley.size().x + 12.0, LINE_HEIGHT - 3.0);
             let right = pos2(body.right() - 14.0, self.rect.center().y);
-            let rect = egui::Align2::RIGHT_CENTER.anchor_size(right, size);
+            let rect = Align2::RIGHT_CENTER.anchor_size(right, size);
             let response = ui.interact(rect, id.with("note"), Sense::CLICK);
             let name = || format!("{note} on line {}", self.index + 1);
             response.widget_info(|| WidgetInfo::labeled(Role::Button, true, name()));
@@ -189,38 +189,52 @@ impl Line {
             free.max.x = rect.left() - GAP;
         }
 
-        let painter = ui.painter_at(free);
+        self.show_chips(ui, id, free, marks);
+        clicked
+    }
+
+    fn show_chips(&self, ui: &Ui, id: Id, free: Rect, marks: &LineMarks) {
+        let (p, painter) = (palette(ui), ui.painter_at(free));
+        let number = self.index + 1;
         let mut x = self.rect.right() + GAP_LARGE;
-        let mut chip = |job: LayoutJob, fill: Color32, name: String| {
+        let mut chip = |job: LayoutJob, fill: Color32, name: String, may_be_cut: bool| {
             let galley = painter.layout_job(job);
             let size = vec2(galley.size().x + 10.0, LINE_HEIGHT - 3.0);
             let rect = Rect::from_min_size(pos2(x, self.rect.top() + 1.5), size);
             x = rect.right() + GAP_SMALL;
-            painter.rect_filled(rect, RADIUS, fill);
-            painter.galley(rect.center() - galley.size() / 2.0, galley, p.dim);
+            if may_be_cut || rect.right() <= free.right() {
+                painter.rect_filled(rect, RADIUS, fill);
+                painter.galley(rect.center() - galley.size() / 2.0, galley, p.dim);
+            } else {
+                let font = theme::small_font();
+                painter.text(rect.left_center(), Align2::LEFT_CENTER, "…", font, p.dim);
+            }
             let response = ui.interact(rect, id.with(&name), Sense::hover());
             response.widget_info(|| WidgetInfo::labeled(Role::Note, true, &name));
         };
-        for value in &marks.values {
-            let color = match (value.is_stale, value.is_changed) {
+        for InlineValue {
+            name,
+            value,
+            is_changed,
+            is_stale,
+        } in &marks.values
+        {
+            let color = match (is_stale, is_changed) {
                 (true, _) => p.faint,
                 (false, true) => p.changed,
                 (false, false) => p.text,
             };
-            let font = FontId::monospace(11.0);
-            let mut job = LayoutJob::simple_singleline(value.name.clone(), font.clone(), p.dim);
-            job.append(
-                &shorten(&value.value, MAX_VALUE_CHARS),
-                6.0,
-                TextFormat::simple(font, color),
+            let format = |color| TextFormat::simple(FontId::monospace(11.0), color);
+            let mut job = LayoutJob::single_section(name.clone(), format(p.dim));
+            job.append("=", 3.0, format(p.faint));
+            job.append(&shorten(value, MAX_VALUE_CHARS), 3.0, format(color));
+            // Cut off by the edge, 821 would read as 82.
+            chip(
+                job,
+                p.hover,
+                format!("On line {number}, {name} is {value}"),
+                false,
             );
-            let name = format!(
-                "On line {}, {} is {}",
-                self.index + 1,
-                value.name,
-                value.value
-            );
-            chip(job, p.hover, name);
         }
         if let Some((severity, message)) = &marks.problem {
             let color = severity.color(p);
@@ -228,11 +242,11 @@ impl Line {
             chip(
                 job,
                 p.tint(color),
-                format!("On line {}: {message}", self.index + 1),
+                format!("On line {number}: {message}"),
+                true,
             );
             painter.add(self.squiggle(color));
         }
-        clicked
     }
 
     fn squiggle(&self, color: Color32) -> Shape {

@@ -50,6 +50,8 @@ pub struct CodeView {
     caret: Caret,
     reveal: Option<Reveal>,
     offset: Vec2,
+    /// Of the view, in the last frame.
+    height: f32,
     wants_focus: bool,
 }
 
@@ -124,6 +126,13 @@ impl CodeView {
             self.reveal = Some(Reveal::Edge);
         }
 
+        // A banner that appears above must not push the line out of sight.
+        let depth = self.caret.head.line as f32 * LINE_HEIGHT - self.offset.y;
+        let before = std::mem::replace(&mut self.height, page.y);
+        if page.y < before && (0.0..before).contains(&depth) {
+            self.reveal.get_or_insert(Reveal::Middle);
+        }
+
         let mut area = ScrollArea::both().id_salt(id).auto_shrink(false);
         if let Some(reveal) = self.reveal.take() {
             area = area.scroll_offset(self.offset_for(reveal, document, page, column));
@@ -166,7 +175,7 @@ impl CodeView {
         };
         let margin = match reveal {
             Reveal::Edge => 0.0,
-            Reveal::Middle => 2.0 * LINE_HEIGHT,
+            Reveal::Middle => (2.0 * LINE_HEIGHT).min(page.y / 4.0),
         };
         let below = margin + LINE_HEIGHT + 2.0 * TOP_MARGIN;
         let mut top = nearest(self.offset.y, y, margin, below, page.y);
