@@ -18,6 +18,12 @@ impl Launch {
                 commands.push((caption.to_owned(), line));
             }
         };
+        if !self.configure.is_empty() {
+            add(
+                "Then",
+                "cmake --build, for the target that you choose".to_owned(),
+            );
+        }
         if let Machine::Pipe(pipe) = &plan.machine {
             add(
                 "Through",

@@ -49,6 +49,7 @@ pub enum ProjectEvent {
     },
     /// Not for a `postDebugTask`, which should leave the program's last words on the screen.
     TasksStarted,
+    TasksEnded,
     TasksFailed {
         has_problems: bool,
     },
@@ -64,7 +65,7 @@ pub struct Workbench {
     pub state: Saved<FolderState>,
     opening: Option<Job<Result<Opened, String>>>,
     reloading: Option<Job<Contents>>,
-    editing: Option<Job<(Contents, Result<(), FileError>)>>,
+    editing: Option<Job<Edited>>,
     /// How the latest `Save` or `Delete` ended.
     edit_result: Option<Result<(), FileError>>,
     contents: Option<Contents>,
@@ -81,6 +82,8 @@ pub struct Workbench {
 }
 
 type Opened = (Contents, Saved<FolderState>, Watcher);
+
+type Edited = (Contents, Result<Option<String>, FileError>);
 
 struct Contents {
     project: Project,
@@ -217,7 +220,7 @@ impl Workbench {
             ProjectAction::StartAnyway => self.start_anyway(),
             ProjectAction::Accept(offer) => {
                 self.begin(Goal::Accepted(offer.name.clone()));
-                self.edit(move |project| offer.accept(project));
+                self.edit(None, move |project| offer.accept(project));
             }
             ProjectAction::ForgetAnswers => self.state.update(|state| state.answers.clear()),
             ProjectAction::Distrust => {
@@ -226,21 +229,25 @@ impl Workbench {
             }
             ProjectAction::Save(draft) => {
                 let name = draft.name().to_owned();
-                self.state.update(|state| state.configuration = Some(name));
-                self.edit(move |project| draft.save(project));
+                self.edit(Some(name), move |project| draft.save(project));
             }
-            ProjectAction::Delete(draft) => self.edit(move |project| draft.delete(project)),
+            ProjectAction::Delete(draft) => self.edit(None, move |project| draft.delete(project)),
         }
         (self.wake)();
     }
 
-    fn edit(&mut self, change: impl FnOnce(&Project) -> Result<(), FileError> + Send + 'static) {
+    /// If it succeeds, the configuration `name` becomes the chosen one.
+    fn edit(
+        &mut self,
+        name: Option<String>,
+        change: impl FnOnce(&Project) -> Result<(), FileError> + Send + 'static,
+    ) {
         let Some(project) = self.project().cloned() else {
             return;
         };
         (self.edit_result, self.reloading) = (None, None);
         self.editing = Some(background(self.wake.clone(), move || {
-            let result = change(&project);
+            let result = change(&project).map(|()| name);
             (Contents::of(project.reload()), result)
         }));
     }
@@ -260,7 +267,11 @@ impl Workbench {
             self.contents = Some(contents);
         }
         if let Some((contents, result)) = finished(&mut self.editing) {
-            (self.contents, self.edit_result) = (Some(contents), Some(result));
+            if let Ok(name @ Some(_)) = &result {
+                self.state
+                    .update(|state| state.configuration.clone_from(name));
+            }
+            (self.contents, self.edit_result) = (Some(contents), Some(result.map(drop)));
         }
         if self.editing.is_none()
             && (self.watcher.as_ref()).is_some_and(|watcher| !watcher.changed().is_empty())

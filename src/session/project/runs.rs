@@ -60,7 +60,7 @@ impl Runs {
         self.is_busy() || self.all().any(|run| run.task.is_running())
     }
 
-    pub(super) fn problems(&self) -> &[Problem] {
+    pub fn problems(&self) -> &[Problem] {
         &self.problems
     }
 
@@ -109,6 +109,7 @@ impl Runs {
                 .collect();
             self.problems.sort_by_key(|problem| problem.severity);
         }
+        events.extend(has_ended.then_some(ProjectEvent::TasksEnded));
         if has_failed {
             let has_problems = self.problems.iter().any(|p| p.severity == Severity::Error);
             events.push(ProjectEvent::TasksFailed { has_problems });

@@ -5,9 +5,9 @@
 use std::collections::BTreeMap;
 
 use super::runs::RunId;
-use super::{Contents, ProjectEvent, Workbench};
+use super::{ProjectEvent, Workbench};
 use crate::cuda;
-use crate::host::{Host, Job, background};
+use crate::host::{Host, Job, background, shell_quote};
 use crate::model::Target;
 use crate::workspace::{Context, Launch, Outcome, Project, Question, Step};
 
@@ -37,14 +37,28 @@ pub(super) struct Start {
     goal: Goal,
     stage: Stage,
     answers: BTreeMap<String, String>,
+    /// The answers that must not be shown.
+    secrets: Vec<String>,
     has_configured: bool,
     has_built: bool,
+}
+
+impl Start {
+    fn hide_secrets<'a>(&self, lines: impl Iterator<Item = &'a mut String>) {
+        for line in lines {
+            for secret in &self.secrets {
+                *line = line
+                    .replace(&shell_quote(secret), "•••")
+                    .replace(secret, "•••");
+            }
+        }
+    }
 }
 
 enum Stage {
     /// For the folder to be read, or for other tasks to end.
     Waiting,
-    Resolving(Job<(Contents, Result<Launch, String>)>),
+    Resolving(Job<Result<Launch, String>>),
     Prompting(Prompt),
     /// What runs after a yes is exactly what was shown.
     AskingTrust(Prompt, Box<Launch>),
@@ -69,6 +83,7 @@ impl Workbench {
             goal,
             stage: Stage::Waiting,
             answers: BTreeMap::new(),
+            secrets: Vec::new(),
             has_configured: false,
             has_built: false,
         });
@@ -80,7 +95,11 @@ impl Workbench {
             && let Stage::Prompting(Prompt::Question(question)) = &start.stage
         {
             let key = question.key.clone();
-            if !question.secret {
+            if question.secret {
+                start
+                    .secrets
+                    .extend((!answer.is_empty()).then(|| answer.clone()));
+            } else {
                 (self.state)
                     .update(|state| drop(state.answers.insert(key.clone(), answer.clone())));
             }
@@ -117,8 +136,7 @@ impl Workbench {
         let stage = match &start.stage {
             Stage::Waiting if !is_reading && !self.runs.is_busy() => self.resolve(&mut start),
             &Stage::Running(id) if !self.runs.is_busy() => self.after_run(&mut start, id),
-            Stage::Resolving(job) if let Some((contents, launch)) = job.take() => {
-                self.contents = Some(contents);
+            Stage::Resolving(job) if let Some(launch) = job.take() => {
                 launch.and_then(|launch| self.proceed(&mut start, launch))
             }
             _ => return self.start = Some(start),
@@ -184,14 +202,12 @@ impl Workbench {
                     .tool_folders
                     .extend(nvcc.and_then(|nvcc| Some(nvcc.parent()?.to_owned())));
                 // The files may have been saved a moment ago.
-                let contents = Contents::of(project.reload());
-                let launch = resolve_goal(&contents.project, &goal, &context);
-                (contents, launch)
+                resolve_goal(&project.reload(), &goal, &context)
             },
         ))))
     }
 
-    fn proceed(&mut self, start: &mut Start, launch: Launch) -> Result<Option<Stage>, String> {
+    fn proceed(&mut self, start: &mut Start, mut launch: Launch) -> Result<Option<Stage>, String> {
         let name = match &start.goal {
             Goal::Debug(name) => name.clone(),
             _ => None,
@@ -211,9 +227,18 @@ impl Workbench {
             return Ok(Some(Stage::Prompting(Prompt::Question(question.clone()))));
         }
         if !self.state.get().trusted && (name.is_none() || name != self.consented) {
-            let prompt = Prompt::Trust(launch.commands());
+            let mut commands = launch.commands();
+            start.hide_secrets(commands.iter_mut().map(|(_, command)| command));
+            let prompt = Prompt::Trust(commands);
             return Ok(Some(Stage::AskingTrust(prompt, Box::new(launch))));
         }
+        let steps = [&mut launch.configure, &mut launch.before, &mut launch.after];
+        start.hide_secrets(
+            steps
+                .into_iter()
+                .flatten()
+                .map(|step| &mut step.command_line),
+        );
         if !launch.configure.is_empty() {
             if start.has_configured {
                 return Err(

@@ -1,12 +1,34 @@
-//! The toolbar's list of configurations.
+//! The toolbar's list of configurations, and the offer of a first one.
 
 use egui::{Button, ComboBox, RichText, Ui};
 
 use super::ProjectFeature;
 use super::editor::Editor;
 use crate::session::project::ProjectAction;
+use crate::ui::action::Action;
+use crate::ui::feature::Cx;
+use crate::ui::widgets::{Icon, Severity, banner_with, icon_button, padded};
 
 impl ProjectFeature {
+    pub(super) fn offer_banner(&mut self, ui: &mut Ui, cx: &Cx) {
+        let is_busy = self.direct.is_some() || self.workbench.is_starting();
+        let is_broken = self
+            .workbench
+            .project()
+            .is_some_and(|it| it.errors().next().is_some());
+        if self.workbench.offers().is_empty() || self.has_declined_offers || is_busy || is_broken {
+            return;
+        }
+        let buttons = |ui: &mut Ui| {
+            self.has_declined_offers = icon_button(ui, Icon::X, "Not now").clicked();
+            if ui.button("Set up debugging…").clicked() {
+                cx.push(Action::StartConfiguration(None));
+            }
+        };
+        let title = "This folder has no debug configuration. Warpscope can write one that fits it.";
+        padded(ui, |ui| banner_with(ui, Severity::Info, title, "", buttons));
+    }
+
     pub(super) fn chooser(&mut self, ui: &mut Ui) {
         const WIDTH: f32 = 190.0;
         let (workbench, out) = (&self.workbench, &mut self.asked);

@@ -57,7 +57,7 @@ impl Editor {
         };
         match workbench
             .edit_result()
-            .filter(|_| self.state == State::Writing)
+            .filter(|_| self.state == State::Writing && out.is_empty())
         {
             Some(Ok(())) => return false,
             Some(Err(error)) => self.state = State::Failed(error.to_string()),

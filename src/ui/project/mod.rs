@@ -36,6 +36,7 @@ pub struct ProjectFeature {
     preparing_for: Option<Command>,
     /// The latest start brought the Tasks panel over the terminal.
     has_shown_tasks: bool,
+    has_declined_offers: bool,
     findings: BTreeMap<String, Vec<Problem>>,
     editor: Option<Editor>,
     prompt: Option<prompts::PromptView>,
@@ -51,6 +52,7 @@ impl ProjectFeature {
             direct: None,
             preparing_for: None,
             has_shown_tasks: false,
+            has_declined_offers: false,
             findings: BTreeMap::new(),
             editor: None,
             prompt: None,
@@ -82,6 +84,7 @@ impl ProjectFeature {
                 self.has_shown_tasks = true;
                 world.dock.reveal(Panel::Tasks);
             }
+            ProjectEvent::TasksEnded => world.sessions.sources.refresh(),
             ProjectEvent::TasksFailed { has_problems } => world.dock.reveal(match has_problems {
                 true => Panel::Problems,
                 false => Panel::Tasks,
@@ -146,7 +149,7 @@ impl Feature for ProjectFeature {
         match action {
             Action::OpenFolder(folder) => {
                 self.memory.leave_folder(&mut self.workbench, world);
-                (self.direct, self.editor) = (None, None);
+                (self.direct, self.editor, self.has_declined_offers) = (None, None, false);
                 self.findings.clear();
                 self.workbench.open(folder);
             }
@@ -198,7 +201,10 @@ impl Feature for ProjectFeature {
         match slot {
             Slot::Toolbar => self.chooser(ui),
             Slot::Recent => recents::show(ui, &mut self.workbench, cx),
-            Slot::WindowBanner => problems::broken_file_banner(ui, &self.workbench, cx),
+            Slot::WindowBanner => {
+                problems::broken_file_banner(ui, &self.workbench, cx);
+                self.offer_banner(ui, cx);
+            }
             Slot::StatusBar => {
                 if let Some((label, None)) = self.workbench.runs.latest() {
                     let text = format!("Running {label}…");

@@ -190,12 +190,11 @@ fn code_block(ui: &mut Ui, text: &str) {
 fn failure(ui: &mut Ui, workbench: &Workbench, cause: &str) -> Option<ProjectAction> {
     ui.label(cause);
     let mut errors = workbench
+        .runs
         .problems()
+        .iter()
         .filter(|p| p.severity == Severity::Error);
-    if let Some(first) = errors
-        .next()
-        .filter(|first| !cause.contains(&first.message))
-    {
+    if let Some(first) = errors.next() {
         let place = first.place.iter().map(|place| format!("{place}: "));
         code_block(ui, &(place.collect::<String>() + &first.message));
     }

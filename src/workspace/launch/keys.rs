@@ -76,10 +76,10 @@ pub(super) const MODES: [&str; 5] = [
 pub const KEYS: &[(&str, &[Key])] = &[
     ("Program", &[
         key("name", "LASQ", Text, "Name", ""),
-        key("program", "LASQ", File, "Program", "${workspaceFolder}/build/app"),
+        key("program", "LASQ", File, "Program", "for example, build/app"),
         key("processId", "A", Number, "Process", "pick one at each start"),
         key("args", "LSQ", Arguments, "Arguments", ""),
-        key("cwd", "LSQ", Folder, "Working folder", "${workspaceFolder}"),
+        key("cwd", "LSQ", Folder, "Working folder", "the project's folder"),
         key("environment", "LASQ", Environment, "Environment", ""),
         key("envFile", "LSQ", File, "Environment file", ""),
         key("preLaunchTask", "LASQ", Task, "Task before", ""),
@@ -126,7 +126,7 @@ pub const KEYS: &[(&str, &[Key])] = &[
         key("verboseLogging", "LASQ", Flag, "Verbose log", ""),
     ]),
     ("Debugger behind a command", &[
-        key("pipeTransport.pipeProgram", "LA", Text, "Command", "docker"),
+        key("pipeTransport.pipeProgram", "LA", Text, "Command", "for example, docker"),
         key("pipeTransport.pipeArgs", "LA", List, "Command arguments", ""),
         key("pipeTransport.pipeCwd", "LA", Folder, "Command folder", ""),
         key("pipeTransport.pipeEnv", "LA", Environment, "Command environment", ""),

@@ -122,8 +122,83 @@ fn a_makefile_is_offered_built_and_debugged() {
     project.write("main.c", RECORDER);
     project.write("Makefile", "all: app\napp: main.c\n\tcc -g main.c -o app\n");
     let mut window = open!(project);
-    window.press(Key::F5);
+    window.wait_for("no debug configuration");
+    picture(&mut window, "offer-banner");
+    window.click("Set up debugging…");
     window.click("Build with Make and debug");
     window.click("Trust and run");
     assert_eq!(project.seen(&mut window), [""; 0]);
+}
+
+#[test]
+fn nvidias_walkthrough_builds_and_runs() {
+    if tool("cmake").is_none() {
+        return;
+    }
+    let project = Project::with_recorder(r#""program": "${workspaceFolder}/build/matrixMul""#);
+    project.write(
+        "CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.14)\nproject(m C)\nadd_executable(matrixMul main.c)",
+    );
+    project.write(
+        ".vscode/tasks.json",
+        r#"{"version": "2.0.0", "tasks": [{"label": "build", "type": "shell", "problemMatcher": ["$nvcc"],
+            "command": "cmake -B build -DCMAKE_BUILD_TYPE=Debug -DENABLE_CUDA_DEBUG=ON && cmake --build build"}]}"#,
+    );
+    let mut window = open!(project, "--config", "run");
+    assert_eq!(project.seen(&mut window), [""; 0]);
+
+    // The folder is configured, but CMake was never asked for its targets.
+    project.configure(
+        r#""program": "${command:cmake.launchTargetPath}", "preLaunchTask": "", "args": "again""#,
+    );
+    window.press(Key::F5);
+    assert_eq!(project.seen(&mut window), ["again"]);
+    assert!(
+        !project
+            .read("build/CMakeCache.txt")
+            .contains("CMAKE_CUDA_FLAGS_DEBUG")
+    );
+}
+
+#[test]
+fn a_background_task_outlives_the_build_and_is_replaced_at_the_next() {
+    let project = Project::with_recorder(r#""preLaunchTask": "serve""#);
+    project.write(
+        ".vscode/tasks.json",
+        r#"{"tasks": [{"label": "serve", "type": "shell", "isBackground": true,
+            "command": "cc main.c -o app; echo $$ > pid; echo up; exec sleep 300",
+            "problemMatcher": {"background": {"endsPattern": "^up"}}}]}"#,
+    );
+    let pid = || project.read("pid").trim().parse().unwrap();
+    let mut window = open!(project, "--config", "run");
+    project.seen(&mut window);
+    let first = pid();
+    assert!(is_alive(first));
+    window.press(Key::F5);
+    project.seen(&mut window);
+    assert!(!is_alive(first) && is_alive(pid()));
+    window.menu("Run", "Cancel Task");
+    wait_until("the task has ended", || !is_alive(pid()));
+}
+
+mod gpu {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn the_offered_build_stops_inside_a_kernel() {
+        let project = Project::new();
+        std::fs::copy(
+            fixture("programs/tiled.cu"),
+            project.folder.join("tiled.cu"),
+        )
+        .unwrap();
+        let mut window = open!(project, "--break", "tiled.cu:33");
+        window.press(Key::F5);
+        window.click("Debug tiled.cu");
+        window.click("Trust and run");
+        window.wait_at("tiled.cu:33");
+        window.wait_for(") thread (");
+    }
 }

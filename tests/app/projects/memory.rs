@@ -1,23 +1,8 @@
 //! What survives the window.
 
-use egui::Key;
+use egui::{Key, Modifiers};
 
 use super::*;
-
-fn saved_files(project: &Project) -> Vec<PathBuf> {
-    let files = ignore::WalkBuilder::new(project.state())
-        .standard_filters(false)
-        .build();
-    let files = files.flatten().map(|entry| entry.into_path());
-    files
-        .filter(|file| file.extension().is_some_and(|end| end == "json"))
-        .collect()
-}
-
-fn is_saved(project: &Project, text: &str) -> bool {
-    let has_it = |file| std::fs::read_to_string(file).is_ok_and(|json| json.contains(text));
-    saved_files(project).into_iter().any(has_it)
-}
 
 #[test]
 fn breakpoints_of_two_windows_are_on_disk_before_either_closes() {
@@ -27,7 +12,7 @@ fn breakpoints_of_two_windows_are_on_disk_before_either_closes() {
         open!(project, "--break", "main.c:8"),
     ];
     for (window, line) in windows.iter_mut().zip(["\"line\": 6", "\"line\": 8"]) {
-        window.wait_until(line, |_| is_saved(&project, line));
+        window.wait_until(line, |_| project.has_saved(line));
     }
     let mut third = open!(project, "--config", "run");
     third.wait_at("main.c:6");
@@ -42,12 +27,15 @@ fn the_theme_the_layout_and_recents_come_back() {
     assert!(!window.has("Tasks tab"));
     window.panel("Tasks");
     window.harness.ctx.set_theme(egui::Theme::Light);
+    window.press_with(Modifiers::CTRL, Key::Minus);
     window.harness.run_steps(2);
     drop(window);
 
     let mut window = Window::open_with_state(&[""; 0], &project.state());
     window.wait_for("Recent");
     assert_eq!(window.harness.ctx.theme(), egui::Theme::Light);
+    window.wait_until("the zoom", |it| it.harness.ctx.zoom_factor() == 0.9);
+    window.press_with(Modifiers::CTRL, Key::Num0);
     picture(&mut window, "recents");
     window.click(project.folder.to_str().unwrap());
     window.wait_for_exactly("run");
@@ -62,4 +50,35 @@ fn a_damaged_file_is_set_aside_with_a_message() {
     open!(project).wait_for("It was set aside as");
     let aside = std::fs::read_to_string(project.state().join("state.damaged-1.json"));
     assert_eq!(aside.unwrap(), "{\"version\": 1, \"rec");
+}
+
+#[test]
+fn watches_and_source_mappings_come_back_and_stay_with_their_folder() {
+    let project =
+        Project::with_recorder(r#""stopAtEntry": true, "sourceFileMap": {"/configured": "."}"#);
+    let mut window = open!(project);
+    window.panel("Watch");
+    window.submit("Add a watch", "argc + 40");
+    window.wait_until("the save", |_| project.has_saved("argc + 40"));
+    let other = Project::with_recorder(r#""name": "other""#);
+    window.menu("File", "Open…");
+    window.submit("Folder", other.folder.to_str().unwrap());
+    window.wait_for_exactly("other");
+    assert!(!window.shows("argc + 40"));
+    drop(window);
+
+    let file = project
+        .saved_files()
+        .find(|(_, json)| json.contains("argc + 40"));
+    let (file, json) = file.unwrap();
+    let mapped = json.replace(
+        "\"source_mappings\": []",
+        "\"source_mappings\": [[\"/there\", \"/here\"]]",
+    );
+    std::fs::write(file, mapped).unwrap();
+    let mut window = open!(project, "--config", "run");
+    window.wait_for_exactly("argc + 40 = 41");
+    drop(window);
+    // The window saves what its sources hold, so the mapping must have reached them.
+    assert!(project.has_saved("/there") && !project.has_saved("/configured"));
 }

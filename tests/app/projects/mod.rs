@@ -81,6 +81,19 @@ impl Project {
         self.root.path().join("state")
     }
 
+    fn saved_files(&self) -> impl Iterator<Item = (PathBuf, String)> {
+        let files = ignore::WalkBuilder::new(self.state())
+            .standard_filters(false)
+            .build();
+        let files = files.flatten().map(|entry| entry.into_path());
+        let files = files.filter(|file| file.ends_with("state.json"));
+        files.filter_map(|file| Some((file.clone(), std::fs::read_to_string(file).ok()?)))
+    }
+
+    fn has_saved(&self, text: &str) -> bool {
+        self.saved_files().any(|(_, json)| json.contains(text))
+    }
+
     /// `None` skips the test.
     fn open(&self, arguments: &[&str]) -> Option<Window> {
         let debugger = cuda_gdb()?;

@@ -104,3 +104,24 @@ fn a_start_that_cannot_work_says_why() {
     open!(project, "--config", "run").wait_for("names no program");
     assert!(!project.has("seen"));
 }
+
+#[test]
+fn a_password_reaches_its_task_and_is_neither_shown_nor_saved() {
+    let project = Project::new();
+    project.write(
+        ".vscode/tasks.json",
+        r#"{"tasks": [{"label": "sign", "type": "shell", "command": "echo ${input:key} > key"}],
+        "inputs": [{"id": "key", "type": "promptString", "password": true}]}"#,
+    );
+    let mut window = open!(project);
+    window.menu("Run", "Run Task…");
+    window.click("sign");
+    window.submit("Value", "hush");
+    window.wait_for_exactly("echo ••• > key");
+    window.click("Trust and run");
+    window.wait_for("sign: done");
+    assert!(!window.shows("hush"));
+    drop(window);
+    assert_eq!(project.read("key"), "hush\n");
+    assert!(project.has_saved("trusted") && !project.has_saved("hush"));
+}

@@ -1,3 +1,5 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
@@ -56,4 +58,31 @@ fn templates_and_any_text_survive_saving() {
         .flat_map(|c| c.kind)
         .collect();
     assert_eq!(kinds, [Kind::Launch, Kind::Server, Kind::Qnx]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 48,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn any_change_to_a_list_reads_back(
+        before in prop::collection::vec("[ab\"\\\\é/*]{0,2}", 0..5),
+        after in prop::collection::vec("[ab\"\\\\é/*\n]{0,2}", 0..5),
+        separator in r"(, |, // why\n|/\* why \*/,)",
+    ) {
+        let folder = Folder::new();
+        let items = before.iter().map(|item| format!("{}{separator}", json!(item)));
+        folder.configure(&format!("\"args\": [{}], // kept\n", items.collect::<String>()));
+        let project = folder.project();
+        let mut draft = Draft::of(&project.configurations()[0]).unwrap();
+        draft.set("args", json!(after));
+        draft.save(&project).unwrap();
+        let plan = folder.resolve(&Context::default()).unwrap().plan;
+        prop_assert_eq!(plan.arguments, Arguments::Literal(after));
+        prop_assert!(folder.read(".vscode/launch.json").contains("// kept"));
+    }
 }
