@@ -1,10 +1,12 @@
 //! A folder's `.vscode` files, as last read.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::jsonc::{FileError, Node};
 use super::launch::Configuration;
+use super::tasks;
 
 /// Cheap to clone. Reading a project runs nothing and writes nothing.
 #[derive(Clone, Debug, Default)]
@@ -12,6 +14,8 @@ pub struct Project {
     folder: PathBuf,
     pub(super) launch: Option<Arc<Node>>,
     pub(super) tasks: Option<Arc<Node>>,
+    /// Where in `tasks` each label first stands.
+    pub(super) task_index: Arc<HashMap<String, usize>>,
     /// The folder's settings.json, then the user's.
     settings: Vec<Arc<Node>>,
     configurations: Arc<Vec<Configuration>>,
@@ -48,6 +52,7 @@ impl Project {
         Self {
             folder: self.folder.clone(),
             configurations: Arc::new(launch.as_deref().map_or(Vec::new(), Configuration::all)),
+            task_index: Arc::new(tasks.as_deref().map(tasks::index).unwrap_or_default()),
             launch,
             tasks,
             settings: settings.collect(),

@@ -62,10 +62,6 @@ impl Draft {
         self.original.is_none()
     }
 
-    pub fn is_changed(&self) -> bool {
-        self.original.as_ref() != Some(&self.value)
-    }
-
     /// Why it cannot be saved yet.
     pub fn objection(&self, project: &Project) -> Option<&'static str> {
         let renamed = (self.original.as_ref()).is_none_or(|old| old["name"] != self.value["name"]);

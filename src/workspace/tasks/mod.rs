@@ -8,6 +8,7 @@ mod schedule;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 pub(super) use command::line_of;
@@ -68,6 +69,10 @@ impl Project {
             .map_or(&[], |root| root.items_at("tasks"))
     }
 
+    fn task(&self, label: &str) -> Option<&Node> {
+        self.task_nodes().get(*self.task_index.get(label)?)
+    }
+
     pub fn task_labels(&self) -> Vec<String> {
         let mut labels: Vec<_> = self.task_nodes().iter().filter_map(label_of).collect();
         if self.is_cmake && labels.iter().all(|label| label != CMAKE_BUILD) {
@@ -105,6 +110,13 @@ impl Project {
             ..Launch::default()
         })
     }
+}
+
+pub(super) fn index(root: &Node) -> HashMap<String, usize> {
+    let tasks = root.items_at("tasks").iter().enumerate().rev();
+    tasks
+        .filter_map(|(index, task)| Some((label_of(task)?, index)))
+        .collect()
 }
 
 fn label_of(task: &Node) -> Option<String> {

@@ -2,17 +2,20 @@
 
 use std::collections::HashMap;
 
-use super::{Step, TaskError, command, label_of};
+use super::{Step, TaskError, command};
 use crate::host::Spawn;
 use crate::workspace::cmake::Cmake;
 use crate::workspace::fields::{Fields, Layers, Read, nearest};
 use crate::workspace::jsonc::{MAX_DEPTH, Node};
 use crate::workspace::variables::Resolver;
 
+/// Each can be a process, and they may all run at once.
+const MAX_STEPS: usize = 1_000;
+
 pub(in crate::workspace) struct Schedule<'a> {
     resolver: &'a Resolver<'a>,
     pub steps: Vec<Step>,
-    tasks: HashMap<String, &'a Node>,
+
     /// The last step of each task so far: one that several depend on runs once.
     done: HashMap<String, usize>,
     stack: Vec<String>,
@@ -20,13 +23,10 @@ pub(in crate::workspace) struct Schedule<'a> {
 
 impl<'a> Schedule<'a> {
     pub fn new(resolver: &'a Resolver<'a>) -> Self {
-        let nodes = resolver.project.task_nodes().iter().rev();
         Self {
             resolver,
             steps: Vec::new(),
-            tasks: nodes
-                .filter_map(|task| Some((label_of(task)?, task)))
-                .collect(),
+
             done: HashMap::new(),
             stack: Vec::new(),
         }
@@ -81,10 +81,13 @@ impl<'a> Schedule<'a> {
         }
         // VS Code lists a CMake task under this prefix, whatever its label.
         let short = label.strip_prefix("CMake: ");
-        let found = self.tasks.get(label).or_else(|| {
-            (self.tasks.get(short?)).filter(|task| task.text_at("type") == Some("cmake"))
+        let project = self.resolver.project;
+        let found = project.task(label).or_else(|| {
+            project
+                .task(short?)
+                .filter(|task| task.text_at("type") == Some("cmake"))
         });
-        let last = match (found.copied(), short) {
+        let last = match (found, short) {
             (Some(task), _) => self.add_with_dependencies(label, task, after)?,
             (
                 None,
@@ -94,7 +97,7 @@ impl<'a> Schedule<'a> {
                 self.add_cmake_task(label, &action.replace("n r", "nR"), &fields, after)?
             }
             _ => {
-                let nearest = nearest(label, self.tasks.keys().map(String::as_str));
+                let nearest = nearest(label, project.task_index.keys().map(String::as_str));
                 return Err(TaskError::Missing {
                     label: label.to_owned(),
                     nearest: nearest.map(str::to_owned),
@@ -127,6 +130,10 @@ impl<'a> Schedule<'a> {
                 .error(format!("dependsOn nests deeper than {MAX_DEPTH} levels"))
                 .into());
         }
+        if self.steps.len() >= MAX_STEPS {
+            let cause = format!("dependsOn gathers more than {MAX_STEPS} tasks");
+            return Err(task.error(cause).into());
+        }
         let own = self.fields(Layers::of([task]));
         let orders = [("sequence", true), ("parallel", false)];
         let in_sequence = own.choice("dependsOrder", &orders)? == Some(true);
@@ -138,7 +145,10 @@ impl<'a> Schedule<'a> {
                 .resolver
                 .text(node.get("label").or(node.get("task")).unwrap_or(node))?;
             let first = if in_sequence { &after } else { &outer };
-            after.push(self.visit(&name, first.clone())?);
+            let step = self.visit(&name, first.clone())?;
+            if !after.contains(&step) {
+                after.push(step);
+            }
         }
         self.stack.pop();
 
