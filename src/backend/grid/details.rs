@@ -8,9 +8,7 @@ use crate::backend::error::{Error, Result};
 use crate::backend::gdb::Gdb;
 use crate::backend::queries::Disassemble;
 use crate::backend::query::{Query, Scope};
-use crate::model::{
-    Dim3, Focus, GpuThread, Place, SassLine, Slot, SourceLine, StopReason, thread_at,
-};
+use crate::model::{Focus, GpuThread, Instruction, Place, Slot, SourceLine, StopReason, WarpId};
 
 /// The user's own call is rarely deeper.
 const FRAMES: u32 = 32;
@@ -21,11 +19,7 @@ pub struct Details(pub Vec<Wanted>);
 /// What to learn of one warp.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Wanted {
-    pub kernel: u64,
-    pub block: Dim3,
-    pub block_size: Dim3,
-    pub index: u32,
-    pub slot: Slot,
+    pub warp: WarpId,
     pub may_have_faulted: bool,
     /// Sets of lanes that stand together, and whether that is outside the user's code.
     pub parts: Vec<(u32, bool)>,
@@ -47,24 +41,20 @@ impl Query for Details {
     }
 }
 
-async fn read_detail(gdb: &Gdb, warp: &Wanted) -> Result<Detail> {
+async fn read_detail(gdb: &Gdb, wanted: &Wanted) -> Result<Detail> {
     let mut detail = Detail::default();
-    if warp.may_have_faulted {
-        detail.faults = read_faults(gdb, warp.slot).await?;
+    if wanted.may_have_faulted {
+        detail.faults = read_faults(gdb, wanted.warp.slot).await?;
     }
     let faulted = (detail.faults.iter()).fold(0, |all, (lanes, _)| all | lanes);
-    for &(lanes, is_foreign) in &warp.parts {
+    for &(lanes, is_foreign) in &wanted.parts {
         // A faulted lane has run past its fault, often to another line.
         let reason = match lanes & faulted {
             0 if is_foreign => StopReason::Paused,
             0 => continue,
             _ => StopReason::Exception(String::new()),
         };
-        let focus = Focus::Gpu(GpuThread {
-            kernel: warp.kernel,
-            block: warp.block,
-            thread: thread_at(warp.index, lanes.trailing_zeros(), warp.block_size),
-        });
+        let focus = Focus::Gpu(wanted.warp.thread(lanes.trailing_zeros()));
         let view = match read_view(gdb, focus, None, &reason, FRAMES).await {
             Err(Error::Refused(_)) => continue,
             other => other?,
@@ -99,15 +89,15 @@ async fn read_faults(gdb: &Gdb, slot: Slot) -> Result<Vec<(u32, String)>> {
 pub struct Code(pub Vec<(u64, GpuThread)>);
 
 impl Query for Code {
-    type Output = Vec<Vec<SassLine>>;
+    type Output = Vec<Vec<Instruction>>;
     const SCOPE: Scope = Scope::Stop;
 
     async fn run(self, gdb: &Gdb, _: Place) -> Result<Self::Output> {
-        let mut functions: Vec<Vec<SassLine>> = Vec::new();
+        let mut functions: Vec<Vec<Instruction>> = Vec::new();
         let mut hopeless = Vec::new();
         for (pc, thread) in self.0 {
             let holds =
-                |code: &Vec<SassLine>| code.binary_search_by_key(&pc, |it| it.address).is_ok();
+                |code: &Vec<Instruction>| code.binary_search_by_key(&pc, |it| it.address).is_ok();
             if functions.iter().any(holds) || hopeless.contains(&thread.kernel) {
                 continue;
             }
@@ -116,12 +106,7 @@ impl Query for Code {
                 hopeless.push(thread.kernel);
                 continue;
             };
-            let lines = instructions.into_iter().map(|it| SassLine {
-                address: it.address,
-                text: it.text,
-                line: it.source,
-            });
-            functions.push(lines.collect());
+            functions.push(instructions);
         }
         Ok(functions)
     }

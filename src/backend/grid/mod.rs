@@ -15,7 +15,7 @@ use crate::model::Slot;
 /// A step waits behind what was sent, so long work holds back while this many are unanswered.
 const BACKLOG: usize = 32;
 
-fn lanes_command(
+pub fn lanes_command(
     Slot {
         device, sm, warp, ..
     }: Slot,

@@ -16,8 +16,8 @@ use crate::backend::queries::{Gpus, read_kernels};
 use crate::backend::query::{Query, Scope};
 use crate::mi::Fields;
 use crate::model::{
-    Dim3, Focus, GpuState, Kernel, Launch, Part, Place, Site, Slot, SourceLine, Warp, lanes_of,
-    warp_and_lane,
+    Dim3, Focus, GpuState, Kernel, Launch, Part, Place, Site, Slot, SourceLine, Warp, WarpId,
+    lanes_of, warp_and_lane,
 };
 
 /// Enough to keep the debugger busy, also over a slow connection.
@@ -37,7 +37,6 @@ impl Query for Residents {
     }
 }
 
-/// It does not depend on the focus, and does not move it.
 pub async fn read_residents(gdb: &Gdb) -> Result<GpuState> {
     let anywhere = Focus::Host(1).at_frame(0);
     let (gpus, kernels) = try_join(Gpus.run(gdb, anywhere), read_kernels(gdb)).await?;
@@ -47,7 +46,8 @@ pub async fn read_residents(gdb: &Gdb) -> Result<GpuState> {
     warps.sort_by_key(Warp::order);
     let mut launches = Vec::new();
     for kernel in kernels {
-        let cluster = read_cluster(gdb, &kernel).await;
+        let cluster =
+            read_cluster(gdb, warps.iter().find(|warp| warp.id.kernel == kernel.id)).await;
         launches.push(Launch { kernel, cluster });
     }
     Ok(GpuState {
@@ -58,13 +58,26 @@ pub async fn read_residents(gdb: &Gdb) -> Result<GpuState> {
     })
 }
 
-async fn read_cluster(gdb: &Gdb, kernel: &Kernel) -> Option<Dim3> {
-    let table = gdb.send(format!("-cuda-info-clusters kernel {}", kernel.id));
-    let table = table.await.ok()?.fields;
-    let size = table
-        .rows()
-        .find_map(|row| row.parsed::<Dim3>("clusterDim"));
-    size.filter(|size| size.volume() > 1)
+/// Before 13.0 there is no table of clusters, and a thread must be asked.
+async fn read_cluster(gdb: &Gdb, warp: Option<&Warp>) -> Option<Dim3> {
+    let thread = warp.map(|warp| warp.first_thread(warp.live()))?;
+    let size: Dim3 = match gdb
+        .send(format!("-cuda-info-clusters kernel {}", thread.kernel))
+        .await
+    {
+        Ok(table) => table
+            .fields
+            .rows()
+            .find_map(|row| row.parsed("clusterDim"))?,
+        Err(_) => {
+            let text = gdb.evaluate(Focus::Gpu(thread).at_frame(0), "clusterDim");
+            let text = text.await.ok()?;
+            text.replace(['{', '}', 'x', 'y', 'z', '='], "")
+                .parse()
+                .ok()?
+        }
+    };
+    (size.volume() > 1).then_some(size)
 }
 
 /// The warps of one SM, each with the PC of its active lanes.
@@ -127,12 +140,15 @@ async fn read_warp(
         let lanes = gdb.send(lanes_command(slot)).await?.fields;
         thread = lanes.rows().find_map(|lane| lane.parsed("threadIdx"));
     }
-    Ok(Some(Warp {
+    let id = WarpId {
         kernel: kernel.id,
         block: row.parsed("blockIdx").ok_or(Error::Missing("blockIdx"))?,
         block_size: kernel.block,
         index: warp_and_lane(thread.ok_or(Error::Missing("threadIdx"))?, kernel.block).0,
         slot,
+    };
+    Ok(Some(Warp {
+        id,
         active,
         divergent,
         ..Warp::default()
@@ -161,7 +177,7 @@ impl Sites {
 
     /// For a warp that has not diverged. Where the warp table gives an offset, none is found.
     fn known(&self, (warp, pc): &(Warp, Option<u64>)) -> Option<usize> {
-        let site = self.index_of.get(&(warp.kernel, (*pc)?));
+        let site = self.index_of.get(&(warp.id.kernel, (*pc)?));
         site.copied().filter(|_| warp.divergent == 0)
     }
 }
@@ -173,7 +189,7 @@ async fn place_lanes(gdb: &Gdb, sms: &mut [Sm]) -> Result<Vec<Site>> {
     let mut seen = HashSet::new();
     let (news, rest): (Vec<_>, Vec<_>) = sms.iter_mut().partition(|sm| {
         let is_new =
-            |(warp, pc): &&(Warp, _)| seen.insert((warp.kernel, *pc)) || warp.divergent != 0;
+            |(warp, pc): &&(Warp, _)| seen.insert((warp.id.kernel, *pc)) || warp.divergent != 0;
         sm.iter().filter(is_new).count() > 0
     });
     read_threads(gdb, news, &mut sites).await?;
@@ -190,7 +206,7 @@ async fn place_lanes(gdb: &Gdb, sms: &mut [Sm]) -> Result<Vec<Site>> {
 
 async fn read_threads(gdb: &Gdb, sms: Vec<&mut Sm>, sites: &mut Sites) -> Result<()> {
     let asks = sms.into_iter().map(async |sm| {
-        let Slot { device, sm: id, .. } = sm[0].0.slot;
+        let Slot { device, sm: id, .. } = sm[0].0.id.slot;
         let table = gdb.send(format!(
             "-cuda-info-threads kernel any device {device} sm {id}"
         ));
@@ -215,9 +231,9 @@ fn rank(kernel: u64, block: Dim3, thread: Dim3) -> Rank {
 fn apply_threads(sm: &mut Sm, table: &Fields, sites: &mut Sites) {
     let mut lanes = Vec::new();
     for (index, (warp, _)) in sm.iter_mut().enumerate() {
-        let key = |lane| rank(warp.kernel, warp.block, warp.thread(lane).thread);
+        let key = |lane| rank(warp.id.kernel, warp.id.block, warp.id.thread(lane).thread);
         lanes.extend(lanes_of(warp.live()).map(|lane| (key(lane), index, lane)));
-        warp.place(warp.live(), sites.add(warp.kernel, 0, || None));
+        warp.place(warp.live(), sites.add(warp.id.kernel, 0, || None));
     }
     lanes.sort_unstable();
     for row in table.rows() {

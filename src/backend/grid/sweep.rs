@@ -16,9 +16,7 @@ use crate::backend::gdb::Gdb;
 use crate::backend::queries::{mentions_any, stale_names};
 use crate::backend::query::{Query, Scope};
 use crate::mi;
-use crate::model::{
-    Dim3, Focus, Frame, GpuThread, LaneRow, LaneValue, Place, Slot, lanes_of, thread_at,
-};
+use crate::model::{Focus, Frame, GpuThread, LaneRow, LaneValue, Place, Slot, WarpId, lanes_of};
 
 /// The most that go out in one piece.
 const BATCH: usize = 128;
@@ -33,11 +31,7 @@ pub struct FrameChoice {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct WarpValues {
-    pub kernel: u64,
-    pub block: Dim3,
-    pub block_size: Dim3,
-    pub index: u32,
-    pub slot: Slot,
+    pub warp: WarpId,
     pub lanes: u32,
     pub frame: FrameChoice,
     pub expressions: Arc<[String]>,
@@ -73,7 +67,7 @@ impl Query for WarpValues {
             let address = self.frame_of(visit).map(|frame| frame.address);
             let caller = address.filter(|_| visit.level > 0);
             if caller.is_some() && !stale.contains_key(&caller) {
-                let place = Focus::Gpu(self.thread(visit.lane)).at_frame(visit.level);
+                let place = Focus::Gpu(self.warp.thread(visit.lane)).at_frame(visit.level);
                 stale.insert(caller, stale_names(gdb, place).await);
             }
             rows.push(self.row(visit, stale.get(&caller)));
@@ -83,14 +77,6 @@ impl Query for WarpValues {
 }
 
 impl WarpValues {
-    fn thread(&self, lane: u32) -> GpuThread {
-        GpuThread {
-            kernel: self.kernel,
-            block: self.block,
-            thread: thread_at(self.index, lane, self.block_size),
-        }
-    }
-
     /// Evaluates in each `(lane, level)`.
     async fn visit(&self, gdb: &Gdb, lanes: &[(u32, u32)]) -> Vec<Visit> {
         let mut visits = Vec::new();
@@ -119,7 +105,7 @@ impl WarpValues {
     ) -> impl Future<Output = Visit> {
         let Slot {
             device, sm, warp, ..
-        } = self.slot;
+        } = self.warp.slot;
         // `lane N` alone is the fastest switch by far.
         let switched = gdb.send(match is_first {
             true => format!("-cuda-focus-switch device {device} sm {sm} warp {warp} lane {lane}"),
@@ -135,7 +121,7 @@ impl WarpValues {
             gdb.send(format!("-data-evaluate-expression {expression}"))
         };
         let values: Vec<Pending> = self.expressions.iter().map(evaluate).collect();
-        let thread = self.thread(lane);
+        let thread = self.warp.thread(lane);
         async move {
             let frame = async {
                 let mut reply = switched.await?;
@@ -167,7 +153,7 @@ impl WarpValues {
     async fn find_level(&self, gdb: &Gdb, lane: u32) -> Option<(u32, u32)> {
         let wanted = self.frame.function.as_deref()?;
         gdb.until_unanswered_below(BACKLOG).await;
-        let place = Focus::Gpu(self.thread(lane)).at_frame(0);
+        let place = Focus::Gpu(self.warp.thread(lane)).at_frame(0);
         let stack = gdb.at(place, format!("-stack-list-frames 0 {DEEPEST_FRAME}"));
         let stack = stack.await.ok()?.fields;
         let frame = (stack.items("stack")).find(|frame| frame.text("func") == Some(wanted))?;
@@ -189,7 +175,9 @@ impl WarpValues {
         let answers = self.expressions.iter().zip(&visit.values);
         LaneRow {
             lane: visit.lane,
-            line: frame.and_then(|frame| frame.source.clone()),
+            caller_line: frame
+                .filter(|_| visit.level > 0)
+                .and_then(|frame| frame.source.clone()),
             values: answers.map(value).collect(),
         }
     }

@@ -4,7 +4,7 @@ use super::{LaneValue, Number};
 
 /// Fewer values say too little about what is usual.
 const FEWEST_FOR_OUTLIERS: usize = 8;
-/// Tukey's fence for values that are "far out", in interquartile ranges.
+/// An outlier is further from the middle four fifths than this many times their spread.
 const FENCE: f64 = 3.0;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -14,13 +14,16 @@ pub struct ColumnSummary {
     pub nans: usize,
     pub infinities: usize,
     pub outliers: usize,
-    /// The same without the outliers, which would leave all others in one colour.
+    pub doubtful: usize,
+    pub first_without_number: Option<LaneValue>,
+    /// The range without the outliers, which would leave all others in one colour.
     usual: Option<(Number, Number)>,
 }
 
 impl ColumnSummary {
-    pub fn of<'a>(values: impl Iterator<Item = &'a LaneValue>) -> Self {
+    pub fn of<'a>(values: impl Iterator<Item = &'a LaneValue> + Clone) -> Self {
         let (mut finite, odd): (Vec<_>, Vec<_>) = values
+            .clone()
             .filter_map(LaneValue::number)
             .partition(|number| number.real().is_finite());
         finite.sort_by(Number::order);
@@ -32,6 +35,8 @@ impl ColumnSummary {
             nans,
             infinities: odd.len() - nans,
             outliers: finite.len() - usual.len(),
+            doubtful: values.clone().filter(|it| it.is_doubtful()).count(),
+            first_without_number: values.clone().find(|it| it.number().is_none()).cloned(),
             usual: ends(usual),
         }
     }
@@ -60,12 +65,8 @@ fn without_outliers(sorted: &[Number]) -> &[Number] {
     if sorted.len() < FEWEST_FOR_OUTLIERS {
         return sorted;
     }
-    let quantiles = |cut: usize| (sorted[cut], sorted[sorted.len() - 1 - cut]);
-    let (mut low, mut high) = quantiles(sorted.len() / 4);
-    // Where half are equal, any other value would be far out. Only rare ones should be.
-    if low == high {
-        (low, high) = quantiles(sorted.len().div_ceil(20));
-    }
+    let cut = (sorted.len() / 10).max(1);
+    let (low, high) = (sorted[cut], sorted[sorted.len() - 1 - cut]);
     let reach = FENCE * high.minus(low);
     let start = sorted.partition_point(|number| low.minus(*number) > reach);
     let end = sorted.partition_point(|number| number.minus(high) <= reach);

@@ -32,7 +32,7 @@ impl Whereabouts {
         for warp in &state.warps {
             for part in &warp.parts {
                 let site = &state.sites[part.site];
-                let group = by_site.entry((warp.kernel, part.site));
+                let group = by_site.entry((warp.id.kernel, part.site));
                 let group = group.or_insert_with(|| Gathering {
                     line: site.line.clone(),
                     inside: site.inside.clone(),

@@ -50,9 +50,9 @@ pub struct Launch {
     pub cluster: Option<Dim3>,
 }
 
-/// A warp that has a thread left.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Warp {
+/// Which warp: in the grid, and on the hardware.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct WarpId {
     pub kernel: u64,
     pub block: Dim3,
     pub block_size: Dim3,
@@ -60,6 +60,22 @@ pub struct Warp {
     pub index: u32,
     /// Of its lane 0.
     pub slot: Slot,
+}
+
+impl WarpId {
+    pub fn thread(&self, lane: u32) -> GpuThread {
+        GpuThread {
+            kernel: self.kernel,
+            block: self.block,
+            thread: thread_at(self.index, lane, self.block_size),
+        }
+    }
+}
+
+/// A warp that has a thread left.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Warp {
+    pub id: WarpId,
     /// The lanes on the branch that the warp was running.
     pub active: u32,
     pub divergent: u32,
@@ -125,25 +141,32 @@ fn block_order(kernel: u64, block: Dim3) -> BlockOrder {
     (kernel, [block.z, block.y, block.x])
 }
 
+impl std::ops::Deref for Warp {
+    type Target = WarpId;
+    fn deref(&self) -> &WarpId {
+        &self.id
+    }
+}
+
 impl Warp {
     pub fn order(&self) -> (BlockOrder, u32) {
-        (block_order(self.kernel, self.block), self.index)
+        (block_order(self.id.kernel, self.id.block), self.id.index)
     }
 
     pub fn live(&self) -> u32 {
         self.active | self.divergent
     }
 
-    pub fn thread(&self, lane: u32) -> GpuThread {
-        GpuThread {
-            kernel: self.kernel,
-            block: self.block,
-            thread: thread_at(self.index, lane, self.block_size),
-        }
+    pub fn first_thread(&self, lanes: u32) -> GpuThread {
+        self.id.thread(lanes.trailing_zeros())
     }
 
-    pub fn first_thread(&self, lanes: u32) -> GpuThread {
-        self.thread(lanes.trailing_zeros())
+    /// The first live thread among `lanes`, else the first live one.
+    pub fn nearest_thread(&self, lanes: u32) -> GpuThread {
+        self.first_thread(match self.live() & lanes {
+            0 => self.live(),
+            lanes => lanes,
+        })
     }
 
     pub fn faulted(&self) -> u32 {
@@ -156,7 +179,7 @@ impl Warp {
     }
 
     pub fn shares_block_with(&self, other: &Self) -> bool {
-        (self.kernel, self.block) == (other.kernel, other.block)
+        self.order().0 == other.order().0
     }
 
     /// Puts `lanes` at `site`, wherever they stood.
@@ -201,11 +224,6 @@ impl GpuState {
         thread.thread.is_inside(size).then_some((found, lane))
     }
 
-    pub fn thread_count(&self) -> u64 {
-        let counts = self.warps.iter().map(|warp| warp.live().count_ones());
-        counts.map(u64::from).sum()
-    }
-
     pub fn site_of(&self, warp: &Warp, lane: u32) -> Option<&Site> {
         let part = warp.parts.iter().find(|part| part.lanes >> lane & 1 == 1)?;
         self.sites.get(part.site)
@@ -222,7 +240,7 @@ impl GpuState {
             warp.divergent & rest,
             waiting,
             faulted,
-            launched_lanes(warp.block_size, warp.index) & !warp.live(),
+            launched_lanes(warp.id.block_size, warp.id.index) & !warp.live(),
         ]
     }
 
@@ -255,15 +273,12 @@ impl GpuState {
             Stride::Warp => (beside(here..here + 1), 1 << lane),
             Stride::Block => {
                 let next = beside(self.block_range(from.kernel, from.block));
-                let block = self.block(next.kernel, next.block);
-                let same = block.iter().find(|other| other.index == warp.index);
+                let block = self.block(next.id.kernel, next.id.block);
+                let same = block.iter().find(|other| other.id.index == warp.id.index);
                 (same.unwrap_or(&block[0]), 1 << lane)
             }
         };
-        Some(target.first_thread(match target.live() & lanes {
-            0 => target.live(),
-            lanes => lanes,
-        }))
+        Some(target.nearest_thread(lanes))
     }
 }
 
@@ -291,9 +306,12 @@ pub(super) mod tests {
             status: "Active".into(),
         };
         let warp = |&(block, index, lanes)| Warp {
-            block: Dim3::new(block, 0, 0),
-            block_size: SIZE,
-            index,
+            id: WarpId {
+                block: Dim3::new(block, 0, 0),
+                block_size: SIZE,
+                index,
+                ..WarpId::default()
+            },
             active: lanes,
             parts: vec![Part { lanes, site: 0 }],
             ..Warp::default()

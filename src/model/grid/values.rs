@@ -9,8 +9,8 @@ use crate::model::SourceLine;
 #[derive(Clone, Debug, PartialEq)]
 pub struct LaneRow {
     pub lane: u32,
-    /// Of the frame that the values are from.
-    pub line: Option<SourceLine>,
+    /// Where that frame stands, if the lane is in a function that it called.
+    pub caller_line: Option<SourceLine>,
     /// One for each expression.
     pub values: Vec<LaneValue>,
 }
@@ -43,6 +43,16 @@ impl LaneValue {
             Self::Known { number, .. } => *number,
             Self::Absent(_) => None,
         }
+    }
+
+    pub fn is_doubtful(&self) -> bool {
+        matches!(
+            self,
+            Self::Known {
+                is_doubtful: true,
+                ..
+            }
+        )
     }
 
     pub fn text(&self) -> &str {
@@ -91,6 +101,14 @@ impl Number {
             Self::Integer(value) => value as f64,
             Self::Address(value) => value as f64,
             Self::Real(value) => value,
+        }
+    }
+
+    /// To four digits, for the ends of a scale.
+    pub fn rounded(self) -> Self {
+        match self {
+            Self::Real(value) => Self::Real(format!("{value:.3e}").parse().unwrap_or(value)),
+            exact => exact,
         }
     }
 

@@ -1,1 +1,12 @@
+//! The whole GPU at a stop, and expressions across its threads. Both arrive in pieces.
 
+mod barriers;
+mod survey;
+mod sweep;
+
+pub use survey::Survey;
+pub use sweep::Sweep;
+
+/// Enough queries to keep the debugger busy between two frames, and few enough that other
+/// panels' questions soon get their turn.
+const QUERIES_IN_FLIGHT: usize = 6;

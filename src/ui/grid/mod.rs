@@ -1,12 +1,161 @@
-use super::feature::Feature;
-use crate::session::{Options, Sessions};
+//! The panels that show many GPU threads at once: Grid, Where is everyone, and Lanes.
 
-pub struct GridFeature {}
+mod colors;
+mod controls;
+mod everyone;
+mod lanes;
+mod picture;
+mod quads;
+mod run_to;
+mod words;
 
-impl GridFeature {
-    pub fn new(_: &Options, _: &mut Sessions) -> Self {
-        Self {}
+use std::collections::{HashMap, VecDeque};
+
+use egui::Ui;
+
+use self::lanes::Lanes;
+use self::picture::Picture;
+use self::run_to::RunTo;
+use super::action::Action;
+use super::command::Command;
+use super::feature::{Cx, Feature, LineNote, Slot, World};
+use super::panel::Panel;
+use super::widgets::Icon;
+use crate::model::{Focus, FocusTarget, GpuThread, Stride, View};
+use crate::session::grid::Survey;
+use crate::session::{Options, Session, SessionAction, SessionId, Sessions};
+
+#[derive(Default)]
+pub struct GridFeature {
+    surveys: HashMap<SessionId, Survey>,
+    picture: Picture,
+    lanes: Lanes,
+    run_to: RunTo,
+    /// Keys for the next lane, warp or block, which wait for the survey.
+    strides: VecDeque<(Stride, bool)>,
+}
+
+/// A stopped program, as the panels draw it. During a step it is the last stop.
+#[derive(Clone, Copy)]
+struct Scene<'a> {
+    session: &'a Session,
+    view: &'a View,
+    survey: &'a Survey,
+}
+
+impl Scene<'_> {
+    /// The focused thread's warp, as an index into the state's warps, and its lane.
+    fn focus(&self) -> Option<(usize, u32)> {
+        self.survey.state().locate(self.view.focus.gpu()?)
     }
 }
 
-impl Feature for GridFeature {}
+fn focus_on(thread: GpuThread) -> Action {
+    SessionAction::Focus(FocusTarget::Thread(Focus::Gpu(thread))).into()
+}
+
+fn scene<'a>(
+    surveys: &'a mut HashMap<SessionId, Survey>,
+    sessions: &'a Sessions,
+) -> Option<Scene<'a>> {
+    let session = sessions.active()?;
+    let view = session.last_view()?;
+    let survey = surveys.entry(session.id).or_default();
+    survey.advance(session);
+    Some(Scene {
+        session,
+        view,
+        survey,
+    })
+}
+
+impl GridFeature {
+    pub fn new(_: &Options, _: &mut Sessions) -> Self {
+        Self::default()
+    }
+}
+
+impl Feature for GridFeature {
+    fn update(&mut self, world: &mut World) {
+        let is_live = |id: SessionId| world.sessions.get(id).is_some_and(Session::is_live);
+        self.surveys.retain(|&id, _| is_live(id));
+        if self.strides.is_empty() {
+            return;
+        }
+        let scene = scene(&mut self.surveys, &world.sessions);
+        match scene.filter(|it| it.session.view().is_some() && it.survey.error().is_none()) {
+            Some(Scene { view, survey, .. }) if survey.is_fresh() => {
+                let walk =
+                    |from, (stride, forward)| survey.state().neighbour(from?, stride, forward);
+                if let Some(thread) = self.strides.drain(..).fold(view.focus.gpu(), walk) {
+                    world.actions.push(focus_on(thread));
+                }
+            }
+            Some(_) => {}
+            None => self.strides.clear(),
+        }
+    }
+
+    fn act(&mut self, action: &Action, world: &mut World) {
+        let stride = match action {
+            Action::Command(Command::NextLane) => (Stride::Lane, true),
+            Action::Command(Command::PreviousLane) => (Stride::Lane, false),
+            Action::Command(Command::NextWarp) => (Stride::Warp, true),
+            Action::Command(Command::PreviousWarp) => (Stride::Warp, false),
+            Action::Command(Command::NextBlock) => (Stride::Block, true),
+            Action::Command(Command::PreviousBlock) => (Stride::Block, false),
+            Action::CompareLanes(expression) => {
+                self.lanes.add(expression);
+                return world.actions.push(Action::Show(Panel::Lanes));
+            }
+            _ => return,
+        };
+        self.strides.push_back(stride);
+    }
+
+    fn panel(&mut self, panel: Panel, ui: &mut Ui, cx: &Cx) {
+        let (icon, what) = match panel {
+            Panel::Grid => (Icon::Grid3x3, "its blocks, warps and lanes show here"),
+            Panel::Everyone => (Icon::Users, "its threads are counted here by source line"),
+            Panel::Lanes => (
+                Icon::Table2,
+                "expressions show here for a whole warp or block",
+            ),
+            _ => return,
+        };
+        let scene = scene(&mut self.surveys, cx.sessions);
+        let is_empty = controls::explains_absence(ui, icon, what, scene.map(|it| it.survey));
+        match (scene.filter(|_| !is_empty), panel) {
+            (None, _) => {}
+            (Some(scene), Panel::Grid) => self.picture.show(ui, cx, scene, &mut self.run_to),
+            (Some(scene), Panel::Everyone) => everyone::show(ui, cx, scene),
+            (Some(scene), _) => self.lanes.show(ui, cx, scene),
+        }
+    }
+
+    fn slot(&mut self, slot: &Slot, ui: &mut Ui, cx: &Cx) {
+        let thread = cx.session().and_then(|session| session.view()?.focus.gpu());
+        match slot {
+            Slot::LineMenu(line) => self.run_to.margin_item(ui, cx, line, thread),
+            Slot::VariableMenu(variable) if thread.is_some() => {
+                if let Some(expression) = variable.expression()
+                    && ui.button("Compare across Lanes").clicked()
+                {
+                    cx.push(Action::CompareLanes(expression.to_owned()));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn dialogs(&mut self, ctx: &egui::Context, cx: &Cx) {
+        self.run_to.dialog(ctx, cx);
+    }
+
+    fn annotate(&mut self, notes: &mut Vec<LineNote>, cx: &Cx) {
+        if let Some(scene) = scene(&mut self.surveys, cx.sessions).filter(|it| it.survey.is_fresh())
+        {
+            notes.extend(everyone::margin_notes(scene));
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! The picture of the GPU: first the bulk tables, then exceptions and callers, then barriers.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::rc::Rc;
+
+use super::{QUERIES_IN_FLIGHT, barriers};
+use crate::backend::grid::{Code, Detail, Details, Residents, Wanted};
+use crate::diagnosis::is_library;
+use crate::model::{Dim3, GpuState, Kernel, Site, StopReason, Warp, Whereabouts};
+use crate::session::Session;
+
+const WARPS_PER_QUERY: usize = 8;
+/// Past this many, further blocks are not remembered, and so never called finished.
+const MOST_BLOCKS_REMEMBERED: usize = 100_000;
+
+/// One for each session.
+#[derive(Default)]
+pub struct Survey {
+    /// As the debugger gave it. A new one means a new stop, or a write to the program.
+    source: Option<Rc<GpuState>>,
+    edition: u64,
+    state: GpuState,
+    whereabouts: Whereabouts,
+    is_fresh: bool,
+    error: Option<String>,
+    /// With the indices of their warps.
+    details: VecDeque<(Vec<usize>, Details)>,
+    code: Option<Code>,
+    site_numbers: HashMap<Site, usize>,
+    /// The blocks that were resident at this stop or an earlier one, by kernel.
+    seen: HashMap<u64, HashSet<Dim3>>,
+}
+
+impl Survey {
+    /// Call it in every frame that shows any of it.
+    pub fn advance(&mut self, session: &Session) {
+        let fetched = session.fetch(Residents);
+        self.is_fresh = fetched.fresh().is_some();
+        self.error = fetched.fresh_error().map(str::to_owned);
+        let (Some(source), Some(reason), true) = (fetched.value, session.reason(), self.is_fresh)
+        else {
+            return;
+        };
+        let is_new = !(self.source.as_ref()).is_some_and(|known| Rc::ptr_eq(known, &source));
+        if is_new {
+            self.begin(source, reason);
+        }
+        if self.take_details(session) | self.take_code(session, reason) | is_new {
+            self.whereabouts = Whereabouts::of(&self.state);
+        }
+    }
+
+    pub fn state(&self) -> &GpuState {
+        &self.state
+    }
+
+    pub fn whereabouts(&self) -> &Whereabouts {
+        &self.whereabouts
+    }
+
+    /// Changes whenever the set of warps may have.
+    pub fn edition(&self) -> u64 {
+        self.edition
+    }
+
+    /// False while [`Self::state`] is of an earlier stop, or of none.
+    pub fn is_fresh(&self) -> bool {
+        self.is_fresh
+    }
+
+    /// Whether exceptions, callers or barriers are still to come.
+    pub fn is_refining(&self) -> bool {
+        !self.details.is_empty() || self.code.is_some()
+    }
+
+    pub fn error(&self) -> Option<&str> {
+        self.error.as_deref()
+    }
+
+    /// The blocks that an earlier stop saw and that are gone. The debugger itself cannot tell
+    /// a finished block from one that has not started.
+    pub fn finished_blocks(&self, kernel: &Kernel) -> impl Iterator<Item = Dim3> {
+        // A kernel that waits for its children can be swapped out.
+        let seen = self
+            .seen
+            .get(&kernel.id)
+            .filter(|_| kernel.status == "Active");
+        let is_gone = |block: &Dim3| self.state.block(kernel.id, *block).is_empty();
+        seen.into_iter().flatten().copied().filter(is_gone)
+    }
+
+    fn begin(&mut self, source: Rc<GpuState>, reason: &StopReason) {
+        self.state = GpuState::clone(&source);
+        self.source = Some(source);
+        self.edition += 1;
+        self.site_numbers.clear();
+        self.seen.retain(|&id, _| self.state.kernel(id).is_some());
+        for block in self.state.blocks() {
+            let seen = self.seen.entry(block[0].id.kernel).or_default();
+            if seen.len() < MOST_BLOCKS_REMEMBERED {
+                seen.insert(block[0].id.block);
+            }
+        }
+        let may_have_faulted = matches!(reason, StopReason::Exception(_));
+        let is_foreign = |site: &Site| site.line.as_ref().is_none_or(is_library);
+        let is_foreign: Vec<_> = self.state.sites.iter().map(is_foreign).collect();
+        let want = |(index, warp): (usize, &Warp)| {
+            let parts = warp.parts.iter().map(|it| (it.lanes, is_foreign[it.site]));
+            let parts: Vec<_> = parts.collect();
+            let is_wanted = may_have_faulted || parts.iter().any(|part| part.1);
+            let wanted = Wanted {
+                warp: warp.id,
+                may_have_faulted,
+                parts,
+            };
+            is_wanted.then_some((index, wanted))
+        };
+        let wanted: Vec<_> = self
+            .state
+            .warps
+            .iter()
+            .enumerate()
+            .filter_map(want)
+            .collect();
+        let query = |chunk: &[(usize, Wanted)]| {
+            let (indices, wanted) = chunk.iter().cloned().unzip();
+            (indices, Details(wanted))
+        };
+        self.details = wanted.chunks(WARPS_PER_QUERY).map(query).collect();
+        self.code = barriers::code_to_read(&self.state);
+    }
+
+    fn take_details(&mut self, session: &Session) -> bool {
+        let before = self.details.len();
+        let mut position = 0;
+        while position < self.details.len().min(QUERIES_IN_FLIGHT) {
+            let fetched = session.fetch(self.details[position].1.clone());
+            if fetched.is_stale {
+                position += 1;
+            } else if let Some((indices, _)) = self.details.remove(position) {
+                for (index, detail) in indices
+                    .into_iter()
+                    .zip(fetched.fresh().into_iter().flatten())
+                {
+                    self.apply(index, detail);
+                }
+            }
+        }
+        self.details.len() < before
+    }
+
+    fn apply(&mut self, index: usize, detail: &Detail) {
+        self.state.warps[index].faults.clone_from(&detail.faults);
+        for (lanes, line, inside) in &detail.places {
+            let site = self
+                .state
+                .site_of(&self.state.warps[index], lanes.trailing_zeros());
+            let site = Site {
+                line: line.clone(),
+                inside: inside.clone(),
+                ..site.cloned().unwrap_or_default()
+            };
+            self.place(index, *lanes, site);
+        }
+    }
+
+    fn take_code(&mut self, session: &Session, reason: &StopReason) -> bool {
+        let Some(code) = self.code.as_ref().filter(|_| self.details.is_empty()) else {
+            return false;
+        };
+        // nvdisasm holds the debugger up for half a second, so everything else goes first.
+        let fetched = session.fetch_if(!session.cache.is_waiting(), code.clone());
+        if fetched.is_stale {
+            return false;
+        }
+        self.code = None;
+        let functions = fetched.fresh().cloned().unwrap_or_default();
+        for (index, lanes, site) in barriers::waiting(&self.state, functions, reason) {
+            self.place(index, lanes, site);
+        }
+        true
+    }
+
+    fn place(&mut self, index: usize, lanes: u32, site: Site) {
+        let number = self.site_numbers.entry(site).or_insert_with_key(|site| {
+            self.state.sites.push(site.clone());
+            self.state.sites.len() - 1
+        });
+        self.state.warps[index].place(lanes, *number);
+    }
+}

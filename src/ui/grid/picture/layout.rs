@@ -1,0 +1,333 @@
+//! Where everything is. Positions are computed, never listed, so a grid's size costs nothing.
+
+use std::ops::Range;
+
+use egui::{Pos2, Rect, Vec2, vec2};
+
+use super::camera::{Area, both};
+use crate::model::Dim3;
+
+/// A warp is drawn as four rows of eight lanes.
+pub const LANE_COLUMNS: u32 = 8;
+pub const LANE_ROWS: u32 = 4;
+pub const TITLE_HEIGHT: f64 = 36.0;
+pub const LABEL_HEIGHT: f32 = 14.0;
+const MARGIN: f64 = 8.0;
+const SMALLEST_SHEET: [f64; 2] = [280.0, 130.0];
+/// In points: before any zoom, and at the most.
+const LARGEST_LANE: [f64; 2] = [18.0, 56.0];
+/// The share of a cell's pitch that it fills.
+const FILL: f64 = 0.94;
+
+/// The picture's size, and each sheet's room in it.
+pub fn rooms(count: usize, viewport: Vec2) -> ([f64; 2], Vec<Area>) {
+    let viewport = both(|a| f64::from(viewport[a]).max(1.0));
+    let squarest = (count as f64 * viewport[0] / viewport[1] / 1.5)
+        .sqrt()
+        .round();
+    let columns = squarest.min(viewport[0] / SMALLEST_SHEET[0]) as usize;
+    let columns = columns.clamp(1, count.max(1));
+    let rows = count.div_ceil(columns).max(1) as f64;
+    let height = (viewport[1] / rows).max(SMALLEST_SHEET[1].min(viewport[1]));
+    let size = [viewport[0] / columns as f64, height];
+    let room = |index: usize| Area {
+        min: both(|a| [index % columns, index / columns][a] as f64 * size[a] + MARGIN),
+        size: size.map(|side| (side - 2.0 * MARGIN).max(1.0)),
+    };
+    ([viewport[0], height * rows], (0..count).map(room).collect())
+}
+
+/// Equal things in rows: cells in a slice, or slices in a sheet.
+#[derive(Clone, Copy, Debug)]
+pub struct Lattice {
+    pub count: u64,
+    pub columns: u64,
+    pub pitch: [f64; 2],
+}
+
+impl Lattice {
+    /// With the number of columns that fills `room` best. Many wrap at a power of two.
+    fn wrapped(count: u64, pitch: [f64; 2], room: [f64; 2], multiple: u64) -> Self {
+        let few = (1..=count.min(200)).filter(|_| count <= 200);
+        let candidates = few.chain((0..32).map(|power| multiple << power));
+        let lattice = |columns: u64| Self {
+            count,
+            columns: columns.min(count),
+            pitch,
+        };
+        let merit = |it: &Self| it.scale_for(room) * [0.9, 1.0][usize::from(it.is_full())];
+        let lattices = candidates.filter(|it| it % multiple == 0).map(lattice);
+        (lattices.max_by(|a, b| merit(a).total_cmp(&merit(b)))).unwrap_or(lattice(1))
+    }
+
+    fn is_full(&self) -> bool {
+        self.count.is_multiple_of(self.columns)
+    }
+
+    pub fn sides(&self) -> [u64; 2] {
+        [self.columns, self.count.div_ceil(self.columns)]
+    }
+
+    pub fn size(&self) -> [f64; 2] {
+        both(|a| self.sides()[a] as f64 * self.pitch[a])
+    }
+
+    fn scale_for(&self, room: [f64; 2]) -> f64 {
+        (room[0] / self.size()[0]).min(room[1] / self.size()[1])
+    }
+
+    pub fn corner(&self, origin: [f64; 2], rank: u64) -> [f64; 2] {
+        both(|a| origin[a] + [rank % self.columns, rank / self.columns][a] as f64 * self.pitch[a])
+    }
+
+    /// The columns and the rows that `area` touches.
+    pub fn within(&self, origin: [f64; 2], area: Area) -> [Range<u64>; 2] {
+        both(|a| {
+            let at = |edge: f64| (edge - origin[a]) / self.pitch[a];
+            let end = (at(area.max()[a]).floor() + 1.0) as u64;
+            at(area.min[a]) as u64..end.min(self.sides()[a])
+        })
+    }
+
+    pub fn ranks_within(&self, origin: [f64; 2], area: Area) -> impl Iterator<Item = u64> + use<> {
+        let (
+            [columns, rows],
+            Self {
+                count,
+                columns: width,
+                ..
+            },
+        ) = (self.within(origin, area), *self);
+        let rows = rows.take(if columns.is_empty() { 0 } else { usize::MAX });
+        let ranks = rows.flat_map(move |row| columns.clone().map(move |it| row * width + it));
+        ranks.filter(move |&rank| rank < count)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct SheetLayout {
+    pub room: Area,
+    pub origin: [f64; 2],
+    size: Dim3,
+    pub cells: Lattice,
+    pub slices: Lattice,
+    /// The columns and rows of warps in a cell.
+    table: [u32; 2],
+    /// The side of a lane, about.
+    lane: f64,
+}
+
+impl SheetLayout {
+    /// Cells are about square, or twice as wide or narrow if that fills the room much better.
+    pub fn new(size: Dim3, cluster: Option<Dim3>, slots: u32, room: Area) -> Self {
+        let with = |columns: u32| {
+            let columns = columns.clamp(1, slots.max(1));
+            Self::with_table(
+                size,
+                cluster,
+                [columns, slots.div_ceil(columns).max(1)],
+                room,
+            )
+        };
+        let square = 1 << (slots.max(1).ilog2() / 2);
+        let others = [with(square / 2), with(square * 2)];
+        let better = |best: Self, other: Self| {
+            if other.lane > best.lane * 1.1 {
+                other
+            } else {
+                best
+            }
+        };
+        others.into_iter().fold(with(square), better)
+    }
+
+    /// A row of a wrapped grid holds whole clusters.
+    fn with_table(size: Dim3, cluster: Option<Dim3>, table: [u32; 2], room: Area) -> Self {
+        let free = [room.size[0], (room.size[1] - TITLE_HEIGHT).max(1.0)];
+        let [columns, rows] = table;
+        let width = f64::from(columns * (LANE_COLUMNS + 1) + 2);
+        let pitch = [
+            width,
+            f64::from(rows * (LANE_ROWS + 1) + 2) + (width * 0.14).max(2.0),
+        ];
+        let count = size.volume().max(1);
+        let is_line = [size.x, size.y, size.z]
+            .iter()
+            .filter(|&&it| it > 1)
+            .count()
+            <= 1;
+        let mut cells = match is_line {
+            true => Lattice::wrapped(count, pitch, free, cluster.map_or(1, Dim3::volume)),
+            false => Lattice {
+                count: (u64::from(size.x) * u64::from(size.y)).max(1),
+                columns: size.x.max(1).into(),
+                pitch,
+            },
+        };
+        let depth = count / cells.count;
+        let gap = both(|a| (cells.size()[a] * 0.08).max(pitch[a] * 0.4));
+        let gap = gap.map(|gap| if depth > 1 { gap } else { 0.0 });
+        let mut slices = Lattice::wrapped(depth, both(|a| cells.size()[a] + gap[a]), free, 1);
+        let lane = slices.scale_for(free).min(LARGEST_LANE[0]);
+        cells.pitch = cells.pitch.map(|it| it * lane);
+        slices.pitch = slices.pitch.map(|it| it * lane);
+        let spare = free[0] - slices.size()[0] + gap[0] * lane;
+        Self {
+            room,
+            table,
+            origin: [
+                room.min[0] + spare / 2.0,
+                room.min[1] + TITLE_HEIGHT + gap[1] * lane,
+            ],
+            size,
+            cells,
+            slices,
+            lane,
+        }
+    }
+
+    pub fn most_zoom(&self) -> f64 {
+        LARGEST_LANE[1] / self.lane
+    }
+
+    pub fn slice(&self, slice: u64) -> Area {
+        Area {
+            min: self.slices.corner(self.origin, slice),
+            size: self.cells.size(),
+        }
+    }
+
+    pub fn cell(&self, index: Dim3) -> Area {
+        let rank = index.rank_in(self.size);
+        self.cell_in(rank / self.cells.count, rank % self.cells.count)
+    }
+
+    pub fn cell_in(&self, slice: u64, rank: u64) -> Area {
+        let gap = self.cells.pitch[0].min(self.cells.pitch[1]) * (1.0 - FILL);
+        Area {
+            min: self.cells.corner(self.slice(slice).min, rank),
+            size: self.cells.pitch.map(|pitch| pitch - gap),
+        }
+    }
+
+    pub fn index_in(&self, slice: u64, rank: u64) -> Dim3 {
+        Dim3::from_rank(slice * self.cells.count + rank, self.size)
+    }
+
+    pub fn cell_at(&self, point: [f64; 2]) -> Option<Dim3> {
+        let spot = Area {
+            min: point,
+            size: [0.0; 2],
+        };
+        let slice = self.slices.ranks_within(self.origin, spot).next()?;
+        let rank = self
+            .cells
+            .ranks_within(self.slice(slice).min, spot)
+            .next()?;
+        Some(self.index_in(slice, rank))
+    }
+}
+
+/// The inside of one cell on the screen.
+#[derive(Clone, Copy)]
+pub struct Interior {
+    pub has_label: bool,
+    pub lane: Vec2,
+    origin: Pos2,
+    pitch: Vec2,
+    columns: u32,
+}
+
+impl Interior {
+    /// `None` if the cell is too small to tell its warps apart.
+    pub fn of(cell: Rect, layout: &SheetLayout, pixels_per_point: f32) -> Option<Self> {
+        let [columns, rows] = layout.table;
+        let table = vec2(columns as f32, rows as f32);
+        let padding = (cell.width() * 0.04).clamp(1.0, 8.0);
+        let mut free = cell.shrink(padding);
+        let has_label = cell.width() >= 44.0 && cell.height() >= 44.0;
+        free.min.y += if has_label { LABEL_HEIGHT } else { 0.0 };
+        let gap = (free.width() / table.x / 16.0).clamp(1.0, 8.0).round();
+        let warp = (free.size() + Vec2::splat(gap)) / table - Vec2::splat(gap);
+        let lane = warp / vec2(LANE_COLUMNS as f32, LANE_ROWS as f32);
+        let lane = lane.min(Vec2::splat(lane.min_elem() * 1.2));
+        // Lanes of whole pixels look even.
+        let snapped = (lane * pixels_per_point).floor() / pixels_per_point;
+        let lane = if lane.min_elem() >= 3.0 {
+            snapped
+        } else {
+            lane
+        };
+        let pitch = lane * vec2(LANE_COLUMNS as f32, LANE_ROWS as f32) + Vec2::splat(gap);
+        (warp.min_elem() >= 2.0).then(|| Self {
+            has_label,
+            lane,
+            origin: free.center() - (pitch * table - Vec2::splat(gap)) / 2.0,
+            pitch,
+            columns,
+        })
+    }
+
+    /// Whether a single lane can be seen and pointed at.
+    pub fn shows_lanes(&self) -> bool {
+        self.lane.min_elem() >= 1.5
+    }
+
+    /// From one lane to another of the same row, or from the first to the last.
+    pub fn lanes(&self, slot: u32, first: u32, last: u32) -> Rect {
+        let place = |index: u32, width: u32| vec2((index % width) as f32, (index / width) as f32);
+        let corner = self.origin + self.pitch * place(slot, self.columns);
+        let at = |lane| corner + self.lane * place(lane, LANE_COLUMNS);
+        Rect::from_min_max(at(first), at(last) + self.lane)
+    }
+
+    /// Without the gap that sets large lanes apart.
+    pub fn lane(&self, slot: u32, lane: u32) -> Rect {
+        let rect = self.lanes(slot, lane, lane);
+        Rect::from_min_max(
+            rect.min,
+            rect.max - Vec2::splat(f32::from(self.spaces_lanes())),
+        )
+    }
+
+    pub fn spaces_lanes(&self) -> bool {
+        self.lane.min_elem() >= 4.0
+    }
+
+    pub fn warp(&self, slot: u32) -> Rect {
+        self.lanes(slot, 0, LANE_COLUMNS * LANE_ROWS - 1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn side(most: u32) -> impl Strategy<Value = u32> {
+        prop_oneof![Just(1), 1..9u32, 1..=most, Just(most)]
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn every_block_of_any_grid_is_in_its_room_and_found_again(
+            (x, y, z) in (side(i32::MAX as u32), side(65535), side(65535)),
+            rank: u64,
+            slots in 1..=32u32,
+        ) {
+            let size = Dim3::new(x, y, z);
+            let room = rooms(1, vec2(400.0, 300.0)).1[0];
+            let layout = SheetLayout::new(size, None, slots, room);
+            for rank in [0, rank % size.volume(), size.volume() - 1] {
+                let block = Dim3::from_rank(rank, size);
+                let cell = layout.cell(block);
+                prop_assert_eq!(layout.cell_at(cell.center()), Some(block));
+                prop_assert!((0..2).all(|a| cell.max()[a] <= room.max()[a] + 1e-6));
+            }
+        }
+    }
+}

@@ -1,0 +1,229 @@
+use egui::{Event, Key, Modifiers, PointerButton, Pos2, Vec2, vec2};
+
+use super::open;
+use crate::grid::{color_by, settle, wait_for_all, wait_for_focus};
+use crate::support::Window;
+
+/// Moves the pointer to a point of a control, given as shares of its width and height.
+fn point_at(window: &mut Window, label: &str, share: Vec2) -> Pos2 {
+    window.wait_until(label, |it| it.find(label).is_some());
+    settle(window);
+    let rect = window.find(label).unwrap().rect();
+    let pos = rect.min + rect.size() * share;
+    window.harness.event(Event::PointerMoved(pos));
+    settle(window);
+    pos
+}
+
+fn click_at(window: &mut Window, label: &str, share: Vec2) {
+    let pos = point_at(window, label, share);
+    for pressed in [true, false] {
+        window.harness.event(Event::PointerButton {
+            pos,
+            button: PointerButton::Primary,
+            pressed,
+            modifiers: Modifiers::NONE,
+        });
+    }
+    window.harness.step();
+}
+
+fn resident_blocks(window: &Window, kernel: &str) -> Vec<String> {
+    let suffix = format!(" of {kernel}");
+    let block = |text: &String| {
+        Some(
+            text.strip_prefix("Block ")?
+                .strip_suffix(&suffix)?
+                .to_owned(),
+        )
+    };
+    window.texts().iter().filter_map(block).collect()
+}
+
+#[test]
+fn a_fault_marks_its_warp_and_counts_at_the_faulting_line() {
+    let mut window = open!("address");
+    let facts = [
+        "4×2 blocks of 16×8 · 1 resident",
+        "96 active",
+        "32 faulted",
+        "not resident",
+    ];
+    wait_for_all(&mut window, &facts);
+    assert_eq!(resident_blocks(&window, "scatter"), ["(2,1,0)"]);
+    assert!(!window.shows("finished"));
+    window.screenshot("grid-address");
+    window.panel("Where is everyone");
+    wait_for_all(
+        &mut window,
+        &[
+            "faults.cu:12: 32 threads, 32 faulted",
+            "faults.cu:14: 96 threads",
+        ],
+    );
+}
+
+#[test]
+fn a_hang_shows_one_thread_apart_from_those_at_the_barrier() {
+    let mut window = open!("hang");
+    window.wait_for_exactly("8 blocks of 96 · 1 resident");
+    window.panel("Where is everyone");
+    // Barriers are found in the SASS, which 12.4 cannot read from this dump.
+    if !window.shows("cuda-gdb 12.4") {
+        window.wait_for_exactly("faults.cu:27: 95 threads, at a barrier");
+    }
+    window.click("faults.cu:26: 1 thread");
+    wait_for_focus(&mut window, "3,0,0", "37,0,0");
+    window.screenshot("everyone-hang");
+    window.panel("Grid");
+    window.wait_for_exactly("1 active");
+    window.screenshot("grid-hang");
+}
+
+#[test]
+fn threads_in_a_library_function_count_at_the_line_that_called_it() {
+    let mut window = open!("tiled");
+    wait_for_all(
+        &mut window,
+        &["2×2 blocks of 32×32 · 4 resident", "4,096 active"],
+    );
+    color_by(&mut window, "Value");
+    window.submit("Expression to colour by", "index");
+    wait_for_all(&mut window, &["4095", "possibly stale"]);
+    window.screenshot("grid-tiled");
+    window.panel("Where is everyone");
+    window.wait_for_exactly("tiled.cu:32 in __trap: 4,096 threads");
+}
+
+#[test]
+fn a_program_without_lines_is_grouped_by_function() {
+    let mut window = open!("torch-lightweight");
+    window.panel("Where is everyone");
+    window.wait_for_exactly("at::native::indexSelectSmallIndex<…>: 8 threads, 8 faulted");
+    window.screenshot("everyone-torch");
+}
+
+#[test]
+fn partial_warps_and_slices_add_up() {
+    let mut window = open!("grids-partial");
+    // Of 11 blocks of 60, 6 threads each have left, and 29 more of one block's first warp.
+    let facts = [
+        "3×2×2 blocks of 5×4×3 · 11 resident",
+        "540 active",
+        "25 faulted",
+        "95 exited",
+    ];
+    wait_for_all(&mut window, &facts);
+    assert!(!resident_blocks(&window, "partial").contains(&"(1,0,0)".into()));
+    assert!(window.has("Go to lane 27") && !window.has("Go to lane 28"));
+    window.screenshot("grid-partial");
+    point_at(&mut window, "Block (0,0,0) of partial", vec2(1.6, 0.5));
+    window.wait_for_exactly("Block (1,0,0): not resident");
+}
+
+#[test]
+fn keys_go_to_the_next_live_lane_warp_and_block() {
+    let mut window = open!("grids-partial");
+    window.focus_thread("0,0,0", "3,1,0");
+    let mut check = |modifiers, key, block, thread| {
+        window.press_with(modifiers, key);
+        wait_for_focus(&mut window, block, thread);
+    };
+    let (alt, both) = (Modifiers::ALT, Modifiers::ALT | Modifiers::SHIFT);
+    check(alt, Key::ArrowRight, "0,0,0", "0,2,0");
+    check(alt, Key::ArrowDown, "0,0,0", "2,0,2");
+    check(both, Key::ArrowRight, "2,0,0", "2,0,2");
+    check(alt, Key::ArrowUp, "0,0,0", "2,0,2");
+    check(both, Key::ArrowLeft, "2,1,1", "2,0,2");
+    check(alt, Key::ArrowLeft, "2,1,1", "1,0,2");
+}
+
+#[test]
+fn a_click_focuses_the_lane_that_the_tooltip_names() {
+    let mut window = open!("grids-two");
+    let kernels = [
+        "6 blocks of 100 · 6 resident",
+        "4×3 blocks of 16×8 · 12 resident",
+    ];
+    wait_for_all(&mut window, &kernels);
+    window.wait_for(" faulted");
+    window.screenshot("grid-two");
+    click_at(&mut window, "Block (4,0,0) of first", vec2(0.03, 0.03));
+    wait_for_focus(&mut window, "4,0,0", "0,0,0");
+    window.click("Zoom to the focus");
+    let share = vec2(0.3, 0.7);
+    point_at(&mut window, "Block (4,0,0) of first", share);
+    let prefix = "Block (4,0,0) thread (";
+    window.wait_for(prefix);
+    let title = window
+        .texts()
+        .into_iter()
+        .find(|it| it.starts_with(prefix))
+        .unwrap();
+    let thread: u32 = title[prefix.len()..]
+        .split(',')
+        .next()
+        .unwrap()
+        .parse()
+        .unwrap();
+    assert!(
+        (64..96).contains(&thread),
+        "warp 2 is at the bottom left: {title}"
+    );
+    click_at(&mut window, "Block (4,0,0) of first", share);
+    window.wait_for_exactly(&format!("mine = {}", 1400 + thread));
+    window.screenshot("grid-zoomed");
+    window.click("Go to warp 3");
+    window.wait_until("warp 3", |it| !it.has("Go to lane 4"));
+    window.click("Go to lane 3");
+    window.wait_for_exactly("mine = 1499");
+}
+
+#[test]
+fn the_hardware_view_shows_both_kernels_on_their_sms() {
+    let mut window = open!("grids-two");
+    window.click("Hardware");
+    window.wait_for("18 of 132 SMs busy · 72 warps · NVIDIA H100");
+    color_by(&mut window, "Kernel");
+    wait_for_all(&mut window, &["first", "second"]);
+    window.screenshot("grid-hardware");
+    click_at(&mut window, "SM 130 of GPU 0", vec2(0.02, 0.02));
+    window.click("Focus by device, SM, warp and lane");
+    window.wait_until("SM 130", |it| {
+        it.find("Focus SM")
+            .is_some_and(|it| it.value().as_deref() == Some("130"))
+    });
+    window.menu("View", "Switch between Dark and Light");
+    window.click("Zoom to the focus");
+    settle(&mut window);
+    window.screenshot("grid-hardware-light");
+}
+
+#[test]
+fn clusters_are_named() {
+    let mut window = open!("grids-cluster");
+    window.wait_for_exactly("4×4 blocks of 64 · 16 resident · clusters of 2×2");
+    color_by(&mut window, "SM");
+    window.screenshot("grid-cluster");
+    point_at(&mut window, "Block (3,2,0) of clustered", vec2(0.5, 0.5));
+    window.wait_for_exactly("cluster (1,1,0)");
+}
+
+#[test]
+fn the_largest_grids_can_be_zoomed_down_to_a_lane() {
+    let cases = [
+        ("long", "2,147,483,647", "300000,0,0"),
+        ("wide", "65,535×65,535", "37860,4,0"),
+    ];
+    for (name, size, faulted) in cases {
+        let mut window = open!(format!("grids-{name}"));
+        window.wait_for(&format!("{size} blocks of 32 · "));
+        window.wait_for_exactly("32 faulted");
+        window.screenshot(&format!("grid-{name}"));
+        window.click("Zoom to the focus");
+        let block = format!("Block ({faulted}) of sparse");
+        click_at(&mut window, &block, vec2(0.85, 0.78));
+        wait_for_focus(&mut window, faulted, "31,0,0");
+        window.screenshot(&format!("grid-{name}-zoomed"));
+    }
+}
