@@ -36,6 +36,8 @@ pub struct Reply {
 pub struct Notice {
     pub class: String,
     pub fields: Fields,
+    /// How gdb announced a stop. It goes to the console only if the user sees that stop.
+    pub announcement: String,
 }
 
 pub type Notices = mpsc::UnboundedReceiver<Notice>;
@@ -77,6 +79,7 @@ pub struct Connection {
     death: watch::Sender<Option<String>>,
     pid: Option<Pid>,
     transcript: RefCell<Transcript>,
+    announcement: RefCell<String>,
     output_filter: RefCell<Option<OutputFilter>>,
     complaint_listener: RefCell<Option<Listener>>,
     reporter: Reporter,
@@ -108,6 +111,7 @@ impl Connection {
             death: watch::Sender::new(None),
             pid: child.id().and_then(|pid| Pid::from_raw(pid as i32)),
             transcript: RefCell::new(transcript),
+            announcement: RefCell::default(),
             output_filter: RefCell::default(),
             complaint_listener: RefCell::default(),
             reporter,
@@ -258,7 +262,16 @@ impl Connection {
         if let (Some(text), Some(listen)) = (complaint, &*self.complaint_listener.borrow()) {
             listen(text);
         }
-        let pass_on = |class, fields| drop(notify.send(Notice { class, fields }));
+        let pass_on = |class: String, fields| {
+            let announcement = (class == "stopped")
+                .then(|| self.announcement.take())
+                .unwrap_or_default();
+            drop(notify.send(Notice {
+                class,
+                fields,
+                announcement,
+            }));
+        };
         match record {
             Record::Prompt => {}
             Record::Stream(stream, text) => self.receive_text(stream, &text),
@@ -318,8 +331,18 @@ impl Connection {
                 }
             }
             None if stream == Stream::Log => self.print(Voice::Warning, text),
+            None if self.is_announcing(text) => {
+                self.transcript.borrow_mut().overhear(text);
+                self.announcement.borrow_mut().push_str(text);
+            }
             None => self.print(Voice::Debugger, text),
         }
+    }
+
+    fn is_announcing(&self, text: &str) -> bool {
+        let has_begun = text.starts_with('\n') || text.starts_with("[Switching");
+        let is_answer = !self.sent.borrow().is_empty();
+        self.is_running() && !is_answer && (has_begun || !self.announcement.borrow().is_empty())
     }
 
     /// Output of `shell` and the like, or an answer that cannot be read.

@@ -5,7 +5,7 @@
 //! and the command go out together: nothing can come between them.
 
 use std::cell::{Cell, RefCell};
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::rc::Rc;
 
 use futures_util::FutureExt;
@@ -34,6 +34,9 @@ pub struct Gdb {
     selected: RefCell<Option<(Place, Arrival)>>,
     /// A switch to the thread that already has the focus keeps its frame.
     may_be_above_frame_0: Cell<bool>,
+    /// See [`super::device_pages`].
+    device_ranges: RefCell<Vec<Range<u64>>>,
+    is_barred: Cell<bool>,
 }
 
 impl Deref for Gdb {
@@ -61,6 +64,8 @@ impl Gdb {
             stop: Cell::new(None),
             selected: RefCell::default(),
             may_be_above_frame_0: Cell::new(false),
+            device_ranges: RefCell::default(),
+            is_barred: Cell::new(false),
         }
     }
 
@@ -94,6 +99,7 @@ impl Gdb {
     }
 
     pub fn select(&self, place: Place) -> Arrival {
+        self.bar_device_ranges(self.hides_device_memory(place));
         let mut selected = self.selected.borrow_mut();
         let mut steps: Vec<LocalBoxFuture<'static, Result<()>>> = Vec::new();
         let mut step = |command: String| {
@@ -126,6 +132,42 @@ impl Gdb {
         let arrival = arrival.boxed_local().shared();
         *selected = Some((place, arrival.clone()));
         arrival
+    }
+
+    /// They hold for one stop: give none before resuming.
+    pub fn set_device_ranges(&self, ranges: Vec<Range<u64>>) {
+        self.bar_device_ranges(false);
+        self.device_ranges.replace(ranges);
+    }
+
+    pub fn hides_device_memory(&self, place: Place) -> bool {
+        place.focus.gpu().is_none() && !self.device_ranges.borrow().is_empty()
+    }
+
+    pub fn is_device_address(&self, address: u64) -> bool {
+        self.device_ranges
+            .borrow()
+            .iter()
+            .any(|range| range.contains(&address))
+    }
+
+    fn bar_device_ranges(&self, is_wanted: bool) {
+        match (self.is_barred.get(), is_wanted) {
+            (false, true) => {
+                self.is_barred.set(true);
+                for Range { start, end } in self.device_ranges.borrow().iter() {
+                    drop(self.send(mi::console(&format!("mem {start:#x} {end:#x} wo"))));
+                }
+            }
+            (true, false) => self.clear_memory_regions(),
+            _ => {}
+        }
+    }
+
+    /// Removes every `mem` region. The device's are barred again before the next command needs it.
+    pub fn clear_memory_regions(&self) {
+        self.is_barred.set(false);
+        drop(self.send(mi::console("mem auto")));
     }
 
     /// Call this after sending anything else that can move the focus or the frame.

@@ -7,6 +7,7 @@ pub mod arrays;
 pub mod attach;
 mod connection;
 mod control;
+mod device_pages;
 mod dump;
 mod error;
 pub mod evidence;

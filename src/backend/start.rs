@@ -28,6 +28,7 @@ const SETTINGS: &[&str] = &[
     "-gdb-set print object on",
     "-gdb-set print static-members off",
     "-gdb-set unwindonsignal on",
+    "-gdb-set mem inaccessible-by-default off",
     "-gdb-set debuginfod enabled off",
     // Before 13.2 a pending breakpoint with a condition is otherwise dropped, with `^done`.
     "-gdb-set breakpoint conditional-pending on",

@@ -271,12 +271,52 @@ fn a_kernel_logs_refuses_a_bad_condition_and_ends_a_step_with_its_thread() {
     window.panel("Console");
     window.press(Key::F5);
     window.wait_at("tiled.cu:36");
+    for start in [0, 32] {
+        see(
+            &mut window,
+            &format!("[block (1,1,0) thread (5,3,0)] index 2277 start {start}"),
+        );
+    }
     window.screenshot("log");
+    window.menu("Breakpoints", "Remove All Breakpoints");
     window.press(Key::F10);
     window.wait_at("tiled.cu:37");
     window.press(Key::F10);
     see(&mut window, "The step ended block");
-    window.menu("Breakpoints", "Remove All Breakpoints");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn device_memory_seen_from_the_host_is_never_zeros() {
+    let folder = TempDir::new().unwrap();
+    let program = build("spaces.cu", folder.path());
+    let mut window = crate::window!["-b", "cudaLaunchKernel", "-b", "peek", program];
+    window.harness.set_size(egui::vec2(1440.0, 1400.0));
+    window.wait_for("Stopped: breakpoint");
+    window.wait_for(" main spaces.cu:");
+    let main = window
+        .texts()
+        .into_iter()
+        .find(|text| text.contains(" main spaces.cu:"));
+    window.click(&main.unwrap());
+    window.wait_for("Expand plain = 0x");
+    let arrow = window
+        .texts()
+        .into_iter()
+        .find(|text| text.starts_with("Expand plain = 0x"));
+    window.click(&arrow.unwrap());
+    window.wait_for(" = 300");
+    window.watch("plain[2]", "302");
+    window.watch("plain[1]@2", "{301, 302}");
+    window.watch("managed[3] + plain[0]", "703");
+    window.submit("Add a watch", "table[1]");
+    see(&mut window, "table lives on the GPU");
+    window.panel("Console");
+    window.submit("Debugger command", "print plain[2]");
+    see(&mut window, "Cannot access memory");
+    window.press(Key::F5);
+    window.wait_for("  ·  block (");
+    window.wait_for("table[1] = 101");
 }
 
 #[test]

@@ -33,6 +33,11 @@ fn refusal(line: &str) -> Option<&'static str> {
     }
 }
 
+fn may_resume(line: &str) -> bool {
+    let word = line.trim_start().split([' ', '/']).next();
+    !matches!(word, Some("p" | "print" | "x" | "output" | "printf"))
+}
+
 impl Control {
     pub(super) async fn console(&mut self, place: Option<Place>, line: &str) -> Result<()> {
         let place = place.map(|place| self.settle(place));
@@ -43,6 +48,10 @@ impl Control {
                 self.gdb.select(place).await?;
                 // It may resume the program, and then no query must follow it.
                 self.gdb.stop.set(None);
+            }
+            // A resume writes breakpoints, which no memory must be barred for.
+            if may_resume(line) {
+                self.gdb.set_device_ranges(Vec::new());
             }
             // Queries that were waiting may have moved the focus again.
             let _ = place.map(|place| self.gdb.select(place));

@@ -1,5 +1,6 @@
 //! A breakpoint's log message: text with `{expression}` in it.
 
+use crate::backend::device_pages::{self, with_global_pointers};
 use crate::backend::gdb::Gdb;
 use crate::backend::messages::Voice;
 use crate::model::Focus;
@@ -15,11 +16,19 @@ pub async fn print(gdb: &Gdb, focus: Focus, message: &str) {
         .gpu()
         .map(|thread| format!("[{thread}] "))
         .unwrap_or_default();
+    let place = focus.at_frame(0);
+    // Listing the mappings would slow every hit down, and only a pointer can lead to the GPU.
+    if message.contains(['[', '*', '>']) {
+        device_pages::find(gdb, focus).await;
+    }
     for piece in pieces(message) {
         match piece {
             Piece::Text(text) => line.push_str(text),
             Piece::Expression(expression) => {
-                let value = gdb.evaluate(focus.at_frame(0), expression).await;
+                let global = with_global_pointers(gdb, place, expression).await;
+                let value = gdb
+                    .evaluate(place, global.as_deref().unwrap_or(expression))
+                    .await;
                 line.push_str(&value.unwrap_or_else(|error| format!("<{error}>")));
             }
         }

@@ -20,7 +20,7 @@ use self::stepping::Origin;
 use super::connection::{Notice, Notices};
 use super::error::{Error, Result};
 use super::gdb::Gdb;
-use super::messages::{Event, Request, Stops};
+use super::messages::{Event, Request, Stops, Voice};
 use super::queries;
 use crate::mi::Fields;
 use crate::model::{
@@ -150,9 +150,20 @@ impl Control {
         }
     }
 
-    async fn on_notice(&mut self, Notice { class, fields }: Notice) -> Result<Option<Ending>> {
+    async fn on_notice(&mut self, notice: Notice) -> Result<Option<Ending>> {
+        let Notice {
+            class,
+            fields,
+            announcement,
+        } = notice;
         match class.as_str() {
-            "stopped" => return self.on_stop(&fields).await,
+            "stopped" => {
+                let ending = self.on_stop(&fields).await?;
+                if !announcement.is_empty() && (ending.is_some() || self.run.is_none()) {
+                    self.gdb.reporter.say(Voice::Debugger, announcement);
+                }
+                return Ok(ending);
+            }
             "aborted" if self.run.is_some() => return self.on_abort(&fields).await.map(|()| None),
             // From the console, or by cuda-gdb 13.2's own will after an attach.
             "running" if self.run.is_none() && fields.text("thread-id") == Some("all") => {

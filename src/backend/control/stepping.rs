@@ -74,6 +74,7 @@ impl Control {
     }
 
     pub(super) async fn execute(&self, place: Place, command: &str) -> Result<()> {
+        self.gdb.set_device_ranges(Vec::new());
         self.gdb.select(place).await?;
         let sent = self.gdb.send_aloud(command);
         self.gdb.forget_place();
@@ -104,6 +105,11 @@ impl Control {
             && matches!(reason, StopReason::Breakpoint(_));
         let needs_work = is_unwanted || was_overtaken || (is_complete && origin.is_detouring);
         if !needs_work && !(is_complete && has_strayed) {
+            if has_strayed && !reason.is_failure() {
+                let (from, to) = (origin.focus, located.0);
+                let note = format!("The step of {from} stopped in another thread: {to}.");
+                self.gdb.reporter.note(note);
+            }
             return self.report(reason, located).await;
         }
         if has_strayed {

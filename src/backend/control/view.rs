@@ -1,5 +1,6 @@
 //! Which thread has the focus, its stack, and the frame to show first.
 
+use crate::backend::device_pages;
 use crate::backend::error::{Error, Result};
 use crate::backend::gdb::Gdb;
 use crate::mi::{self, Fields};
@@ -118,6 +119,7 @@ pub async fn read_view(
 ) -> Result<View> {
     let place = focus.at_frame(0);
     let stack = gdb.at(place, format!("-stack-list-frames 0 {frame_limit}"));
+    let device_pages = device_pages::find(gdb, focus);
     let culprit = faulting_instruction(reason).filter(|_| focus.gpu().is_some());
     let fault = culprit.map(|address| {
         let line = gdb.at(place, mi::console(&format!("info line *({address})")));
@@ -136,6 +138,7 @@ pub async fn read_view(
         }
         Err(other) => return Err(other),
     };
+    device_pages.await;
     let has_more_frames = frames.len() > frame_limit as usize;
     frames.truncate(frame_limit as usize);
     let fault = match fault {

@@ -8,7 +8,8 @@ use futures_util::future::join_all;
 
 pub use self::objects::{Members, assign};
 
-use self::objects::{describe, reading};
+use self::objects::{describe, needs_summary, reading};
+use crate::backend::device_pages::{refuse_host_twins, with_global_pointers};
 use crate::backend::error::{Error, Result};
 use crate::backend::gdb::Gdb;
 use crate::backend::query::{Query, Scope};
@@ -147,10 +148,19 @@ impl Query for Evaluate {
 
     async fn run(self, gdb: &Gdb, place: Place) -> Result<Variable> {
         let (described, stale) = (describe(gdb, place, &self.0), stale_names(gdb, place));
-        let mut variable = described.await?;
+        refuse_host_twins(gdb, place, &self.0).await?;
+        let mut variable = described.await;
+        if !variable.as_ref().is_ok_and(|it| !needs_summary(it)) {
+            let expression = with_global_pointers(gdb, place, &self.0).await;
+            if let Some(expression) = expression {
+                variable = describe(gdb, place, &expression).await;
+            }
+        }
+        let mut variable = variable?;
+        let expression = std::mem::replace(&mut variable.name, self.0.clone());
         // Only where there is more to learn: an expression can have effects.
-        if objects::needs_summary(&variable) {
-            variable = with_summary(variable, gdb.evaluate(place, &self.0).await);
+        if needs_summary(&variable) {
+            variable = with_summary(variable, gdb.evaluate(place, &expression).await);
         }
         variable.may_be_stale = is_stale(place, &self.0, stale.await);
         Ok(variable)
@@ -170,11 +180,21 @@ impl Query for Glance {
     const SCOPE: Scope = Scope::Frame;
 
     async fn run(self, gdb: &Gdb, place: Place) -> Result<Variable> {
+        refuse_host_twins(gdb, place, &self.0).await?;
+        let global = with_global_pointers(gdb, place, &self.0).await;
+        let expression = global
+            .as_ref()
+            .filter(|_| self.0.contains(['[', '*', '>']))
+            .unwrap_or(&self.0);
         drop(gdb.send("-gdb-set may-call-functions off"));
-        let (described, value) = (describe(gdb, place, &self.0), gdb.evaluate(place, &self.0));
+        let (described, value) = (
+            describe(gdb, place, expression),
+            gdb.evaluate(place, expression),
+        );
         drop(gdb.send("-gdb-set may-call-functions on"));
         let stale = stale_names(gdb, place);
         let mut variable = with_summary(described.await?, value.await);
+        variable.name.clone_from(&self.0);
         // A local that is not in scope yet, such as `index`, can resolve to a libc function.
         if variable
             .value

@@ -5,6 +5,7 @@ use futures_util::future::join_all;
 
 use super::with_summary;
 use crate::backend::connection::Reply;
+use crate::backend::device_pages::as_global;
 use crate::backend::error::{Error, Result};
 use crate::backend::gdb::Gdb;
 use crate::backend::query::{Query, Scope};
@@ -144,7 +145,13 @@ impl Query for Members {
     type Output = Page;
     const SCOPE: Scope = Scope::Frame;
 
-    async fn run(self, gdb: &Gdb, place: Place) -> Result<Page> {
+    async fn run(mut self, gdb: &Gdb, place: Place) -> Result<Page> {
+        if self.is_pointer
+            && self.path.steps.is_empty()
+            && let Some(global) = as_global(gdb, place, &self.path.root).await
+        {
+            self.path.root = global;
+        }
         let mut page = self.list(gdb, place).await?;
         let summaries = page.variables.iter_mut().map(async |variable| {
             if let Some(expression) = variable.expression().filter(|_| needs_summary(variable)) {
