@@ -40,7 +40,13 @@ pub mod testing {
     use std::path::Path;
 
     pub use crate::host::set_own_executable;
+    pub use crate::session::grid::{Survey, Sweep};
+    pub use crate::session::{Options, SessionAction, Sessions};
     pub use crate::ui::{App, install_theme};
+
+    pub mod model {
+        pub use crate::model::{Focus, FocusTarget, Plan, Slot, Warp};
+    }
 
     /// The app as `warpscope ARGUMENTS` would open it, with its saved state in `state_folder`.
     pub fn open(

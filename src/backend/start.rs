@@ -11,7 +11,7 @@ use super::messages::{Event, Info, Kind, Reporter, Voice};
 use super::prepare::{ATTACH_SCRIPT, Prepared, STAGED_DUMP};
 use crate::host::shell_quote;
 use crate::mi;
-use crate::model::{Arguments, OnApiError, Plan, SetupCommand, Target};
+use crate::model::{Arguments, OnApiError, Plan, SetupCommand, Target, Version};
 
 /// Each is refused by some version, which is harmless. They also undo a user's `.gdbinit`
 /// where it would change what is parsed.
@@ -46,6 +46,8 @@ pub struct Start {
     reporter: Reporter,
     /// It outlives the conversation: the debugger needs its folder until it has ended.
     gdb: Option<Rc<Gdb>>,
+    /// Of cuda-gdb. Plain gdb has none.
+    version: Option<Version>,
 }
 
 impl Start {
@@ -54,6 +56,7 @@ impl Start {
             prepared,
             reporter,
             gdb: None,
+            version: None,
         }
     }
 
@@ -70,6 +73,7 @@ impl Start {
             host, kind, setup, ..
         } = &self.prepared;
         let debugger = short_version(&version, sees_gpu);
+        self.version = Version::find_in(&debugger).filter(|_| sees_gpu);
         if *kind == Kind::Dump && !sees_gpu {
             return Err(Error::Refused(format!(
                 "Only cuda-gdb opens GPU core dumps, and this is {debugger}. \
@@ -109,14 +113,17 @@ impl Start {
                 let entry = plan.stop_at_entry;
                 control.launch(stops.clone(), entry, "-exec-run").await
             }
-            Target::Attach(_) => {
+            Target::Attach(pid) => {
                 run_setup_commands(gdb, &plan.setup_commands).await?;
                 self.reporter.progress("Attaching");
                 // `-target-attach` and a typed `attach` crash cuda-gdb 13.0, and the process
                 // dies with it. The same command read from a file works.
                 let script = gdb.scratch.path().join(ATTACH_SCRIPT);
                 let source = mi::console(&format!("source {}", text(&script)?));
-                control.attach(stops.clone(), source).await
+                // From 13.2 on it is the file that never returns, unless the process uses CUDA.
+                let direct = pid.filter(|_| self.version >= Some(Version(13, 2)));
+                let command = direct.map_or(source, |pid| format!("-target-attach {pid}"));
+                control.attach(stops.clone(), command).await
             }
             Target::Dump(_) => {
                 run_setup_commands(gdb, &plan.setup_commands).await?;

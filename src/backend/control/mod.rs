@@ -112,8 +112,13 @@ impl Control {
     }
 
     pub async fn attach(&mut self, stops: Stops, command: String) -> Result<()> {
-        let attached = self.gdb.send_aloud(command).await;
-        attached.map_err(without_script_line)?;
+        let attached = self.gdb.send_aloud(command);
+        // cuda-gdb 13.2 does not answer an attach that works. The next answer shows it is over.
+        drop(self.gdb.send("-list-features"));
+        match attached.await {
+            Ok(_) | Err(Error::Missing(_)) => {}
+            Err(error) => return Err(without_script_line(error)),
+        }
         self.waiting_stops = Some(stops);
         self.run = Some(Run {
             is_attaching: true,
