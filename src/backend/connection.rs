@@ -322,6 +322,7 @@ impl Connection {
         if stream != Stream::Console && filter.as_ref().is_some_and(|take| take(stream, text)) {
             return;
         }
+        let is_announcing = self.is_announcing(text);
         let mut sent = self.sent.borrow_mut();
         match sent.front_mut().and_then(|sent| sent.printed.as_mut()) {
             Some(printed) => {
@@ -331,7 +332,7 @@ impl Connection {
                 }
             }
             None if stream == Stream::Log => self.print(Voice::Warning, text),
-            None if self.is_announcing(text) => {
+            None if is_announcing => {
                 self.transcript.borrow_mut().overhear(text);
                 self.announcement.borrow_mut().push_str(text);
             }
