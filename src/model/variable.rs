@@ -75,6 +75,13 @@ impl Variable {
         (self.path.steps.is_empty() && !self.is_shadowed).then_some(&self.path.root)
     }
 
+    /// Its value, if it has one. With `hex`, an integer is in hexadecimal.
+    pub fn text(&self, hex: bool) -> Option<String> {
+        let text = self.value.text()?;
+        let in_hex = hex.then(|| as_hex(text, &self.raw_type)).flatten();
+        Some(in_hex.unwrap_or_else(|| text.to_owned()))
+    }
+
     /// Where the value itself lives on the GPU: "register", "shared", "local", "parameter" ...
     /// For a pointer that is not where it points.
     pub fn storage(&self) -> Option<&str> {
@@ -105,6 +112,16 @@ impl Variable {
     }
 }
 
+/// A negative number keeps its sign: its bits would depend on a width that the text does not give.
+fn as_hex(text: &str, type_name: &str) -> Option<String> {
+    let is_real = ["float", "double", "half", "fp8"]
+        .iter()
+        .any(|it| type_name.contains(it));
+    let number: i128 = text.parse().ok().filter(|_| !is_real)?;
+    let sign = if number < 0 { "-" } else { "" };
+    Some(format!("{sign}{:#x}", number.unsigned_abs()))
+}
+
 /// The part of a type that says whether it is a pointer and where it lives.
 fn outside_templates(type_name: &str) -> &str {
     match (type_name.find('<'), type_name.rfind('>')) {
@@ -132,6 +149,14 @@ mod tests {
         assert_eq!(variable.storage(), storage, "{raw_type}");
         assert_eq!(variable.type_name(), name);
         assert_eq!(variable.is_pointer(), is_pointer, "{raw_type}");
+    }
+
+    #[test]
+    fn only_integers_turn_into_hex() {
+        assert_eq!(as_hex("821", "@register int").as_deref(), Some("0x335"));
+        assert_eq!(as_hex("-16", "long").as_deref(), Some("-0x10"));
+        assert_eq!(as_hex("5", "float"), None);
+        assert_eq!(as_hex("{x = 1}", "uint3"), None);
     }
 
     #[test]

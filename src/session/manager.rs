@@ -38,6 +38,8 @@ pub struct Sessions {
     breakpoints: Breakpoints,
     catches: Catches,
     watches: Vec<String>,
+    /// Whether integers are shown in hexadecimal.
+    pub hex: bool,
     pub sources: Sources,
     /// From the command line. It wins over a configuration's.
     pub forced_debugger: Option<PathBuf>,
@@ -58,6 +60,7 @@ impl Sessions {
             breakpoints: Breakpoints::default(),
             catches: Catches::default(),
             watches: Vec::new(),
+            hex: false,
             sources: Sources::new(wake.clone()),
             forced_debugger: options.debugger.clone(),
             preferred_debugger: None,

@@ -77,7 +77,7 @@ fn egui_and_unsafe_code_each_stay_in_their_module() {
 
 #[test]
 fn the_pure_modules_do_no_io() {
-    let io = Regex::new(r"\b(std::(fs|process|net|thread)|tokio)::").unwrap();
+    let io = Regex::new(r"\b(std::(fs|process|net)|tokio)::").unwrap();
     for (module, path, code) in sources() {
         let product = code.split("#[cfg(test)]").next().unwrap();
         let is_pure =

@@ -17,3 +17,4 @@ mod remote;
 mod support;
 mod triage;
 mod values;
+mod walk;

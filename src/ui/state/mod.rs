@@ -35,7 +35,6 @@ pub struct StateFeature {
     disassembly: DisassemblyPanel,
     console: ConsolePanel,
     dialog: Option<BreakpointDialog>,
-    hex: bool,
 }
 
 impl Feature for StateFeature {
@@ -64,7 +63,7 @@ impl Feature for StateFeature {
                 Command::RemoveBreakpoints => {
                     world.actions.push(Edit::SetAllBreakpoints(Vec::new()))
                 }
-                Command::ToggleHex => self.hex = !self.hex,
+                Command::ToggleHex => world.sessions.hex ^= true,
                 _ => {}
             },
             _ => {}
@@ -74,8 +73,8 @@ impl Feature for StateFeature {
     fn panel(&mut self, panel: Panel, ui: &mut Ui, cx: &Cx) {
         match panel {
             Panel::Stack => self.stack.show(ui, cx),
-            Panel::Variables => self.variables.show(ui, cx, self.hex),
-            Panel::Watch => self.watch.show(ui, cx, self.hex),
+            Panel::Variables => self.variables.show(ui, cx),
+            Panel::Watch => self.watch.show(ui, cx),
             Panel::Registers => self.registers.show(ui, cx),
             Panel::Disassembly => self.disassembly.show(ui, cx),
             Panel::Breakpoints => breakpoints::show(ui, cx),

@@ -80,10 +80,13 @@ impl ValueRow {
     /// What stands where the value goes, and whether that is a value.
     fn text(&self, doubt: Option<Doubt>, hex: bool) -> (String, bool) {
         match (&self.variable.value, doubt) {
-            (Reading::Value(text), None | Some(Doubt::PossiblyStale)) => {
-                let in_hex = hex.then(|| as_hex(text, &self.variable.raw_type)).flatten();
-                (in_hex.unwrap_or_else(|| cut(text, SHOWN_CHARACTERS)), true)
-            }
+            (Reading::Value(_), None | Some(Doubt::PossiblyStale)) => (
+                cut(
+                    &self.variable.text(hex).unwrap_or_default(),
+                    SHOWN_CHARACTERS,
+                ),
+                true,
+            ),
             (Reading::Unreadable(cause), Some(Doubt::Unreadable)) => {
                 (cut(cause, SHOWN_CHARACTERS), false)
             }
@@ -92,10 +95,10 @@ impl ValueRow {
     }
 
     /// Returns whether it was opened or closed.
-    pub fn show(&self, ui: &mut Ui, cx: &Cx, hex: bool, editing: &mut Option<Editing>) -> bool {
+    pub fn show(&self, ui: &mut Ui, cx: &Cx, editing: &mut Option<Editing>) -> bool {
         let (palette, variable) = (theme::palette(ui), &self.variable);
         let doubt = self.doubt();
-        let (text, is_value) = self.text(doubt, hex);
+        let (text, is_value) = self.text(doubt, cx.sessions.hex);
         let is_doubtful = doubt == Some(Doubt::PossiblyStale);
         let marks = [
             (variable.is_shadowed, "shadowed"),
@@ -312,28 +315,5 @@ fn cut(text: &str, characters: usize) -> String {
     match text.char_indices().nth(characters) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
-    }
-}
-
-/// A negative number keeps its sign: its bits would depend on a width that the text does not give.
-fn as_hex(text: &str, type_name: &str) -> Option<String> {
-    let is_real = ["float", "double", "half", "fp8"]
-        .iter()
-        .any(|it| type_name.contains(it));
-    let number: i128 = text.parse().ok().filter(|_| !is_real)?;
-    let sign = if number < 0 { "-" } else { "" };
-    Some(format!("{sign}{:#x}", number.unsigned_abs()))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::as_hex;
-
-    #[test]
-    fn only_integers_turn_into_hex() {
-        assert_eq!(as_hex("821", "@register int").as_deref(), Some("0x335"));
-        assert_eq!(as_hex("-16", "long").as_deref(), Some("-0x10"));
-        assert_eq!(as_hex("5", "float"), None);
-        assert_eq!(as_hex("{x = 1}", "uint3"), None);
     }
 }

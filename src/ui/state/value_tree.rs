@@ -81,19 +81,13 @@ impl ValueTree {
     }
 
     /// Returns the heading that was clicked.
-    pub fn show(
-        &mut self,
-        ui: &mut Ui,
-        lines: &[Line],
-        cx: &Cx,
-        hex: bool,
-    ) -> Option<&'static str> {
+    pub fn show(&mut self, ui: &mut Ui, lines: &[Line], cx: &Cx) -> Option<&'static str> {
         let palette = theme::palette(ui);
         let faint = |text: &str| egui::RichText::new(text).color(palette.faint);
         let mut clicked = None;
         widgets::rows(ui, "values", lines.len(), |ui, index| match &lines[index] {
             Line::Value(row) => {
-                if row.show(ui, cx, hex, &mut self.editing)
+                if row.show(ui, cx, &mut self.editing)
                     && self.open.remove(&row.variable.path).is_none()
                 {
                     self.open.insert(row.variable.path.clone(), 1);

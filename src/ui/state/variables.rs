@@ -17,7 +17,7 @@ pub struct VariablesPanel {
 }
 
 impl VariablesPanel {
-    pub fn show(&mut self, ui: &mut Ui, cx: &Cx, hex: bool) {
+    pub fn show(&mut self, ui: &mut Ui, cx: &Cx) {
         let contents = "the selected frame's variables";
         let Some((session, view)) = super::stopped(ui, cx, Icon::Variable, contents) else {
             return;
@@ -46,7 +46,7 @@ impl VariablesPanel {
                 self.tree.add_expression(&mut lines, name, session);
             }
         }
-        self.hides_built_ins ^= self.tree.show(ui, &lines, cx, hex).is_some();
+        self.hides_built_ins ^= self.tree.show(ui, &lines, cx).is_some();
     }
 }
 
@@ -57,7 +57,7 @@ pub struct WatchPanel {
 }
 
 impl WatchPanel {
-    pub fn show(&mut self, ui: &mut Ui, cx: &Cx, hex: bool) {
+    pub fn show(&mut self, ui: &mut Ui, cx: &Cx) {
         widgets::toolbar(ui, |ui| {
             let hint = "Add an expression, such as a[i]@8";
             let field = widgets::code_field(ui, "Add a watch", &mut self.typed, hint);
@@ -88,6 +88,6 @@ impl WatchPanel {
                 row.is_watch = true;
             }
         }
-        self.tree.show(ui, &lines, cx, hex);
+        self.tree.show(ui, &lines, cx);
     }
 }

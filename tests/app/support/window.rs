@@ -29,6 +29,10 @@ macro_rules! window {
     };
 }
 
+fn is_clutter(text: &str) -> bool {
+    text.starts_with("Line ") || text.ends_with(" tab") || text.lines().count() > 20
+}
+
 impl Window {
     pub fn with_cuda_gdb(arguments: &[&OsStr]) -> Option<Self> {
         let debugger = cuda_gdb()?;
@@ -105,7 +109,7 @@ impl Window {
                     .unwrap_or("test")
                     .replace("::", "-");
                 let mut texts = self.texts();
-                texts.retain(|text| !text.starts_with("Line ") && !text.ends_with(" tab"));
+                texts.retain(|text| !text.is_empty() && !is_clutter(text));
                 println!("On the screen: {}", texts.join(" | "));
                 self.screenshot(&format!("failed-{test}"));
                 panic!("gave up waiting for {what}");
