@@ -34,8 +34,8 @@ if ! cargo fmt --version >/dev/null 2>&1 || ! cargo clippy --version >/dev/null 
     step rustup component add rustfmt clippy
 fi
 mapfile -t packages < <(window_packages)
-packages+=(build-essential cmake gdb mesa-vulkan-drivers openssh-client openssh-server rsync
-    shellcheck xauth xdotool xvfb xz-utils)
+packages+=(build-essential cmake gdb mesa-vulkan-drivers openssh-client openssh-server perl python3
+    rsync shellcheck xauth xdotool xvfb xz-utils)
 need_packages "${packages[@]}" || lacking "those packages"
 
 # At the end of PATH: conda's folders also hold a Python and a gdb of their own.

@@ -39,7 +39,7 @@ pub struct Sources {
     /// From the debugger's folders to the user's.
     mappings: Vec<Mapping>,
     /// The folders of programs and dumps, the latest first.
-    beside: Vec<PathBuf>,
+    beside: Vec<SourceFile>,
     programs: RefCell<HashMap<SourceFile, Program>>,
     /// By the path that the debugger knows.
     resolutions: RefCell<HashMap<SourceFile, Fetch<Resolution>>>,
@@ -150,9 +150,9 @@ impl Sources {
     /// Call when a session starts on a program or dump. Sources beside it are then found, and
     /// [`Self::is_newer`] knows its age, also once it has been built again.
     pub fn note_program(&mut self, host: &Host, path: &Path) {
-        if let Some(folder) = path.parent().filter(|_| host.is_local()) {
-            self.beside.retain(|known| known != folder);
-            self.beside.insert(0, folder.to_owned());
+        if let Some(folder) = path.parent().map(|folder| SourceFile::new(host, folder)) {
+            self.beside.retain(|known| *known != folder);
+            self.beside.insert(0, folder);
         }
         let file = SourceFile::new(host, path);
         let mut program = Program {

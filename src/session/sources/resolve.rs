@@ -33,6 +33,21 @@ impl SourceFile {
         Some(Self::local(&real))
     }
 
+    fn is_file(&self) -> bool {
+        self.host.info(&self.path).is_ok_and(|info| !info.is_folder)
+    }
+
+    /// The file in this folder at the longest end of `path`.
+    fn holding(&self, path: &Path) -> Option<Self> {
+        let names: Vec<_> = path
+            .iter()
+            .filter(|name| *name != "/" && *name != "..")
+            .collect();
+        let ends = (0..names.len()).map(|start| names[start..].iter().collect::<PathBuf>());
+        ends.map(|end| Self::new(&self.host, &self.path.join(end)))
+            .find(Self::is_file)
+    }
+
     fn bytes(&self) -> Option<Vec<u8>> {
         self.host.read(&self.path, MAX_BYTES).ok()
     }
@@ -75,36 +90,54 @@ pub(super) type Mapping = (PathBuf, PathBuf);
 
 pub(super) struct Search {
     pub mappings: Vec<Mapping>,
-    pub beside: Vec<PathBuf>,
+    pub beside: Vec<SourceFile>,
     pub index: Option<Arc<OnceLock<Arc<FileIndex>>>>,
 }
 
 impl Search {
     pub fn run(&self, wanted: &SourceFile) -> Resolution {
-        let SourceFile { host, path } = wanted;
+        let (host, path) = (&wanted.host, &normalize(&wanted.path));
         // A relative path is relative to where it was built, not to where we run.
-        let here = SourceFile::existing(path).filter(|_| path.is_absolute());
-        let local = match here {
-            Some(file) => Resolution::AsIs(file),
-            None => self.elsewhere(&normalize(path)),
-        };
-        if host.is_local() || !host.info(path).is_ok_and(|info| !info.is_folder) {
+        let here = SourceFile::existing(&wanted.path).filter(|_| path.is_absolute());
+        let mapped = self.mapped(path);
+        let is_mapped = mapped.is_some();
+        let local = here
+            .map(Resolution::AsIs)
+            .or(mapped.map(Resolution::Elsewhere));
+        let local = local.unwrap_or_else(|| self.by_name(path));
+        let remote = if host.is_local() {
             return local;
-        }
+        } else if path.is_absolute() && wanted.is_file() {
+            Resolution::AsIs(wanted.clone())
+        } else if !is_mapped && let Some(file) = self.beside(host, path) {
+            Resolution::Elsewhere(file)
+        } else {
+            return local;
+        };
         // The user's own copy holds their breakpoints, but serves only if it is the same text.
-        match local.file().and_then(SourceFile::bytes) {
-            Some(copy) if Some(&copy) == wanted.bytes().as_ref() => local,
-            _ => Resolution::AsIs(wanted.clone()),
+        let text = |found: &Resolution| found.file()?.bytes();
+        match text(&local) {
+            Some(copy) if Some(&copy) == text(&remote).as_ref() => local,
+            _ => remote,
         }
     }
 
-    fn elsewhere(&self, path: &Path) -> Resolution {
+    fn mapped(&self, path: &Path) -> Option<SourceFile> {
         let mapped = apply(self.mappings.iter().map(|(from, to)| (from, to)), path);
-        if let Some(file) = mapped.iter().find_map(|path| SourceFile::existing(path)) {
-            return Resolution::Elsewhere(file);
-        }
-        let beside = self.beside.iter().find_map(|folder| under(folder, path));
-        let mut found: Vec<PathBuf> = beside.into_iter().collect();
+        mapped.iter().find_map(|path| SourceFile::existing(path))
+    }
+
+    fn beside(&self, host: &Host, path: &Path) -> Option<SourceFile> {
+        let mut folders = self
+            .beside
+            .iter()
+            .filter(|it| it.host.label() == host.label());
+        folders.find_map(|folder| folder.holding(path))
+    }
+
+    fn by_name(&self, path: &Path) -> Resolution {
+        let beside = self.beside(&Host::local(), path);
+        let mut found: Vec<PathBuf> = beside.into_iter().map(|file| file.path).collect();
         if let (Some(index), Some(name)) = (&self.index, path.file_name()) {
             found.extend(index.wait().named(name));
         }
@@ -122,19 +155,10 @@ impl Search {
     }
 }
 
-/// The file in `folder` at the longest end of `path`.
-fn under(folder: &Path, path: &Path) -> Option<PathBuf> {
-    let names: Vec<_> = path
-        .iter()
-        .filter(|name| *name != "/" && *name != "..")
-        .collect();
-    let ends = (0..names.len()).map(|start| names[start..].iter().collect::<PathBuf>());
-    ends.map(|end| folder.join(end)).find(|path| path.is_file())
-}
-
 /// `typed` is the file itself, or a folder that holds it.
 pub(super) fn chosen(wanted: &Path, typed: &Path) -> Option<PathBuf> {
-    let inside = || SourceFile::existing(&under(typed, &normalize(wanted))?);
+    let inside =
+        || SourceFile::existing(&SourceFile::local(typed).holding(&normalize(wanted))?.path);
     Some(SourceFile::existing(typed).or_else(inside)?.path)
 }
 

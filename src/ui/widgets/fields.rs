@@ -9,9 +9,9 @@ use egui::{Align, Key, Layout, Margin, Response, RichText, TextEdit, Ui, vec2};
 use super::{Icon, IconButton};
 use crate::ui::theme::{self, CONTROL_HEIGHT, GAP_SMALL, palette};
 
-fn field<'t>(ui: &Ui, text: &'t mut String, hint: &str) -> TextEdit<'t> {
+fn field<'t>(text: &'t mut String, hint: &str) -> TextEdit<'t> {
     TextEdit::singleline(text)
-        .hint_text(RichText::new(hint).color(palette(ui).faint))
+        .hint_text(hint.to_owned())
         .margin(Margin::symmetric(6, 3))
         .min_size(vec2(0.0, CONTROL_HEIGHT))
         .align(egui::Align2::LEFT_CENTER)
@@ -19,12 +19,12 @@ fn field<'t>(ui: &Ui, text: &'t mut String, hint: &str) -> TextEdit<'t> {
 }
 
 pub fn text_field(ui: &mut Ui, label: &str, text: &mut String, hint: &str) -> Response {
-    ui.add(field(ui, text, hint)).accessible_name(label)
+    ui.add(field(text, hint)).accessible_name(label)
 }
 
 /// A [`text_field`] in the monospace font, for an expression or a command.
 pub fn code_field(ui: &mut Ui, label: &str, text: &mut String, hint: &str) -> Response {
-    let field = field(ui, text, hint).font(theme::mono_font());
+    let field = field(text, hint).font(theme::mono_font());
     ui.add(field).accessible_name(label)
 }
 
@@ -33,7 +33,7 @@ pub fn search_field(ui: &mut Ui, label: &str, text: &mut String) -> Response {
     let magnifier = RichText::new(Icon::Search.unicode())
         .font(theme::icon_font(13.0))
         .color(palette(ui).faint);
-    let field = field(ui, text, label).prefix(magnifier);
+    let field = field(text, label).prefix(magnifier);
     ui.add(field).accessible_name(label)
 }
 

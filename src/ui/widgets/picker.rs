@@ -120,7 +120,7 @@ impl Picker {
         }
         let field = TextEdit::singleline(&mut self.query)
             .id(id)
-            .hint_text(RichText::new(&self.label).color(palette(ui).faint))
+            .hint_text(self.label.clone())
             .frame(Frame::new().inner_margin(Margin::symmetric(10, 11)))
             .desired_width(f32::INFINITY);
         ui.add(field).accessible_name(&self.label);

@@ -95,12 +95,7 @@ fn text_is_selected_by_pointer_and_keys() {
         place_of(&window, 1, 5) - before,
         place_of(&window, 2, 12) - before,
     );
-    window.harness.hover_at(from);
-    window.harness.drag_at(from);
-    window.harness.hover_at(to);
-    window.harness.step();
-    window.harness.step();
-    window.harness.drop_at(to);
+    drag(&mut window, from, to);
     assert_eq!(
         copied_by(&mut window, Event::Copy).as_deref(),
         Some("a;\n\tfloat é")

@@ -14,6 +14,9 @@ use tempfile::TempDir;
 
 use crate::support::{Window, build, fixture};
 
+/// Of the monospace font.
+const COLUMN_WIDTH: f32 = 7.5;
+
 /// A folder with these files and texts.
 fn folder_with(files: &[(&str, &str)]) -> TempDir {
     let folder = TempDir::new().unwrap();
@@ -53,10 +56,17 @@ fn quick_open(window: &mut Window, query: &str, listed: &str) {
 
 /// The middle of a character of the code. Both count from 1.
 fn place_of(window: &Window, line: u32, column: u32) -> Pos2 {
-    const COLUMN_WIDTH: f32 = 7.5;
     let label = format!("Line {line}");
     let margin = window.find(&label).unwrap().rect();
     margin.right_center() + egui::vec2(2.0 + (column as f32 - 0.5) * COLUMN_WIDTH, 0.0)
+}
+
+fn drag(window: &mut Window, from: Pos2, to: Pos2) {
+    window.harness.hover_at(from);
+    window.harness.drag_at(from);
+    window.harness.hover_at(to);
+    window.harness.run_steps(2);
+    window.harness.drop_at(to);
 }
 
 /// What `event` puts on the clipboard.

@@ -20,7 +20,7 @@ fn a_program_reads_what_is_typed_and_knows_the_panels_width() {
     // The program pads this line to the width that it was told.
     let screen = value_of(&window, "Program terminal").unwrap();
     let edge = screen.lines().find(|line| line.ends_with("edge|")).unwrap();
-    let room = window.find("Program terminal").unwrap().rect().width() / 7.5;
+    let room = window.find("Program terminal").unwrap().rect().width() / COLUMN_WIDTH;
     assert!(
         (0.0..3.0).contains(&(room - edge.len() as f32)),
         "{room} for {edge:?}"
@@ -43,12 +43,19 @@ fn a_program_reads_what_is_typed_and_knows_the_panels_width() {
 }
 
 #[test]
-fn control_c_pauses_the_program() {
+fn control_c_copies_a_selection_and_else_pauses() {
     let folder = TempDir::new().unwrap();
     let mut window = window![build_cells(folder.path())];
     window.panel("Terminal");
     window.wait_for("Name?");
-    window.click("Program terminal");
+    let start = window.find("Program terminal").unwrap().rect().min + egui::vec2(8.0, 12.0);
+    drag(
+        &mut window,
+        start,
+        start + egui::vec2(4.0 * COLUMN_WIDTH, 0.0),
+    );
+    assert_eq!(copied_by(&mut window, Event::Copy).as_deref(), Some("Name"));
+    assert!(!window.shows("^C"));
     assert_eq!(copied_by(&mut window, Event::Copy), None);
     window.wait_for("Stopped: paused");
     wait_for_margin(&mut window, 18, "calling line");

@@ -166,8 +166,8 @@ impl Line {
         })
     }
 
-    /// Returns whether the note was clicked.
-    pub fn show_marks(&self, ui: &Ui, id: Id, body: Rect, marks: &LineMarks) -> bool {
+    /// Returns whether the note was clicked, and the width that the line needs with its marks.
+    pub fn show_marks(&self, ui: &Ui, id: Id, body: Rect, marks: &LineMarks) -> (bool, f32) {
         let p = palette(ui);
         let id = id.with(self.index);
         let mut free = body;
@@ -189,11 +189,15 @@ impl Line {
             free.max.x = rect.left() - GAP;
         }
 
-        self.show_chips(ui, id, free, marks);
-        clicked
+        let end = self.show_chips(ui, id, free, marks);
+        (
+            clicked,
+            end - self.rect.left() + body.width() - free.width(),
+        )
     }
 
-    fn show_chips(&self, ui: &Ui, id: Id, free: Rect, marks: &LineMarks) {
+    /// Returns where they end.
+    fn show_chips(&self, ui: &Ui, id: Id, free: Rect, marks: &LineMarks) -> f32 {
         let (p, painter) = (palette(ui), ui.painter_at(free));
         let number = self.index + 1;
         let mut x = self.rect.right() + GAP_LARGE;
@@ -247,6 +251,7 @@ impl Line {
             );
             painter.add(self.squiggle(color));
         }
+        x
     }
 
     fn squiggle(&self, color: Color32) -> Shape {

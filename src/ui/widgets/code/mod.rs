@@ -20,8 +20,6 @@ use crate::ui::theme::{self, GAP, LINE_HEIGHT, palette};
 use caret::Caret;
 use line::Line;
 
-/// Room to scroll to the values at the end of the longest line.
-const END_ROOM: f32 = 240.0;
 const TOP_MARGIN: f32 = 4.0;
 
 /// What the debugger has to show on one line.
@@ -137,12 +135,8 @@ impl CodeView {
         if let Some(reveal) = self.reveal.take() {
             area = area.scroll_offset(self.offset_for(reveal, document, page, column));
         }
-        let size = vec2(
-            gutter_width + document.columns as f32 * column + END_ROOM,
-            (document.line_count() + 2) as f32 * LINE_HEIGHT,
-        );
         let shown = area.show_viewport(ui, |ui, viewport| {
-            ui.set_min_size(size);
+            let mut width = document.columns as f32 * column;
             self.offset = viewport.min.to_vec2();
             let (gutter, body) = outer.split_left_right_at_x(outer.left() + gutter_width);
             let lines = self.lay_out(ui, document, body);
@@ -157,10 +151,11 @@ impl CodeView {
                 let cell = gutter::show(ui, id, place, number, is_cursor, &marks);
                 response.gutter.push((number, cell));
                 self.paint_text(ui, body, line, found, response.text.has_focus());
-                if line.show_marks(ui, id, body, &marks) {
-                    response.clicked_note = Some(number);
-                }
+                let (is_clicked, needed) = line.show_marks(ui, id, body, &marks);
+                response.clicked_note = response.clicked_note.or(is_clicked.then_some(number));
+                width = width.max(needed);
             }
+            ui.set_min_size(vec2(gutter_width + width + GAP, height_of(document)));
             response
         });
         shown.inner
@@ -182,7 +177,7 @@ impl CodeView {
         if reveal == Reveal::Middle && top != self.offset.y {
             top = (y - page.y * 0.4).max(0.0);
         }
-        let end = (document.line_count() + 2) as f32 * LINE_HEIGHT - page.y;
+        let end = height_of(document) - page.y;
         let left = nearest(self.offset.x, x, 4.0 * GAP, 4.0 * GAP, page.x);
         vec2(left, top.min(end).max(0.0).round())
     }
@@ -293,4 +288,8 @@ impl CodeView {
             );
         }
     }
+}
+
+fn height_of(document: &Document) -> f32 {
+    (document.line_count() + 2) as f32 * LINE_HEIGHT
 }
