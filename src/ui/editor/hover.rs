@@ -52,10 +52,11 @@ fn tooltip(ui: &Ui, code: &CodeResponse, expression: &Expression, cx: &Cx) -> Op
     Some(is_open)
 }
 
-fn value_text(variable: &Variable, ui: &Ui) -> RichText {
+fn value_text(variable: &Variable, ui: &Ui, cx: &Cx) -> RichText {
     let p = palette(ui);
+    let value = variable.text(cx.sessions.hex).unwrap_or_default();
     let (text, color) = match &variable.value {
-        Reading::Value(text) => (text.as_str(), p.strong),
+        Reading::Value(_) => (value.as_str(), p.strong),
         Reading::OptimizedOut => ("<optimized out>", p.dim),
         Reading::Unreadable(cause) => (cause.as_str(), p.warning),
     };
@@ -72,7 +73,7 @@ fn card(ui: &mut Ui, expression: &str, variable: &Variable, session: &Session, c
         .color(p.dim);
     ui.label(egui::WidgetText::concat(
         ui,
-        [name, value_text(variable, ui)],
+        [name, value_text(variable, ui, cx)],
     ));
     ui.horizontal(|ui| {
         let type_name = widgets::shorten(&variable.type_name(), 56);
@@ -81,7 +82,7 @@ fn card(ui: &mut Ui, expression: &str, variable: &Variable, session: &Session, c
             widgets::badge(ui, storage, p.gpu);
         }
         if variable.may_be_stale {
-            widgets::badge(ui, "may be stale", p.warning);
+            widgets::badge(ui, "possibly stale", p.warning);
         }
         if ui
             .add(IconButton::new(Icon::Eye, "Add to Watch").small())
@@ -91,12 +92,12 @@ fn card(ui: &mut Ui, expression: &str, variable: &Variable, session: &Session, c
         }
     });
     if variable.children != Children::None {
-        members(ui, variable, session);
+        members(ui, variable, session, cx);
     }
     cx.slot(ui, Slot::VariableDetail(variable));
 }
 
-fn members(ui: &mut Ui, variable: &Variable, session: &Session) {
+fn members(ui: &mut Ui, variable: &Variable, session: &Session, cx: &Cx) {
     let page = session.members(variable, 0);
     let Some(page) = page.fresh().filter(|page| !page.variables.is_empty()) else {
         return;
@@ -107,7 +108,7 @@ fn members(ui: &mut Ui, variable: &Variable, session: &Session) {
         .show(ui, |ui| {
             for member in page.variables.iter().take(MOST_MEMBERS) {
                 ui.label(RichText::new(&member.name).monospace().weak());
-                ui.add(Label::new(value_text(member, ui)).extend());
+                ui.add(Label::new(value_text(member, ui, cx)).extend());
                 ui.end_row();
             }
         });

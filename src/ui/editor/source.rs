@@ -164,7 +164,7 @@ impl SourcePanel {
         let shown = tab
             .view
             .show(ui, id, document, self.find.matches(), |line| {
-                marks.on(line, self.values.on(line))
+                marks.on(line, self.values.on(line, cx.sessions.hex))
             });
 
         for (line, response) in &shown.gutter {

@@ -77,14 +77,14 @@ impl Values {
         &self.scope
     }
 
-    pub fn on(&self, line: u32) -> Vec<InlineValue> {
+    pub fn on(&self, line: u32, hex: bool) -> Vec<InlineValue> {
         let names = self.scope.names_on(line as usize - 1).into_iter();
-        names.filter_map(|name| self.value_of(name)).collect()
+        names.filter_map(|name| self.value_of(name, hex)).collect()
     }
 
-    fn value_of(&self, name: &str) -> Option<InlineValue> {
+    fn value_of(&self, name: &str, hex: bool) -> Option<InlineValue> {
         let variable = named(&self.locals.value, name)?;
-        let text = variable.value.text()?;
+        let text = variable.text(hex)?;
         // "{...}" and "[16]" say nothing.
         if variable.children != Children::None
             && text.starts_with(['{', '['])
@@ -93,7 +93,7 @@ impl Values {
             return None;
         }
         let doubt = if variable.may_be_stale {
-            " (may be stale)"
+            " (possibly stale)"
         } else {
             ""
         };

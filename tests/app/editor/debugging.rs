@@ -34,6 +34,9 @@ fn the_source_follows_the_program_and_shows_its_values() {
     window.wait_for_exactly("On line 12, total is 14");
     window.press(Key::F11);
     window.wait_for_exactly("On line 6, i is 14");
+    window.menu("View", "Show Integers in Hex");
+    window.wait_for_exactly("On line 6, i is 0xe");
+    window.menu("View", "Show Integers in Hex");
     window.menu("Go", "Calling Frame");
     wait_for_margin(&mut window, 13, "calling line");
     window.wait_for_exactly("On line 11, i is 3");
