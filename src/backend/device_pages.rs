@@ -6,10 +6,11 @@
 
 use std::ops::Range;
 
+use super::control::read_info_line;
 use super::error::{Error, Result};
 use super::gdb::Gdb;
 use crate::mi;
-use crate::model::{Focus, Place};
+use crate::model::{Focus, Place, SourceLine};
 
 /// The driver's unit.
 const DEVICE_PAGE: u64 = 2 << 20;
@@ -80,24 +81,38 @@ pub async fn refuse_host_twins(gdb: &Gdb, place: Place, expression: &str) -> Res
             .split(['.', '-'])
             .next()
             .unwrap_or_default();
-        let address = gdb
-            .at(place, mi::console(&format!("info address {name}")))
-            .await;
-        if !address.is_ok_and(|it| it.console.contains("is static storage")) {
-            continue;
-        }
-        let listed = gdb
-            .at(place, mi::console(&format!("list {name},{name}")))
-            .await;
-        let declaration = listed.map(|it| it.console).unwrap_or_default();
-        let says = |word| declaration.contains(word);
-        if (says("__device__") || says("__constant__")) && !says("__managed__") {
+        if is_declared_on_device(gdb, place, name).await {
             return Err(Error::Refused(format!(
                 "{name} lives on the GPU. Move the focus to a GPU thread to read it."
             )));
         }
     }
     Ok(())
+}
+
+async fn is_declared_on_device(gdb: &Gdb, place: Place, name: &str) -> bool {
+    let ask = async |line: String| {
+        let reply = gdb.at(place, mi::console(&line)).await;
+        reply.map(|it| it.console).unwrap_or_default()
+    };
+    let storage = ask(format!("info address {name}")).await;
+    let is_local = storage.contains("a variable") || storage.contains("multi-location");
+    if storage.is_empty() || is_local {
+        return false;
+    }
+    // Once the module has loaded, the name has a line for the host and one for the device.
+    for found in ask(format!("info line {name}")).await.lines() {
+        let Some(SourceLine { file, line }) = read_info_line(found, &[]) else {
+            continue;
+        };
+        let file = file.display();
+        let declaration = ask(format!("list '{file}':{line},{line}")).await;
+        let says = |word| declaration.contains(word);
+        if (says("__device__") || says("__constant__")) && !says("__managed__") {
+            return true;
+        }
+    }
+    false
 }
 
 /// Where an expression has a name, with its members: `a`, `model.weights`, `p->next`.

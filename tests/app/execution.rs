@@ -31,6 +31,7 @@ fn steps_go_in_out_and_over_with_the_keys_of_vs_code() {
     window.wait_for_exactly("x = 1");
     window.click(&format!("#1 main {}", at("loop")));
     window.wait_for_exactly("i = 1");
+    window.wait_for("(returns here)");
     window.click(&format!("#0 square {}", at("square")));
     window.press_with(Modifiers::SHIFT, Key::F11);
     window.wait_for("Stopped: returned 1");

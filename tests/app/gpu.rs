@@ -32,12 +32,10 @@ impl Story {
             .collect()
     }
 
-    /// With `WARPSCOPE_RECORDINGS` naming a folder, the conversation is saved there.
     fn live(&self) -> (TempDir, Window) {
         let folder = TempDir::new().unwrap();
         let mut line = self.command_line(&build(self.source, folder.path()));
-        if let Some(recordings) = std::env::var_os("WARPSCOPE_RECORDINGS") {
-            let log = PathBuf::from(recordings).join(format!("app-{}.mi", self.name));
+        if let Some(log) = recording(self.name) {
             line.splice(..0, ["--log-file".into(), log.into()]);
         }
         let line: Vec<_> = line.iter().map(OsString::as_os_str).collect();
@@ -62,6 +60,12 @@ impl Story {
         line.splice(..0, ["--debugger".into(), debugger.into()]);
         (self.play)(&mut Window::open(&line));
     }
+}
+
+/// With `WARPSCOPE_RECORDINGS` naming a folder, conversations are saved there.
+fn recording(name: &str) -> Option<PathBuf> {
+    let folder = PathBuf::from(std::env::var_os("WARPSCOPE_RECORDINGS")?);
+    Some(folder.join(format!("app-{name}.mi")))
 }
 
 fn see(window: &mut Window, text: &str) {
@@ -290,7 +294,16 @@ fn a_kernel_logs_refuses_a_bad_condition_and_ends_a_step_with_its_thread() {
 fn device_memory_seen_from_the_host_is_never_zeros() {
     let folder = TempDir::new().unwrap();
     let program = build("spaces.cu", folder.path());
-    let mut window = crate::window!["-b", "cudaLaunchKernel", "-b", "peek", program];
+    let log = recording("spaces").unwrap_or(folder.path().join("log"));
+    let mut window = crate::window![
+        "--log-file",
+        log,
+        "-b",
+        "cudaLaunchKernel",
+        "-b",
+        "peek",
+        program
+    ];
     window.harness.set_size(egui::vec2(1440.0, 1400.0));
     window.wait_for("Stopped: breakpoint");
     window.wait_for(" main spaces.cu:");

@@ -43,6 +43,28 @@ fn classes_pointers_and_long_arrays_open_lazily() {
 }
 
 #[test]
+fn the_instructions_follow_the_selected_frame() {
+    let folder = TempDir::new().unwrap();
+    let program = build("values.cpp", folder.path());
+    let mut window = window!["-b", marked("values.cpp", "inner"), program];
+    window.wait_for("(next)");
+    window.click("New Function or Kernel Breakpoint");
+    window.submit("Name", "free");
+    window.press(egui::Key::F5);
+    window.wait_for("Breakpoint free: bound");
+    window.wait_for(" main values.cpp:29");
+    let main = window
+        .texts()
+        .into_iter()
+        .find(|text| text.contains(" main values.cpp:29"));
+    window.click(&main.unwrap());
+    window.wait_for("values.cpp:29  ·  ");
+    window.wait_until("main's return address", |it| {
+        it.shows("values.cpp:29   }") && it.shows("(returns here)")
+    });
+}
+
+#[test]
 fn containers_are_readable_where_the_debugger_has_printers() {
     let Some(gdb) = tool("gdb") else { return };
     let folder = TempDir::new().unwrap();

@@ -98,7 +98,17 @@ impl Control {
         }
         // Any warp may stand at a breakpoint, and the next resume takes it past without a word.
         let others_ran = !is_step && (is_unwanted || matches!(reason, StopReason::Breakpoint(_)));
-        match self.breakpoints.judge(fields, located, others_ran).await? {
+        let verdict = match self.breakpoints.judge(fields, located, others_ran).await {
+            // A stop too many is better than the one that was waited for passing unseen.
+            Err(Error::Refused(cause)) => {
+                self.gdb
+                    .reporter
+                    .note(format!("Cannot tell whose stop this is: {cause}"));
+                Verdict::Stop(None, located)
+            }
+            other => other?,
+        };
+        match verdict {
             Verdict::NotOurs => {}
             Verdict::Pass => is_unwanted = true,
             Verdict::Stop(ours, thread) => {
@@ -118,7 +128,15 @@ impl Control {
             };
             self.report(reason, located).await
         } else if is_step {
-            self.end_step(reason, located, is_unwanted).await
+            match self.end_step(reason, located, is_unwanted).await {
+                Err(Error::Refused(cause)) if !self.gdb.is_running() => {
+                    self.gdb
+                        .reporter
+                        .note(format!("The step may not be complete: {cause}"));
+                    self.report(StopReason::Step, located).await
+                }
+                other => other,
+            }
         } else if is_unwanted {
             self.go_on(located, "-exec-continue", 0).await
         } else {

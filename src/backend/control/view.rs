@@ -129,7 +129,7 @@ pub async fn read_view(
         Ok(stack) => stack.fields.items("stack").map(read_frame).collect(),
         // A smashed stack fails the whole list, and the innermost frame is still known.
         Err(Error::Refused(_)) => {
-            let top = gdb.at(place, "-stack-info-frame").await?;
+            let top = gdb.at(place, "-stack-info-frame").await.unwrap_or_default();
             top.fields
                 .child("frame")
                 .map(read_frame)

@@ -22,7 +22,7 @@ impl Query for Disassemble {
         let (start, end) = (self.0, self.0.saturating_add(BYTES_WITHOUT_SYMBOL));
         let whole = gdb.at(place, format!("-data-disassemble -a {start:#x} -- 4"));
         let reply = match whole.await {
-            Err(Error::Refused(cause)) if cause.starts_with("No function") => {
+            Err(Error::Refused(cause)) if cause.contains("No function") => {
                 let range = format!("-data-disassemble -s {start:#x} -e {end:#x} -- 4");
                 gdb.at(place, range).await
             }

@@ -7,7 +7,8 @@ use crate::mi;
 
 /// `None` where the program has the user's own path, or nothing that is surely the same file.
 pub async fn built_as(gdb: &Gdb, file: &Path, mapped: Option<&Path>) -> Option<PathBuf> {
-    let name = file.file_name()?.to_str()?;
+    // gdb itself matches a relative path by its end.
+    let name = file.file_name().filter(|_| file.is_absolute())?.to_str()?;
     // gdb's patterns are of the basic kind, so the exact name is checked below.
     let pattern: String = name
         .chars()
