@@ -37,15 +37,20 @@ impl Survey {
         let fetched = session.fetch(Residents);
         self.is_fresh = fetched.fresh().is_some();
         self.error = fetched.fresh_error().map(str::to_owned);
-        let (Some(source), Some(reason), true) = (fetched.value, session.reason(), self.is_fresh)
-        else {
-            return;
+        let is_known = |it: &Rc<_>| {
+            self.source
+                .as_ref()
+                .is_some_and(|known| Rc::ptr_eq(known, it))
         };
-        let is_new = !(self.source.as_ref()).is_some_and(|known| Rc::ptr_eq(known, &source));
-        if is_new {
-            self.begin(source, reason);
+        if let Some(source) = fetched.value.filter(|it| self.is_fresh && !is_known(it)) {
+            self.begin(source, session);
+            self.whereabouts = Whereabouts::of(&self.state);
         }
-        if self.take_details(session) | self.take_code(session, reason) | is_new {
+    }
+
+    /// Call it after [`Self::advance`], for the exceptions, callers and barriers.
+    pub fn refine(&mut self, session: &Session) {
+        if self.is_fresh && (self.take_details(session) | self.take_code(session)) {
             self.whereabouts = Whereabouts::of(&self.state);
         }
     }
@@ -68,9 +73,13 @@ impl Survey {
         self.is_fresh
     }
 
-    /// Whether exceptions, callers or barriers are still to come.
-    pub fn is_refining(&self) -> bool {
-        !self.details.is_empty() || self.code.is_some()
+    /// What the picture still lacks.
+    pub fn refining(&self) -> Option<&'static str> {
+        match self.details.front() {
+            Some((_, Details(next))) if next[0].may_have_faulted => Some("reading exceptions…"),
+            Some(_) => Some("reading callers…"),
+            None => self.code.as_ref().map(|_| "finding barriers…"),
+        }
     }
 
     pub fn error(&self) -> Option<&str> {
@@ -89,7 +98,7 @@ impl Survey {
         seen.into_iter().flatten().copied().filter(is_gone)
     }
 
-    fn begin(&mut self, source: Rc<GpuState>, reason: &StopReason) {
+    fn begin(&mut self, source: Rc<GpuState>, session: &Session) {
         self.state = GpuState::clone(&source);
         self.source = Some(source);
         self.edition += 1;
@@ -101,7 +110,7 @@ impl Survey {
                 seen.insert(block[0].id.block);
             }
         }
-        let may_have_faulted = matches!(reason, StopReason::Exception(_));
+        let may_have_faulted = matches!(session.reason(), Some(StopReason::Exception(_)));
         let is_foreign = |site: &Site| site.line.as_ref().is_none_or(is_library);
         let is_foreign: Vec<_> = self.state.sites.iter().map(is_foreign).collect();
         let want = |(index, warp): (usize, &Warp)| {
@@ -115,13 +124,16 @@ impl Survey {
             };
             is_wanted.then_some((index, wanted))
         };
-        let wanted: Vec<_> = self
+        let mut wanted: Vec<_> = self
             .state
             .warps
             .iter()
             .enumerate()
             .filter_map(want)
             .collect();
+        let focus = session.view().and_then(|view| view.focus.gpu());
+        let focused = focus.map(|it| self.state.block_range(it.kernel, it.block));
+        wanted.sort_by_key(|(index, _)| !focused.as_ref().is_some_and(|it| it.contains(index)));
         let query = |chunk: &[(usize, Wanted)]| {
             let (indices, wanted) = chunk.iter().cloned().unzip();
             (indices, Details(wanted))
@@ -164,8 +176,9 @@ impl Survey {
         }
     }
 
-    fn take_code(&mut self, session: &Session, reason: &StopReason) -> bool {
-        let Some(code) = self.code.as_ref().filter(|_| self.details.is_empty()) else {
+    fn take_code(&mut self, session: &Session) -> bool {
+        let code = self.code.as_ref().filter(|_| self.details.is_empty());
+        let Some((code, reason)) = code.zip(session.reason()) else {
             return false;
         };
         // nvdisasm holds the debugger up for half a second, so everything else goes first.

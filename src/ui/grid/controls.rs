@@ -82,7 +82,7 @@ pub fn value_keys(ui: &mut Ui, column: &ColumnSummary) {
         (column.infinities, "Inf", colors::infinite(p)),
     ];
     for (count, name, color) in odd.into_iter().filter(|it| it.0 > 0) {
-        key(ui, color, &format!("{name} {}", thousands(count as u64)));
+        key(ui, color, &format!("{} {name}", thousands(count as u64)));
     }
 }
 

@@ -47,15 +47,10 @@ pub fn show(ui: &mut Ui, cx: &Cx, scene: Scene) {
                     name.unwrap_or_default(),
                     counted(threads, "resident thread"),
                 );
-                let row = Row::new(&format!("{name}: {threads}"))
-                    .text(theme::strong(&name))
-                    .detail(threads.as_str())
-                    .show_with(ui, |ui| {
-                        if scene.survey.is_refining() {
-                            controls::note(ui, "looking closer…");
-                        }
-                    });
-                drop(row);
+                let label = format!("{name}: {threads}");
+                let row = Row::new(&label).text(theme::strong(name)).detail(threads);
+                row.trailing(scene.survey.refining().unwrap_or_default())
+                    .show(ui);
             }
             Entry::Group(index, total) => {
                 let group = &whereabouts.groups[index];

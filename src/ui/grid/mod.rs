@@ -62,6 +62,7 @@ fn scene<'a>(
     let view = session.last_view()?;
     let survey = surveys.entry(session.id).or_default();
     survey.advance(session);
+    survey.refine(session);
     Some(Scene {
         session,
         view,

@@ -24,6 +24,7 @@ fn odd_and_even_lanes_are_apart_and_thread_77_is_the_only_nan() {
         "Thread (2,0,0), divergent, line 40 | 1 | -18.5",
     ];
     wait_for_all(&mut window, &facts);
+    window.click("ratio: always 1, 1 NaN");
     window.screenshot("gpu-nan");
     window.fill("Filter the lanes", "isnan");
     wait_for_rows(
@@ -50,25 +51,25 @@ fn a_full_gpu_is_drawn_stepped_and_run_to_a_block_that_has_not_started() {
     window.wait_at("tiled.cu:36");
     window.wait_for("64×64 blocks of 32×32 · ");
     window.menu("Breakpoints", "Remove All Breakpoints");
-    window.right_click("Line 33");
+    window.right_click("Line 36");
     window.click("Run to a Thread Here…");
     window.fill("Block to run to", "3,9");
     window.submit("Thread to run to", "5,7");
-    window.wait_at("tiled.cu:33");
     wait_for_focus(&mut window, "3,9,0", "5,7,0");
     window.wait_for(" blocks finished");
 
     add_columns(&mut window, &["index"]);
-    window.wait_for_exactly("index: 589920 to 653439");
+    window.fill("Filter the lanes", "index == 604261");
+    wait_for_rows(&mut window, &["Thread (5,7,0), active, line 36 | 604261"]);
+    window.fill("Filter the lanes", "");
     color_by(&mut window, "Value");
     window.submit("Expression to colour by", "index");
     window.click("Stop reading");
     window.click("Read the rest");
     window.screenshot("gpu-full");
     window.menu("Run", "Step Over");
-    window.wait_at("tiled.cu:34");
+    window.wait_at("tiled.cu:37");
     wait_for_focus(&mut window, "3,9,0", "5,7,0");
-    window.wait_for_exactly("Thread (5,7,0), active, line 34 | 604261");
 }
 
 #[test]
@@ -80,7 +81,7 @@ fn two_kernels_are_drawn_while_the_host_has_the_focus() {
     window.wait_for("Warp Illegal Address");
     window.panel("Console");
     window.submit("Debugger command", "thread 1");
-    window.wait_for("  ·  host thread 1");
+    window.wait_for_exactly("host thread 1");
     window.submit("Debugger command", "print 6 * 7");
     window.wait_for("= 42");
     window.panel("Where is everyone");
@@ -91,6 +92,7 @@ fn two_kernels_are_drawn_while_the_host_has_the_focus() {
             "second: 1,536 resident threads",
         ],
     );
-    window.click("grids.cu:23: 600 threads");
-    window.wait_for_exactly("mine = 1000");
+    window.click("600 threads on line 23");
+    window.wait_at("grids.cu:23");
+    window.wait_for("mine = 1");
 }

@@ -1,5 +1,6 @@
 //! The Lanes panel: expressions as columns, over the focused warp or its whole block.
 
+mod header;
 mod heat;
 mod rows;
 mod table;

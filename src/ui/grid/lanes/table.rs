@@ -1,28 +1,25 @@
-//! Draws the table: a header with each column's summary, and the rows in view.
+//! Draws the table's rows that are in view.
 
 use egui::text::{LayoutJob, TextWrapping};
-use egui::{
-    Align2, Color32, FontId, Rangef, Rect, Response, Role, ScrollArea, Sense, Ui, UiBuilder, Vec2,
-    WidgetInfo, pos2, vec2,
-};
+use egui::{Align2, Color32, FontId, Rangef, Rect, Response, ScrollArea, Ui, UiBuilder, vec2};
 
+use super::header;
 use super::rows::{Line, Order, Rows, SortKey};
-use crate::diagnosis::counted;
 use crate::model::{ColumnSummary, GpuThread, LaneState, LaneValue};
 use crate::ui::feature::Cx;
 use crate::ui::grid::words::{describe_lane, short_position};
 use crate::ui::grid::{colors, focus_on};
 use crate::ui::theme::{self, GAP, GAP_SMALL, ROW_HEIGHT, palette};
-use crate::ui::widgets::{self, Icon, IconButton, Row};
+use crate::ui::widgets::{self, Icon, Row};
 
 const HEADER_HEIGHT: f32 = 52.0;
 /// Of the thread, its state, and its line.
-const FIXED_WIDTHS: [f32; 3] = [62.0, 84.0, 48.0];
+pub const FIXED_WIDTHS: [f32; 3] = [58.0, 88.0, 48.0];
 const COLUMN_WIDTH: Rangef = Rangef {
     min: 116.0,
     max: 240.0,
 };
-const DOUBT: &str = "The debugger may have read a register that has been reused since.";
+pub const DOUBT: &str = "The debugger may have read a register that has been reused since.";
 
 pub enum Request {
     Sort(SortKey),
@@ -37,20 +34,23 @@ pub struct Table {
     focus: Option<(GpuThread, usize)>,
     chosen: Option<usize>,
     order: Order,
-    /// For each axis, what is to be scrolled into view and for how many more frames.
-    /// A scroll area does not go past what it held in the last frame.
-    wanted: [Option<(Rangef, u8)>; 2],
-    offset: Vec2,
 }
 
 /// Where the columns are: the fixed ones, then the expressions.
 #[derive(Clone, Copy)]
-struct Columns {
+pub struct Columns {
     width: f32,
+    /// The first column stays here when the others scroll.
+    left: f32,
 }
 
 impl Columns {
-    fn cell(self, row: Rect, index: usize) -> Rect {
+    pub fn cell(self, row: Rect, index: usize) -> Rect {
+        if index == 0 {
+            return row
+                .with_min_x(self.left)
+                .with_max_x(self.left + FIXED_WIDTHS[0]);
+        }
         let edge = |index: usize| {
             let fixed: f32 = FIXED_WIDTHS.iter().take(index).sum();
             row.left() + fixed + self.width * index.saturating_sub(FIXED_WIDTHS.len()) as f32
@@ -58,7 +58,14 @@ impl Columns {
         row.with_min_x(edge(index)).with_max_x(edge(index + 1))
     }
 
-    fn value(self, row: Rect, column: usize) -> Rect {
+    /// Call it once the first column is drawn.
+    pub fn clip_to_the_rest(self, ui: &mut Ui) {
+        ui.shrink_clip_rect(Rect::everything_right_of(
+            self.left + FIXED_WIDTHS[0] + GAP_SMALL,
+        ));
+    }
+
+    pub fn value(self, row: Rect, column: usize) -> Rect {
         self.cell(row, FIXED_WIDTHS.len() + column)
     }
 }
@@ -74,7 +81,10 @@ impl Table {
     ) -> Option<Request> {
         let (fixed, count) = (FIXED_WIDTHS.iter().sum::<f32>(), rows.columns.len() as f32);
         let width = COLUMN_WIDTH.clamp(((ui.available_width() - fixed) / count.max(1.0)).floor());
-        let columns = Columns { width };
+        let columns = Columns {
+            width,
+            left: ui.cursor().left(),
+        };
         let total = (fixed + width * count).max(ui.available_width());
         let height = if rows.columns.is_empty() {
             ROW_HEIGHT + 2.0
@@ -85,15 +95,25 @@ impl Table {
         if rows.shown.is_empty() && !rows.is_reading {
             widgets::empty_state(ui, Icon::Funnel, "No lane passes the filter.");
         }
-        self.notice_changes(rows, columns, order, chosen);
-        let mut area = ScrollArea::both().id_salt("lanes").auto_shrink(false);
-        if let Some(offset) = self.reveal(ui.available_size()) {
-            area = area.scroll_offset(offset);
-            ui.request_repaint();
-        }
+        let (new_row, new_column) = self.notice_changes(rows, order, chosen);
+        let area = ScrollArea::both().id_salt("lanes").auto_shrink(false);
         let focused = rows.all.iter().find(|line| rows.has_focus(line));
         let shown = area.show_rows(ui, ROW_HEIGHT, rows.shown.len(), |ui, visible| {
             ui.set_width(total);
+            let (content, view) = (ui.max_rect(), ui.clip_rect());
+            let row_at =
+                |it: usize| content.top() + (it as f32 - visible.start as f32) * ROW_HEIGHT;
+            let y = new_row.map(|it| Rangef::new(row_at(it), row_at(it + 1)));
+            let x = new_column.map(|it| columns.value(content, it).x_range());
+            if x.is_some() || y.is_some() {
+                let x = x.map(|x| Rangef::new(x.min - FIXED_WIDTHS[0], x.max));
+                let middle = Rect::from_pos(view.center());
+                let target = Rect::from_x_y_ranges(
+                    x.unwrap_or(middle.x_range()),
+                    y.unwrap_or(middle.y_range()),
+                );
+                ui.scroll_to_rect_animation(target, None, egui::style::ScrollAnimation::none());
+            }
             for line in visible.map(|position| &rows.all[rows.shown[position]]) {
                 let is_elsewhere = focused.is_some_and(|it| it.source != line.source);
                 let response =
@@ -103,56 +123,41 @@ impl Table {
                 }
             }
         });
-        self.offset = shown.state.clamped_offset();
-        let whole = Rect::from_min_size(top.min - vec2(self.offset.x, 0.0), vec2(total, height));
+        let whole = Rect::from_min_size(
+            top.min - vec2(shown.state.unclamped_offset().x, 0.0),
+            vec2(total, height),
+        );
         let mut ui = ui.new_child(UiBuilder::new().max_rect(whole));
         ui.shrink_clip_rect(top);
-        header(&mut ui, rows, columns, order, chosen)
+        header::show(&mut ui, rows, columns, order, chosen)
     }
 
+    /// The row and the column to scroll to, after a change of focus, order or chosen column.
     fn notice_changes(
         &mut self,
         rows: &Rows,
-        columns: Columns,
         order: &Order,
         chosen: Option<usize>,
-    ) {
-        let row = |position: usize| {
-            let top = position as f32 * ROW_HEIGHT;
-            (Rangef::new(top, top + ROW_HEIGHT), 2)
-        };
+    ) -> (Option<usize>, Option<usize>) {
+        let mut row = None;
         let focus = rows.scene.view.focus.gpu().map(|it| (it, rows.all.len()));
         if std::mem::replace(&mut self.focus, focus) != focus {
-            let position = rows
+            row = rows
                 .shown
                 .iter()
                 .position(|&it| rows.has_focus(&rows.all[it]));
-            self.wanted[1] = position.map(row);
         }
         if self.order != *order {
             self.order = order.clone();
-            self.wanted[1] = Some(row(0));
+            row = Some(0);
         }
-        if std::mem::replace(&mut self.chosen, chosen) != chosen {
-            self.wanted[0] = chosen.map(|it| (columns.value(Rect::ZERO, it).x_range(), 2));
-        }
-    }
-
-    fn reveal(&mut self, room: Vec2) -> Option<Vec2> {
-        let mut offset = None;
-        for (axis, wanted) in self.wanted.iter_mut().enumerate() {
-            if let Some((span, frames)) = *wanted {
-                let at = &mut offset.get_or_insert(self.offset)[axis];
-                *at = at.clamp((span.max - room[axis]).min(span.min), span.min);
-                *wanted = frames.checked_sub(1).map(|frames| (span, frames));
-            }
-        }
-        offset
+        let is_new = std::mem::replace(&mut self.chosen, chosen) != chosen;
+        (row, chosen.filter(|_| is_new))
     }
 }
 
 /// One line, cut short to fit. Returns where it is.
-fn text(ui: &Ui, cell: Rect, align: Align2, text: &str, font: FontId, color: Color32) -> Rect {
+pub fn text(ui: &Ui, cell: Rect, align: Align2, text: &str, font: FontId, color: Color32) -> Rect {
     let cell = cell.shrink2(vec2(GAP, 0.0));
     let mut job = LayoutJob::simple_singleline(text.to_owned(), font, color);
     job.wrap = TextWrapping::truncate_at_width(cell.width());
@@ -160,176 +165,6 @@ fn text(ui: &Ui, cell: Rect, align: Align2, text: &str, font: FontId, color: Col
     let rect = align.align_size_within_rect(galley.size(), cell);
     ui.painter().galley(rect.min, galley, color);
     rect
-}
-
-fn header(
-    ui: &mut Ui,
-    rows: &Rows,
-    columns: Columns,
-    order: &Order,
-    chosen: Option<usize>,
-) -> Option<Request> {
-    let p = palette(ui);
-    let rect = ui.max_rect();
-    let top = rect.with_max_y(rect.top() + ROW_HEIGHT + 2.0);
-    (ui.painter()).hline(rect.x_range(), rect.bottom() - 0.5, (1.0, p.border));
-    let fixed = [
-        (SortKey::Thread, "thread"),
-        (SortKey::State, "state"),
-        (SortKey::Line, "line"),
-    ];
-    let named = (rows.columns.iter()).map(|it| (SortKey::Column(it.clone()), it.as_str()));
-    let mut request = None;
-    for (index, (key, name)) in fixed.into_iter().chain(named).enumerate() {
-        let (cell, is_fixed) = (columns.cell(top, index), index < FIXED_WIDTHS.len());
-        let button = ui.interact(cell, ui.scope_id().with(("sort", index)), Sense::click());
-        button.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Sort by {name}")));
-        let (font, color) = match is_fixed {
-            true => (
-                theme::small_font(),
-                if button.hovered() { p.strong } else { p.dim },
-            ),
-            false => (theme::mono_font(), p.strong),
-        };
-        let room = cell.with_max_x(cell.right() - if is_fixed { 0.0 } else { 28.0 });
-        let written = text(ui, room, Align2::LEFT_CENTER, name, font, color);
-        if order.key == key && (key != SortKey::Thread || order.is_descending) {
-            let arrow = if order.is_descending {
-                Icon::ArrowDown
-            } else {
-                Icon::ArrowUp
-            };
-            widgets::paint_icon(
-                ui.painter(),
-                written.right_center() + vec2(GAP, 0.0),
-                arrow,
-                11.0,
-                p.accent,
-            );
-        }
-        if button.clicked() {
-            request = Some(Request::Sort(key));
-        }
-    }
-    let below = rect
-        .with_min_y(top.bottom() - GAP_SMALL)
-        .with_max_y(rect.bottom() - 2.0);
-    for (column, name) in rows.columns.iter().enumerate() {
-        let cell = columns.value(rect, column);
-        ui.painter()
-            .vline(cell.left(), cell.y_range(), (1.0, p.border));
-        if chosen == Some(column) && rows.columns.len() > 1 {
-            ui.painter()
-                .hline(cell.x_range(), cell.bottom() - 1.0, (2.0, p.accent));
-        }
-        let label = format!("Remove the column {name}");
-        let place =
-            Rect::from_center_size(pos2(cell.right() - 13.0, top.center().y), vec2(18.0, 18.0));
-        if ui
-            .place(place, IconButton::new(Icon::X, &label).small())
-            .clicked()
-        {
-            request = Some(Request::Remove(name.clone()));
-        }
-        if let Some(it) = rows.summaries.get(column)
-            && summary(ui, columns.value(below, column), name, it).clicked()
-        {
-            request = Some(Request::Choose(name.clone()));
-        }
-    }
-    if rows.columns.is_empty() {
-        let rest = top.with_min_x(columns.value(top, 0).left());
-        let hint = "Add an expression or a watch to see it in every lane.";
-        text(
-            ui,
-            rest,
-            Align2::LEFT_CENTER,
-            hint,
-            theme::small_font(),
-            p.faint,
-        );
-    } else {
-        let count = match counted(rows.all.len() as u64, "thread") {
-            all if rows.shown.len() == rows.all.len() => all,
-            all => format!("{} of {all}", rows.shown.len()),
-        };
-        let place = below.with_max_x(columns.value(below, 0).left());
-        let place = text(
-            ui,
-            place,
-            Align2::LEFT_BOTTOM,
-            &count,
-            theme::small_font(),
-            p.faint,
-        );
-        let label = ui.interact(place, ui.scope_id().with("count"), Sense::hover());
-        label.widget_info(|| WidgetInfo::labeled(Role::Label, true, &count));
-    }
-    request
-}
-
-fn summary(ui: &Ui, cell: Rect, name: &str, column: &ColumnSummary) -> Response {
-    let p = palette(ui);
-    let range = column.range.map(|(low, high)| match low == high {
-        true => format!("always {low}"),
-        false => format!("{low} to {high}"),
-    });
-    let short = column.range.filter(|(low, high)| low != high);
-    let short = short.map(|(low, high)| format!("{} to {}", low.rounded(), high.rounded()));
-    let counts = [
-        (column.nans, format!("{} NaN", column.nans), p.error),
-        (
-            column.infinities,
-            format!("{} Inf", column.infinities),
-            p.error,
-        ),
-        (
-            column.outliers,
-            counted(column.outliers as u64, "outlier"),
-            p.warning,
-        ),
-        (column.doubtful, "possibly stale".into(), p.dim),
-    ];
-    let (upper, mut lower) = cell.split_top_bottom_at_fraction(0.5);
-    let mut words: Vec<_> = range.into_iter().collect();
-    if let Some(range) = short.as_ref().or(words.first()) {
-        text(
-            ui,
-            upper,
-            Align2::LEFT_CENTER,
-            range,
-            theme::small_font(),
-            p.dim,
-        );
-    }
-    for (_, count, color) in counts.into_iter().filter(|it| it.0 > 0) {
-        if lower.width() > 3.0 * GAP {
-            lower.min.x = text(
-                ui,
-                lower,
-                Align2::LEFT_CENTER,
-                &count,
-                theme::small_font(),
-                color,
-            )
-            .right()
-                - 2.0;
-        }
-        words.push(count);
-    }
-    let words = match words.is_empty() {
-        true => format!("{name}: no numbers"),
-        false => format!("{name}: {}", words.join(", ")),
-    };
-    let response = ui.interact(cell, ui.scope_id().with(("summary", name)), Sense::click());
-    response.widget_info(|| WidgetInfo::labeled(Role::Button, true, &words));
-    response.on_hover_ui(|ui| {
-        ui.label(&words);
-        if column.doubtful > 0 {
-            ui.weak(DOUBT);
-        }
-        ui.weak("Click to show it in the heat map.");
-    })
 }
 
 fn row(ui: &mut Ui, rows: &Rows, line: &Line, columns: Columns, is_elsewhere: bool) -> Response {
@@ -368,6 +203,8 @@ fn row(ui: &mut Ui, rows: &Rows, line: &Line, columns: Columns, is_elsewhere: bo
         theme::mono_font(),
         ink,
     );
+
+    columns.clip_to_the_rest(ui);
 
     let state = columns.cell(rect, 1);
     let swatch = Rect::from_center_size(state.left_center() + vec2(GAP + 4.0, 0.0), vec2(8.0, 8.0));

@@ -150,8 +150,8 @@ pub fn legend(ui: &mut Ui, colors: &Colors, sheets: &[Sheet], expression: Option
             let swatch = key(ui, absent_fill(p), &absences.join(" or "));
             (ui.painter()).rect_stroke(swatch, 2, (1.0, p.border), egui::StrokeKind::Inside);
         }
-        if colors.survey.is_refining() {
-            note(ui, "looking closer…");
+        if let Some(text) = colors.survey.refining() {
+            note(ui, text);
         }
     });
 }

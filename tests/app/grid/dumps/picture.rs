@@ -72,6 +72,9 @@ fn a_hang_shows_one_thread_apart_from_those_at_the_barrier() {
     if !window.shows("cuda-gdb 12.4") {
         window.wait_for_exactly("faults.cu:27: 95 threads, at a barrier");
     }
+    window.click("1 thread on line 26");
+    wait_for_focus(&mut window, "3,0,0", "37,0,0");
+    window.focus_thread("3,0,0", "0,0,0");
     window.click("faults.cu:26: 1 thread");
     wait_for_focus(&mut window, "3,0,0", "37,0,0");
     window.screenshot("everyone-hang");
