@@ -256,6 +256,8 @@ impl Host {
 
     /// Whether the host has turned a tunnel's connection down.
     pub fn forbids_tunnels(&self) -> bool {
+        // The round trip gives ssh's words time to arrive.
+        self.check().ok();
         let errors = self.far_end().map(Remote::transport_errors);
         errors.is_ok_and(|errors| errors.contains("administratively prohibited"))
     }

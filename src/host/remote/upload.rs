@@ -166,7 +166,10 @@ impl Remote {
         match broken {
             Broken::Interrupted(error) => error,
             Broken::TimedOut => HostError::Other(format!("nothing moved for {QUIET_LIMIT:?}")),
-            Broken::Ended => self.ended(channel.errors().last_words()),
+            Broken::Ended => {
+                let words = Some(channel.errors().last_words()).filter(|it| !it.is_empty());
+                self.ended(words.unwrap_or_else(|| "the far end broke off".to_owned()))
+            }
         }
     }
 }

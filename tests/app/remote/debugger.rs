@@ -1,5 +1,6 @@
 //! The whole debugger elsewhere: `--ssh` and `pipeTransport`.
 
+use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
@@ -90,6 +91,8 @@ pub struct Spinner(pub(super) Owned);
 impl Spinner {
     pub fn start(far: &Far) -> Self {
         let mut command = Command::new(&far.program);
+        // As from a shell. A server interrupts by signalling the group of that id.
+        command.process_group(0);
         Self(Owned(
             command.arg("spin").stdout(Stdio::null()).spawn().unwrap(),
         ))

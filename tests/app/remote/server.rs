@@ -149,10 +149,11 @@ fn any_name_is_uploaded_with_rsync_or_without() {
 #[test]
 fn a_login_script_that_prints_does_not_break_an_upload() {
     let far = far!();
-    far.sshd.configure_server(
-        "ForceCommand echo Welcome; eval \"$SSH_ORIGINAL_COMMAND\"",
-        "/usr/bin:/bin",
-    );
+    let folders = "/usr/lib/openssh:/usr/libexec/openssh:/usr/lib/ssh";
+    let lines =
+        "Subsystem sftp sftp-server\nForceCommand echo Hello; eval \"$SSH_ORIGINAL_COMMAND\"";
+    far.sshd
+        .configure_server(lines, &format!("/usr/bin:/bin:{folders}"));
     let mut window = far.autostart(UPLOAD, json!({}));
     window.wait_at(LINE);
 }

@@ -103,10 +103,14 @@ impl Sshd {
 
     /// `lines` win over the rig's own. `{}` stands for the rig's folder.
     pub fn configure_server(&self, lines: &str, path: &str) {
+        let sftp = match lines.contains("Subsystem") {
+            true => "",
+            false => "Subsystem sftp internal-sftp",
+        };
         let text = format!(
             "{lines}\nHostKey {{}}/host-key\nAuthorizedKeysFile {{}}/authorized_keys\n\
              StrictModes no\nPermitRootLogin yes\nPasswordAuthentication yes\nPermitUserRC no\n\
-             KbdInteractiveAuthentication no\nSubsystem sftp internal-sftp\n\
+             KbdInteractiveAuthentication no\n{sftp}\n\
              SetEnv HOME={{}}/home TMPDIR={{}}/tmp PATH={path} LD_PRELOAD={{}}/preload.so\n"
         );
         self.write("sshd_config", &self.fill_in(&text));
