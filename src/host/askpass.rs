@@ -16,6 +16,10 @@ use crate::model::{EnvChange, SshQuestion, SshQuestionKind};
 
 const SOCKET_VARIABLE: &str = "WARPSCOPE_ASKPASS";
 
+/// A pipe program such as srun passes its environment on, and the far end must not ask us.
+pub(super) const FORGET_SCRIPT: &str =
+    r#"[ -z "$WARPSCOPE_ASKPASS" ] || unset WARPSCOPE_ASKPASS SSH_ASKPASS SSH_ASKPASS_REQUIRE"#;
+
 static NEXT_ID: AtomicU64 = AtomicU64::new(0);
 
 /// `Some` when OpenSSH started this process as its `SSH_ASKPASS`: exit with it.

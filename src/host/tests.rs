@@ -128,7 +128,7 @@ fn programs_get_their_arguments_folder_and_variables() {
         assert_eq!(host.which("sh"), which::which("sh").ok());
         assert_eq!(host.which("no-such-program"), None);
         assert_eq!(host.env("PATH"), std::env::var("PATH").ok());
-        assert_eq!(host.env("NO_SUCH_VARIABLE"), None);
+        assert_eq!(host.env("WARPSCOPE_ASKPASS"), None);
     }
 }
 

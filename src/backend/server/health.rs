@@ -1,5 +1,7 @@
 //! Noticing a dropped link, and telling it from a failure of the debugger.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rustix::process::Signal;
@@ -8,7 +10,7 @@ use tokio::time::{sleep, timeout};
 use crate::backend::connection::Connection;
 use crate::backend::error::{Error, Result};
 use crate::backend::prepare::Prepared;
-use crate::host::{Cancel, Host};
+use crate::host::Host;
 use crate::model::Ending;
 
 /// A closed link is known at once. A silent one is not worth waiting for here.
@@ -17,7 +19,7 @@ const CHECK_LIMIT: Duration = Duration::from_secs(3);
 pub struct Health {
     remote_hosts: Vec<Host>,
     /// Of a session that has a server.
-    hung_up: Option<Cancel>,
+    hung_up: Option<Arc<AtomicBool>>,
 }
 
 /// Whether the debugger is saying that its server has gone. While the program runs, that is all
@@ -40,7 +42,10 @@ impl Health {
 
     fn server_error(&self) -> Option<Error> {
         let text = "The connection to the server was lost: it has ended, or the network dropped.";
-        (self.hung_up.as_ref()?.is_cancelled()).then(|| Error::refused(text))
+        self.hung_up
+            .as_ref()?
+            .load(Ordering::Relaxed)
+            .then(|| Error::refused(text))
     }
 
     /// A debugger behind a silent link would otherwise be waited for for ever.

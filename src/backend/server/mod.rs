@@ -6,9 +6,11 @@ mod health;
 mod port;
 mod qnx;
 
+use std::cell::OnceCell;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use self::health::Health;
 
@@ -24,7 +26,7 @@ use super::start::{load_symbols, run_setup_commands, text};
 use super::thread::{OnOutput, Setup};
 use crate::host::{Cancel, Host, Spawn, Terminal};
 use crate::mi::Stream;
-use crate::model::{EnvChange, Plan, Server};
+use crate::model::{EnvChange, Server};
 
 /// In the debugger's scratch folder: what it runs to get a server on stdio, and what that prints.
 const SERVER_SCRIPT: &str = "server.sh";
@@ -38,9 +40,9 @@ pub struct Link {
     started: Option<Autostarted>,
     /// A QNX sysroot's folders, which all may hold libraries.
     library_folders: Vec<PathBuf>,
-    listening: std::cell::OnceCell<Listening>,
+    listening: OnceCell<Listening>,
     /// Set when a server that was connected has gone.
-    hung_up: Cancel,
+    hung_up: Arc<AtomicBool>,
 }
 
 impl Link {
@@ -75,8 +77,8 @@ impl Link {
         Ok(Self {
             started: started.transpose()?,
             library_folders,
-            listening: Default::default(),
-            hung_up: Cancel::default(),
+            listening: OnceCell::new(),
+            hung_up: Arc::default(),
         })
     }
 
@@ -121,7 +123,7 @@ impl Link {
         let hung_up = self.hung_up.clone();
         gdb.on_complaint(Box::new(move |complaint| {
             if health::is_hang_up(complaint) {
-                hung_up.cancel();
+                hung_up.store(true, Ordering::Relaxed);
             }
         }));
         load_image(gdb, &server.image_and_symbols).await?;
@@ -223,7 +225,7 @@ impl Link {
         prepared: &Prepared,
         server: &Server,
     ) -> Result<&'static str> {
-        let plan: &Plan = &prepared.setup.plan;
+        let plan = &prepared.setup.plan;
         let search_path = qnx::search_path(plan, &self.library_folders)?;
         console_lines(gdb, &[search_path]).await?;
         run_setup_commands(gdb, &plan.setup_commands).await?;

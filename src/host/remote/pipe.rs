@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::host::Spawn;
+use crate::host::askpass::FORGET_SCRIPT;
 use crate::host::shell::{portable_line, portable_words};
 use crate::model::PipeTransport;
 
@@ -32,6 +33,7 @@ impl Pipe {
     }
 
     pub fn spawn(&self, script: &str) -> Spawn {
+        let script = &format!("{FORGET_SCRIPT}\n{script}");
         let line = portable_line(script);
         let mut arguments = self.transport.arguments.clone();
         if !arguments.iter().any(|text| text.contains(PLACEHOLDER)) {

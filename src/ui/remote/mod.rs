@@ -1,11 +1,11 @@
-//! The dialog for what OpenSSH asks: passwords, passphrases and unknown host keys.
+//! The dialog for what OpenSSH asks, and the badge that says where a program runs.
 
 use egui::{Context, Label, Margin, RichText, TextEdit, Ui};
 
-use super::feature::{Cx, Feature};
+use super::feature::{Cx, Feature, Slot};
 use super::theme::{self, palette};
 use super::widgets::{self, card, dialog, dialog_buttons, primary_button};
-use crate::model::{SshQuestion, SshQuestionKind};
+use crate::model::{Machine, SshQuestion, SshQuestionKind, Target};
 use crate::session::{Options, Sessions};
 
 const WIDTH: f32 = 520.0;
@@ -41,6 +41,25 @@ impl RemoteFeature {
 }
 
 impl Feature for RemoteFeature {
+    /// A session names its debugger's machine itself.
+    fn slot(&mut self, slot: &Slot, ui: &mut Ui, cx: &Cx) {
+        if !matches!(slot, Slot::StatusBar) {
+            return;
+        }
+        let (text, meaning) = match cx.session().map(|session| &session.plan.target) {
+            Some(Target::Server(server)) => (
+                format!("server on {}", server.host),
+                "The program runs there, under cuda-gdbserver.",
+            ),
+            None if cx.sessions.machine != Machine::Local => (
+                format!("ssh {}", cx.sessions.machine.label()),
+                "The debugger runs there, and programs, dumps and processes are that machine's.",
+            ),
+            _ => return,
+        };
+        widgets::badge(ui, &text, palette(ui).accent).on_hover_text(meaning);
+    }
+
     fn dialogs(&mut self, ctx: &Context, cx: &Cx) {
         let prompts = &cx.sessions.prompts;
         let question = prompts.question();

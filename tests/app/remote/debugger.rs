@@ -19,7 +19,7 @@ fn through(far: &Far, program: &str, arguments: Value, mut keys: Value) -> Windo
 fn ssh_launches_a_program_by_its_path_there() {
     let far = far!();
     std::fs::copy(&far.program, far.sshd.path("home/my far")).unwrap();
-    let mut window = far.over_ssh(&["--break", LINE, "~/my far", "one two"]);
+    let mut window = far.over_ssh(&["--break", LINE, "./my far", "one two"]);
     window.wait_at(LINE);
     window.wait_for_exactly("number = 21");
     window.wait_for("int doubled = number * 2;");
@@ -69,6 +69,16 @@ fn ssh_opens_a_dump_that_lies_there() {
     window.focus_thread("2,1,0", "5,3,0");
     window.wait_for_exactly("index = 821");
     window.wait_for("out[offset] = index;");
+    far.close(window);
+}
+
+#[test]
+fn a_server_that_allows_few_channels_is_logged_in_to_again() {
+    let far = far!();
+    far.sshd.configure_server("MaxSessions 2", "/usr/bin:/bin");
+    let mut window = far.over_ssh(&["--break", LINE, text(&far.program)]);
+    window.wait_for_exactly("number = 21");
+    assert!(far.sshd.logins() > 1);
     far.close(window);
 }
 

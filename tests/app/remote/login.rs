@@ -1,13 +1,14 @@
 //! Getting in over SSH, and each way in which that fails.
 
+use std::io::Write;
 use std::net::TcpListener;
 use std::process::{Command, Stdio};
 
 use serde_json::json;
 
 use super::sshd::{HOST, PASSPHRASE, PASSWORD};
-use super::{Far, LINE, far, text};
-use crate::support::{Window, succeed, wait_until, warpscope_binary};
+use super::{Far, LINE, Owned, far, text};
+use crate::support::{Window, succeed, tool, wait_until, warpscope_binary};
 
 const FIELD: &str = "Password or passphrase";
 
@@ -205,4 +206,26 @@ fn a_subcommand_without_a_terminal_says_what_it_would_ask() {
         errors.contains("no terminal to ask") && errors.contains("password"),
         "{errors}"
     );
+}
+
+#[test]
+fn a_subcommand_asks_on_its_terminal_without_echo() {
+    let far = far!();
+    let Some(script) = tool("script") else { return };
+    far.sshd.configure_client("");
+    let words = [text(&warpscope_binary()).to_owned(), "processes".into()];
+    let words = [&words[..], &far.ssh_arguments()].concat();
+    let line = shlex::try_join(words.iter().map(String::as_str)).unwrap();
+    let mut command = Command::new(script);
+    command
+        .args(["-qec", &line, "/dev/null"])
+        .stdin(Stdio::piped());
+    let screen = std::fs::File::create(far.path("screen")).unwrap();
+    let mut child = Owned(command.stdout(screen).spawn().unwrap());
+    let screen = || std::fs::read_to_string(far.path("screen")).unwrap();
+    wait_until("it asks", || screen().contains("password:"));
+    writeln!(child.0.stdin.as_mut().unwrap(), "{PASSWORD}").unwrap();
+    wait_until("it has ended", || child.0.try_wait().unwrap().is_some());
+    assert!(child.0.wait().unwrap().success(), "{}", screen());
+    assert!(!screen().contains(PASSWORD));
 }

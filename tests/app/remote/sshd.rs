@@ -80,7 +80,8 @@ impl Sshd {
         succeed(
             compiler
                 .arg(self.path("preload.so"))
-                .arg(fixture("remote/preload.c")),
+                .arg(fixture("remote/preload.c"))
+                .arg("-ldl"),
         );
         self.configure_server("", "/usr/bin:/bin");
         self.configure_client("IdentityFile {}/key");
@@ -111,7 +112,7 @@ impl Sshd {
             "{lines}\nHostKey {{}}/host-key\nAuthorizedKeysFile {{}}/authorized_keys\n\
              StrictModes no\nPermitRootLogin yes\nPasswordAuthentication yes\nPermitUserRC no\n\
              KbdInteractiveAuthentication no\n{sftp}\n\
-             SetEnv HOME={{}}/home TMPDIR={{}}/tmp PATH={path} LD_PRELOAD={{}}/preload.so\n"
+             SetEnv TMPDIR={{}}/tmp PATH={path} LD_PRELOAD={{}}/preload.so\n"
         );
         self.write("sshd_config", &self.fill_in(&text));
     }
@@ -228,6 +229,7 @@ fn serve(program: &Path, folder: &Path, client: TcpStream, wire: &Arc<Wire>) {
         .arg("-E")
         .arg(folder.join("log"))
         .env("LD_PRELOAD", folder.join("preload.so"))
+        .env("RIG_HOME", folder.join("home"))
         .stdin(OwnedFd::from(theirs.try_clone().unwrap()))
         .stdout(OwnedFd::from(theirs))
         .spawn()
