@@ -186,7 +186,7 @@ pub fn find_culprits(access: &BadAccess, warp: &WarpEvidence) -> Verdict {
     }
     Verdict {
         culprits: Vec::new(),
-        suspects: suspects(&lanes),
+        suspects: suspects(&lanes, access.flaw, operand.bytes),
         reason: why_undecided(&open, access, &source, &flaw),
     }
 }
@@ -265,7 +265,7 @@ fn doubt_unreadable(lanes: &mut [Lane], access: &BadAccess, is_closed: bool) {
 }
 
 /// The lanes with a bad address or, where none is known, those far from most of the others.
-fn suspects(lanes: &[Lane]) -> Vec<Culprit> {
+fn suspects(lanes: &[Lane], flaw: Flaw, bytes: u32) -> Vec<Culprit> {
     let open = || lanes.iter().filter(|lane| !lane.is_cleared());
     let is_overwritten = |lane: &Lane| matches!(lane.standing, Standing::Overwritten(_));
     let has_contrast = lanes.iter().any(|lane| lane.is_bad == Some(false));
@@ -276,15 +276,22 @@ fn suspects(lanes: &[Lane]) -> Vec<Culprit> {
     if !bad.is_empty() {
         return bad;
     }
-    // A 32-bit load leaves the upper half of its address in place.
-    let region = |lane: &Lane| lane.address.map(|address| address >> 32);
+    let region = |lane: &Lane| match flaw {
+        // Lanes differ in the same way whatever is added to all of them.
+        Flaw::Misaligned => lane.address.map(|address| address % u64::from(bytes)),
+        // A 32-bit load leaves the upper half of its address in place. Small numbers are no address.
+        _ => lane
+            .address
+            .map(|address| address >> 32)
+            .filter(|&upper| upper > 0xff),
+    };
     let is_usual = |lane: &Lane| {
         let neighbours = lanes.iter().filter(|other| region(other) == region(lane));
         neighbours.count() * 4 >= lanes.len() * 3
     };
     match lanes
         .iter()
-        .any(|lane| region(lane).is_some_and(|upper| upper > 0xff) && is_usual(lane))
+        .any(|lane| region(lane).is_some() && is_usual(lane))
     {
         true => open()
             .filter(|lane| !is_usual(lane))

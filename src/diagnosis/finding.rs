@@ -223,6 +223,10 @@ impl Finding {
         }
     }
 
+    pub fn lacks_assertion(&self) -> bool {
+        self.cause == Cause::Assert && self.assertion.is_none()
+    }
+
     /// The thread to look at first.
     pub fn thread(&self) -> Option<GpuThread> {
         self.culprits.first().map(|culprit| culprit.thread)
@@ -287,9 +291,12 @@ fn reported_assertion(buffer: &[u8], chain: &[Frame]) -> Option<String> {
         .split("Assertion `%s` failed.\n")
         .skip(1)
         .filter_map(|record| {
+            // A long record runs into the next one's binary header.
+            let is_text = |string: &&str| !string.contains(char::REPLACEMENT_CHARACTER);
             let mut strings = record
                 .split_inclusive('\0')
-                .filter(|string| *string != "\0");
+                .filter(|string| *string != "\0")
+                .take_while(is_text);
             let file = strings.next()?.strip_suffix('\0')?;
             let condition = strings.nth(1)?.strip_suffix('\0')?;
             (files.is_empty() || files.iter().any(|name| file.ends_with(name))).then_some(condition)
@@ -348,6 +355,7 @@ mod tests {
         assert_eq!(read(record("i < n\0").repeat(2)).as_deref(), Some("i < n"));
         assert_eq!(read(record("i < n\0") + &record("j < n\0")), None);
         assert_eq!(read(record("i <")), None, "cut off");
+        assert_eq!(read(record("i < \u{fffd}6\0")), None, "overwritten");
     }
 
     #[test]

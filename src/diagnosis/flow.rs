@@ -17,8 +17,19 @@ impl<'a> Flow<'a> {
     /// `code` is a whole function, in order. `None` if it jumps where it cannot be followed.
     pub fn new(code: &'a [Instruction]) -> Option<Self> {
         let parsed: Vec<_> = code.iter().map(|line| Sass::parse(&line.text)).collect();
-        let find = |address| {
-            code.binary_search_by_key(&address, |line| line.address)
+        // cuda-gdb 12.4 gives targets as offsets. The branch to itself that ends a function shows that.
+        let start = code.first()?.address;
+        let mut jumps = code
+            .iter()
+            .zip(&parsed)
+            .rev()
+            .filter(|(_, sass)| sass.opcode == "BRA");
+        let is_relative = jumps
+            .next()
+            .is_some_and(|(line, sass)| sass.next() == Next::Jump(line.address - start));
+        let base = if is_relative { start } else { 0 };
+        let find = |target: u64| {
+            code.binary_search_by_key(&target.wrapping_add(base), |line| line.address)
                 .ok()
         };
         let mut successors = Vec::with_capacity(code.len());
@@ -63,14 +74,15 @@ impl<'a> Flow<'a> {
         self.parsed.iter().any(|sass| sass.opcode == "RET")
     }
 
-    /// The instructions of the shortest loop through `index`.
+    /// The instructions of the shortest loop through `index`. A recursion is none.
     pub fn tightest_loop(&self, index: usize) -> Option<Vec<&Sass<'a>>> {
         let mut came_from = vec![None; self.code.len()];
         let mut pending = VecDeque::from([index]);
         while came_from[index].is_none() {
             let from = pending.pop_front()?;
             for &to in &self.successors[from] {
-                if came_from[to].is_none() {
+                let is_call = self.parsed[from].opcode == "CALL" && to != from + 1;
+                if came_from[to].is_none() && !is_call {
                     came_from[to] = Some(from);
                     pending.push_back(to);
                 }

@@ -83,6 +83,8 @@ fn group_of(crowd: &Crowd, evidence: &Evidence, flows: &[Flow]) -> Group {
     let barrier = barrier_at(crowd.pc, evidence);
     let waiting = match barrier {
         Some(_) => Some(Activity::WaitingAtBarrier),
+        // Threads that an exception stopped wait for nothing.
+        None if is_stopped_at(crowd.pc, evidence) => Some(Activity::Running),
         None => waits_for_warp(crowd.pc, evidence).then_some(Activity::WaitingForWarp),
     };
     let mut callers = crowd.stacks.iter().map(|stack| users_call(stack));
@@ -136,6 +138,14 @@ pub fn barrier_at(pc: u64, evidence: &Evidence) -> Option<&Instruction> {
         _ => Some(index).filter(is_barrier),
     };
     Some(&code[index.checked_sub(1).filter(is_barrier).or_else(ahead)?])
+}
+
+fn is_stopped_at(pc: u64, evidence: &Evidence) -> bool {
+    let top = evidence
+        .incident
+        .as_ref()
+        .and_then(|incident| incident.stack.first());
+    top.is_some_and(|top| top.address == pc)
 }
 
 fn waits_for_warp(pc: u64, evidence: &Evidence) -> bool {

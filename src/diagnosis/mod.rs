@@ -23,11 +23,13 @@ pub use culprit::{Culprit, Flaw, register_of};
 pub use finding::{Cause, Finding, printed_assertion};
 pub use hang::{Activity, Group, barrier_at, users_call};
 pub use inlining::inlined_calls;
-pub use names::{demangle, shorten_name};
+pub use names::{demangle, name_bases, shorten_name};
 pub use outline::{Function, assertion_at, function_at};
 pub use report::Report;
 pub use sanitizer::{Sanitizer, read_findings};
 pub use sass::Sass;
-pub use unbound::{Explanation, RunFacts, Unhit, api_error, why_not_hit};
-pub use variables::{Doubt, Reading};
+pub use unbound::{
+    Explanation, RunFacts, Shortcut, Unhit, api_error, drivers_reason, failed_launch, why_not_hit,
+};
+pub use variables::{Doubt, OldReading as Reading};
 pub use words::{counted, file_name, is_library, thousands};

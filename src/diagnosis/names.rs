@@ -33,6 +33,21 @@ pub fn demangle(text: &str) -> Cow<'_, str> {
     })
 }
 
+/// Makes base classes readable in a value or a member's name. To nvcc's device code, a base is a
+/// member called `__b_` and its mangled type.
+pub fn name_bases(text: &str) -> Cow<'_, str> {
+    // Quoted text is the program's own.
+    static BASE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#""(\\.|[^"\\])*"|\b__b_([NS0-9]\w+)"#));
+    BASE.replace_all(text, |found: &Captures| {
+        let mangled = found.get(2).map(|base| format!("_Z{}", base.as_str()));
+        match mangled.filter(|mangled| demangle(mangled) != *mangled) {
+            Some(mangled) => format!("<{}>", shorten_name(&mangled)),
+            None => found[0].to_owned(),
+        }
+    })
+}
+
 /// A function or a type for a narrow column. Show the whole on hover.
 ///
 /// A function loses its return type and parameters. What is still too long loses its template
@@ -210,6 +225,14 @@ mod tests {
             "@shared _ZN3cub17CUB_300001_SM_90011BlockReduceIiLi64ELNS0_20BlockReduceAlgorithmE2ELi1ELi1EE11TempStorageE",
             "@shared cub::BlockReduce<…>::TempStorage",
         );
+    }
+
+    #[test]
+    fn base_classes_are_named() {
+        let base = "__b_N3cub17CUB_300001_SM_90013UninitializedINS0_6detail25BlockReduceWarpReductionsIiLi64ELi1ELi1EE11TempStorageEEE";
+        let value = format!("{{{base} = {{a = 1}}, __b_4Base = \"__b_4Base\", __b_x = 2}}");
+        let expected = "{<cub::Uninitialized<…>> = {a = 1}, <Base> = \"__b_4Base\", __b_x = 2}";
+        assert_eq!(name_bases(&value), expected);
     }
 
     proptest! {

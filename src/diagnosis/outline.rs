@@ -25,13 +25,10 @@ pub enum Side {
 }
 
 impl Function {
-    /// The line of its opening brace.
-    pub fn body_line(&self) -> u32 {
-        self.first_line + newlines(self.text.split('{').next().unwrap_or_default())
-    }
-
-    /// The line that declares `variable`, if its first mention in the function is a declaration.
-    pub fn declaration(&self, variable: &str) -> Option<u32> {
+    /// The line that declares `variable`, if a thread at `line` has yet to finish that line.
+    ///
+    /// Only for plain locals whose first mention in the function is their declaration.
+    pub fn declared_after(&self, variable: &str, line: u32) -> Option<u32> {
         let is_word = |character: char| character.is_alphanumeric() || character == '_';
         let (offset, _) = self.text.match_indices(variable).find(|&(offset, _)| {
             let (before, after) = (&self.text[..offset], &self.text[offset + variable.len()..]);
@@ -42,12 +39,19 @@ impl Function {
         })?;
         static TYPE_BEFORE: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"(^|[;{}(])\s*([A-Za-z_][\w:]*(<[^;=]*>)?[\s*&]+)+$"));
-        static NO_TYPE: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r"\b(return|else|do|case|goto|delete|throw)\b|\(\s*\w+ [*&] $")
+        // What is static or shared has a value wherever this thread stands.
+        static NOT_LOCAL: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(
+                r"\b(return|else|do|case|goto|delete|throw|static|constexpr|extern|__shared__)\b|\(\s*\w+ [*&] $",
+            )
         });
         let before = &self.text[..offset];
         let head = TYPE_BEFORE.find(before)?.as_str();
-        (!NO_TYPE.is_match(head)).then(|| self.first_line + newlines(before))
+        let declared = self.first_line + newlines(before);
+        // A thread comes back to the line of a `for` with its variable set.
+        let is_ahead = declared > line || (declared == line && !head.starts_with('('));
+        let is_parameter = !before.contains('{');
+        (is_ahead && !is_parameter && !NOT_LOCAL.is_match(head)).then_some(declared)
     }
 }
 
@@ -162,20 +166,29 @@ mod tests {
     #[test]
     fn declarations_are_told_from_uses() {
         let kernel = function_at(REDUCE, 16).unwrap();
-        for (variable, line) in [
-            ("rows", Some(5)),
-            ("index", Some(11)),
-            ("total", Some(16)),
-            ("doubled", Some(19)),
-            ("blockIdx", None),
-            ("missing", None),
+        for (variable, line, expected) in [
+            ("rows", 5, None),
+            ("storage", 6, None),
+            ("index", 16, None),
+            ("total", 16, Some(16)),
+            ("doubled", 16, Some(19)),
+            ("blockIdx", 6, None),
         ] {
-            assert_eq!(kernel.declaration(variable), line, "{variable}");
+            assert_eq!(
+                kernel.declared_after(variable, line),
+                expected,
+                "{variable}"
+            );
         }
-        let uses = function_at("int f() {\n g(a * b);\n return c;\n}", 1).unwrap();
+        let source = "int f() {\n g(a * b);\n static int s;\n for (int i = 0;;) {}\n return c;\n}";
+        let other = function_at(source, 1).unwrap();
         assert_eq!(
-            ["a", "b", "c"].map(|name| uses.declaration(name)),
-            [None; 3]
+            ["a", "b", "c", "s"].map(|name| other.declared_after(name, 1)),
+            [None; 4]
+        );
+        assert_eq!(
+            [3, 4].map(|line| other.declared_after("i", line)),
+            [Some(4), None]
         );
     }
 

@@ -253,13 +253,13 @@ impl Finding {
     }
 
     /// The chain, a call a line, with a recursion folded.
-    pub fn calls(&self) -> Vec<String> {
+    pub fn calls(&self) -> Vec<(String, &Frame)> {
         let runs = self
             .chain
             .chunk_by(|a, b| (&a.function, &a.source) == (&b.function, &b.source));
         runs.map(|run| match run.len() {
-            1 => describe(&run[0]),
-            times => format!("{} ({times} times)", describe(&run[0])),
+            1 => (describe(&run[0]), &run[0]),
+            times => (format!("{} ({times} times)", describe(&run[0])), &run[0]),
         })
         .collect()
     }
@@ -313,7 +313,10 @@ impl fmt::Display for Report {
         };
         if let Some(finding) = &self.finding {
             section("exception", finding.exception.iter().cloned().collect())?;
-            section("where", finding.calls())?;
+            section(
+                "where",
+                finding.calls().into_iter().map(|(text, _)| text).collect(),
+            )?;
             section("instruction", finding.instruction.iter().cloned().collect())?;
             section("culprits", threads(&finding.culprits))?;
             section("unproven", threads(&finding.suspects))?;

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::build::{Build, DebugInfo, DeviceImage};
 use super::outline::{Side, function_at};
+use super::python::embedded_kernel;
 use super::words::file_name;
 use crate::model::{Breakpoint, Trigger};
 
@@ -26,8 +27,6 @@ pub struct RunFacts {
     pub is_python: bool,
     pub is_plain_gdb: bool,
     pub has_gpu: Option<bool>,
-    /// 90 for `sm_90`.
-    pub gpus: Vec<u32>,
     /// What the debugger said of failed CUDA calls, in order.
     pub api_errors: Vec<String>,
     pub has_ended: bool,
@@ -37,12 +36,39 @@ pub struct RunFacts {
 pub struct Explanation {
     pub cause: String,
     pub fix: String,
+    pub shortcut: Option<Shortcut>,
 }
 
-fn explain(cause: impl Into<String>, fix: impl Into<String>) -> Option<Explanation> {
+/// A fix that takes one click.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Shortcut {
+    StopOnApiErrors,
+    BreakOnLaunches,
+    BreakAtKernel(String),
+}
+
+const STOP_AT_LAUNCH: &str = "Stop on API errors to see that launch.";
+const SEE_LAUNCHES: &str = "Break on every launch to see which kernels do run.";
+
+impl Explanation {
+    pub fn of_launch(reason: &str) -> Self {
+        Self {
+            cause: reason.to_owned(),
+            fix: STOP_AT_LAUNCH.to_owned(),
+            shortcut: Some(Shortcut::StopOnApiErrors),
+        }
+    }
+}
+
+fn explain(cause: impl Into<String>, fix: &str) -> Option<Explanation> {
     Some(Explanation {
         cause: cause.into(),
-        fix: fix.into(),
+        fix: fix.to_owned(),
+        shortcut: match fix {
+            STOP_AT_LAUNCH => Some(Shortcut::StopOnApiErrors),
+            SEE_LAUNCHES => Some(Shortcut::BreakOnLaunches),
+            _ => None,
+        },
     })
 }
 
@@ -53,6 +79,20 @@ pub fn why_not_hit(unhit: &Unhit) -> Option<Explanation> {
     } = *unhit;
     if !breakpoint.enabled || matches!(breakpoint.trigger, Trigger::Watch(_)) {
         return None;
+    }
+    let script = breakpoint
+        .line()
+        .zip(unhit.source)
+        .filter(|_| run.is_python);
+    if let Some(kernel) = script.and_then(|(at, script)| embedded_kernel(script, at.line)) {
+        return Some(Explanation {
+            cause: "This CUDA code is in a string, which is compiled under a generated file name."
+                .to_owned(),
+            fix: format!(
+                "Break at the kernel {kernel}: its source opens there, and takes breakpoints."
+            ),
+            shortcut: Some(Shortcut::BreakAtKernel(kernel)),
+        });
     }
     let file = breakpoint.line().map(|line| line.file.as_path());
     let function = breakpoint
@@ -95,10 +135,10 @@ pub fn why_not_hit(unhit: &Unhit) -> Option<Explanation> {
     if !run.has_ended {
         return None;
     }
-    if let Some(error) = failed_launch(run).filter(|_| on_gpu && !unhit.was_bound) {
+    if let Some(error) = failed_launch(&run.api_errors).filter(|_| on_gpu && !unhit.was_bound) {
         return explain(
             format!("Its code never loaded, and a kernel launch failed: {error}"),
-            "Turn on \"Stop on API errors\" to stop at that launch.",
+            STOP_AT_LAUNCH,
         );
     }
     if let Some(file) = file.filter(|_| unhit.source_is_newer) {
@@ -124,7 +164,7 @@ pub fn why_not_hit(unhit: &Unhit) -> Option<Explanation> {
                 Some(kernel) => format!("Its code never loaded: {kernel} was never launched, or is not part of this build."),
                 None => "Its code never loaded: no kernel that uses it was launched, or it is not part of this build.".to_owned(),
             },
-            "Turn on \"Break on every launch\" to see which kernels do run.",
+            SEE_LAUNCHES,
         ),
         (false, false) => explain(
             "No code that the program loaded has this line or name.",
@@ -134,13 +174,13 @@ pub fn why_not_hit(unhit: &Unhit) -> Option<Explanation> {
             "Its code was loaded, but no thread reached it with its condition met.",
             "Remove the condition to see whether the line runs at all.",
         ),
-        (true, true) if let Some(error) = failed_launch(run) => explain(
+        (true, true) if let Some(error) = failed_launch(&run.api_errors) => explain(
             format!("No thread reached it, and a kernel launch failed: {error}"),
-            "Turn on \"Stop on API errors\" to stop at that launch.",
+            STOP_AT_LAUNCH,
         ),
         (true, true) => explain(
             "Its code was loaded, but no thread reached it: its kernel was never launched, or no thread took this path.",
-            "Turn on \"Break on every launch\" to see which kernels do run.",
+            SEE_LAUNCHES,
         ),
         (true, false) => explain(
             "Its code was loaded, but the program never ran it.",
@@ -168,32 +208,29 @@ fn cannot_run(run: &RunFacts) -> Option<Explanation> {
         );
     }
     let images = run.build.as_ref().map_or(&[][..], |build| &build.images);
-    let fits_none = !images.is_empty()
-        && !run.gpus.is_empty()
-        && !images
-            .iter()
-            .any(|image| run.gpus.iter().any(|&gpu| image.runs_on(gpu)));
-    if !fits_none && !said(&["NO_BINARY_FOR_GPU", "cudaErrorNoKernelImageForDevice"]) {
+    let gpu: Option<u32> = run.api_errors.iter().find_map(|error| {
+        error
+            .strip_prefix("No device code available for GPU ISA ")?
+            .parse()
+            .ok()
+    });
+    if gpu.is_none() && !said(&["NO_BINARY_FOR_GPU", "cudaErrorNoKernelImageForDevice"]) {
         return None;
     }
     let mut built: Vec<_> = images.iter().map(|image| image.architecture).collect();
     built.sort_unstable();
     built.dedup();
-    let list = |all: &[u32]| {
-        all.iter()
-            .map(|one| format!("sm_{one}"))
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
+    let built: Vec<_> = built.iter().map(|one| format!("sm_{one}")).collect();
+    let fits_none =
+        |&gpu: &u32| !images.is_empty() && !images.iter().any(|image| image.runs_on(gpu));
     explain(
-        match fits_none {
-            true => format!(
-                "{} has no code for this GPU ({}): it was built for {}.",
+        match gpu.filter(fits_none) {
+            Some(gpu) => format!(
+                "{} has no code for this GPU (sm_{gpu}): it was built for {}.",
                 run.program,
-                list(&run.gpus[..1]),
-                list(&built)
+                built.join(", ")
             ),
-            false => "The driver found no code for this GPU in a kernel that the program launched."
+            None => "The driver found no code for this GPU in a kernel that the program launched."
                 .to_owned(),
         },
         "Build with -arch=native, or with this GPU among the -gencode targets.",
@@ -225,7 +262,7 @@ fn built_wrongly(unhit: &Unhit, file: Option<&Path>) -> Option<Explanation> {
             fix,
         ),
         (Some(DebugInfo::Lines), _) | (None, DebugInfo::Lines)
-            if run.has_ended && failed_launch(run).is_none() =>
+            if run.has_ended && failed_launch(&run.api_errors).is_none() =>
         {
             explain(
                 format!(
@@ -247,21 +284,27 @@ fn built_wrongly(unhit: &Unhit, file: Option<&Path>) -> Option<Explanation> {
     }
 }
 
-/// The driver's own reason comes just before the line that names the call.
-fn failed_launch(run: &RunFacts) -> Option<&str> {
-    let index = run
-        .api_errors
+/// Why the first launch that failed did so.
+pub fn failed_launch(api_errors: &[String]) -> Option<&str> {
+    let index = api_errors
         .iter()
         .position(|error| error.contains("LaunchKernel"))?;
-    let reason = index
-        .checked_sub(1)
-        .map(|before| &run.api_errors[before])
-        .filter(|reason| {
-            run.api_errors[index].starts_with("Returning")
-                && !reason.starts_with("Returning")
-                && !reason.contains(" returned ")
-        });
-    Some(reason.unwrap_or(&run.api_errors[index]))
+    Some(drivers_reason(&api_errors[..=index]).unwrap_or(&api_errors[index]))
+}
+
+/// The driver's own words on the last of `api_errors`. They come before it says what it returns,
+/// and that comes before the runtime's report.
+pub fn drivers_reason(api_errors: &[String]) -> Option<&str> {
+    let is_report = |error: &str| error.contains(" returned ");
+    let (last, earlier) = api_errors.split_last()?;
+    let own = if is_report(last) { earlier } else { api_errors };
+    match own {
+        [.., reason, returning] if returning.starts_with("Returning") => Some(reason.as_str())
+            .filter(|reason| !reason.starts_with("Returning") && !is_report(reason))
+            // cuda-gdb reports this of many a library's harmless probe.
+            .filter(|reason| !reason.starts_with("No CUDA context")),
+        _ => None,
+    }
 }
 
 /// The message in one of cuda-gdb's warnings about a failed CUDA call.
@@ -298,7 +341,6 @@ mod tests {
                 has_host_lines: true,
                 images: vec![image],
             }),
-            gpus: vec![90],
             has_ended: true,
             ..RunFacts::default()
         }
@@ -353,7 +395,7 @@ mod tests {
             "nothing",
         );
         let ampere = RunFacts {
-            gpus: vec![86],
+            api_errors: vec!["No device code available for GPU ISA 86".to_owned()],
             ..run(DebugInfo::Full)
         };
         check(

@@ -1,18 +1,6 @@
 //! Why a variable has no value, or one that should not be trusted.
 
-use super::outline::Function;
-
-/// One variable, as the debugger answered for one frame of one thread.
-#[derive(Clone, Copy, Debug)]
-pub struct Reading<'a> {
-    pub name: &'a str,
-    /// Its value, or the debugger's error.
-    pub answer: Result<&'a str, &'a str>,
-    pub in_register: bool,
-    pub in_caller: bool,
-    /// The function around the frame's line, and that line.
-    pub scope: Option<(&'a Function, u32)>,
-}
+use crate::model::{Reading, Variable};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Doubt {
@@ -27,45 +15,27 @@ pub enum Doubt {
 
 impl Doubt {
     /// `None` for a value that can be believed.
-    pub fn of(reading: &Reading) -> Option<Self> {
-        let (Ok(text) | Err(text)) = reading.answer;
-        let error = reading
-            .answer
-            .err()
-            .or(Some(text).filter(|text| text.starts_with("<error") || *text == "<unavailable>"));
-        let says = |words: &[&str]| {
-            error.is_some_and(|error| words.iter().any(|word| error.contains(word)))
+    pub fn about(variable: &Variable) -> Option<Self> {
+        let error = match &variable.value {
+            Reading::OptimizedOut => return Some(Self::OptimizedOut),
+            // It has not been read yet.
+            Reading::Unreadable(error) if error.is_empty() => return None,
+            Reading::Unreadable(error) => error,
+            Reading::Value(text) => {
+                let is_marked = text.starts_with("(cached)") || text.starts_with("(possibly)");
+                return (is_marked || variable.may_be_stale).then_some(Self::PossiblyStale);
+            }
         };
-        let declared = reading.scope.and_then(|(function, line)| {
-            // Before its own line has run, a variable holds whatever was there. An answer on that
-            // very line may be from its middle, as in a `for`.
-            let has_value = error.is_none() && text != "<optimized out>";
-            function.declaration(reading.name).filter(|&declared| {
-                declared > function.body_line()
-                    && (declared > line || (declared == line && !has_value))
-            })
-        });
-        Some(match declared {
-            _ if says(&[
-                "INVALID_LANE",
-                "INVALID_WARP",
-                "not active",
-                "cannot be satisfied",
-            ]) =>
-            {
-                Self::InactiveLane
-            }
-            Some(declared) => Self::NotYetInScope { declared },
-            None if text == "<optimized out>" || says(&["optimized out"]) => Self::OptimizedOut,
-            None if says(&["not available in this corefile", "MISSING_DATA"]) => Self::NotInDump,
-            None if says(&["No symbol"]) => Self::NoSuchName,
-            None if error.is_some() => Self::Unreadable,
-            None if text.starts_with("(cached)") || text.starts_with("(possibly)") => {
-                Self::PossiblyStale
-            }
-            None if reading.in_register && reading.in_caller => Self::PossiblyStale,
-            None => return None,
-        })
+        let known = [
+            ("INVALID_LANE", Self::InactiveLane),
+            ("INVALID_WARP", Self::InactiveLane),
+            ("cannot be satisfied", Self::InactiveLane),
+            ("optimized out", Self::OptimizedOut),
+            ("not available in this corefile", Self::NotInDump),
+            ("No symbol", Self::NoSuchName),
+        ];
+        let found = known.into_iter().find(|(words, _)| error.contains(words));
+        Some(found.map_or(Self::Unreadable, |(_, doubt)| doubt))
     }
 
     /// Whether the debugger's text is still worth showing beside the label.
@@ -101,75 +71,85 @@ impl Doubt {
     }
 }
 
+pub struct OldReading<'a> {
+    pub name: &'a str,
+    pub answer: Result<&'a str, &'a str>,
+    pub in_register: bool,
+    pub in_caller: bool,
+    pub scope: Option<()>,
+}
+
+impl Doubt {
+    pub fn of(old: &OldReading) -> Option<Self> {
+        Self::about(&Variable {
+            name: old.name.to_owned(),
+            value: match old.answer {
+                Ok("<optimized out>") => Reading::OptimizedOut,
+                Ok(text) => Reading::Value(text.to_owned()),
+                Err(error) => Reading::Unreadable(error.to_owned()),
+            },
+            raw_type: String::new(),
+            path: crate::model::ValuePath::of(old.name),
+            children: crate::model::Children::None,
+            is_argument: old.scope.is_some(),
+            is_shadowed: false,
+            may_be_stale: old.in_register && old.in_caller,
+        })
+    }
+}
+
 #[cfg(test)]
 mod tests {
-    use super::super::outline::function_at;
     use super::*;
+    use crate::model::{Children, ValuePath};
 
-    /// As seen from `line` of reduce.cu.
-    fn doubt(name: &str, answer: Result<&str, &str>, line: u32, in_caller: bool) -> Option<Doubt> {
-        let function = function_at(
-            include_str!("../../tests/fixtures/programs/reduce.cu"),
-            line,
-        )
-        .unwrap();
-        let scope = Some((&function, line));
-        Doubt::of(&Reading {
-            name,
-            answer,
-            in_register: true,
-            in_caller,
-            scope,
+    fn doubt(value: Reading, may_be_stale: bool) -> Option<Doubt> {
+        Doubt::about(&Variable {
+            name: "x".to_owned(),
+            value,
+            raw_type: String::new(),
+            path: ValuePath::of("x"),
+            children: Children::None,
+            is_argument: false,
+            is_shadowed: false,
+            may_be_stale,
         })
     }
 
     #[test]
     fn the_reasons_are_told_apart() {
-        let gone = Ok("<optimized out>");
-        let later = Some(Doubt::NotYetInScope { declared: 19 });
-        for (name, answer, line, expected) in [
-            ("total", Ok("496"), 17, None),
-            ("doubled", gone, 17, later),
-            ("doubled", Ok("32767"), 17, later),
-            ("doubled", gone, 19, later),
-            ("mirrored", gone, 20, Some(Doubt::OptimizedOut)),
-            ("trap", gone, 5, Some(Doubt::OptimizedOut)),
-            ("total", Ok("(cached) 3"), 20, Some(Doubt::PossiblyStale)),
+        let (value, error) = (
+            |text: &str| Reading::Value(text.into()),
+            |text: &str| Reading::Unreadable(text.into()),
+        );
+        for (reading, expected) in [
+            (value("496"), None),
+            (value("0x7f \"No symbol <optimized out>\""), None),
+            (Reading::OptimizedOut, Some(Doubt::OptimizedOut)),
             (
-                "storage",
-                Err("No symbol \"storage\" in current context."),
-                17,
+                error("value has been optimized out"),
+                Some(Doubt::OptimizedOut),
+            ),
+            (value("(cached) 3"), Some(Doubt::PossiblyStale)),
+            (
+                error("No symbol \"storage\" in current context."),
                 Some(Doubt::NoSuchName),
             ),
             (
-                "rows[0]",
-                Err("Global memory address 0x7f is not available in this corefile"),
-                17,
+                error("Global memory address 0x7f is not available in this corefile"),
                 Some(Doubt::NotInDump),
             ),
             (
-                "rows",
-                Ok("<error: Cannot access memory at address 0x210>"),
-                17,
+                error("Cannot access memory at address 0x210"),
                 Some(Doubt::Unreadable),
             ),
             (
-                "index",
-                Err("error=CUDBG_ERROR_INVALID_LANE"),
-                17,
+                error("error=CUDBG_ERROR_INVALID_LANE"),
                 Some(Doubt::InactiveLane),
             ),
-            ("text", Ok("0x7f \"No symbol <optimized out>\""), 17, None),
         ] {
-            assert_eq!(
-                doubt(name, answer, line, false),
-                expected,
-                "{name} {answer:?}"
-            );
+            assert_eq!(doubt(reading.clone(), false), expected, "{reading:?}");
         }
-        assert_eq!(
-            doubt("index", Ok("128"), 17, true),
-            Some(Doubt::PossiblyStale)
-        );
+        assert_eq!(doubt(value("128"), true), Some(Doubt::PossiblyStale));
     }
 }

@@ -96,10 +96,3 @@ pub enum AccessSpace {
     /// Any of the others: the address decides.
     Generic,
 }
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SassLine {
-    pub address: u64,
-    pub text: String,
-    pub line: Option<SourceLine>,
-}

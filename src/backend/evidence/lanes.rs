@@ -7,9 +7,10 @@ use futures_util::future::try_join_all;
 use super::{optional, top_of};
 use crate::backend::error::{Error, Result};
 use crate::backend::gdb::Gdb;
+use crate::backend::grid::lanes_command;
 use crate::diagnosis::{Sass, register_of};
 use crate::mi::{self, Fields};
-use crate::model::{AccessSpace, GpuState, GpuThread, LaneEvidence, Slot};
+use crate::model::{AccessSpace, GpuState, GpuThread, LaneEvidence};
 
 /// Above this, a shared address names the block within its cluster.
 const SHARED_OFFSET_MASK: u64 = 0xff_ffff;
@@ -32,14 +33,10 @@ pub async fn warps_with_exceptions(
     warps.truncate(MOST_ASKED);
     let mut raised = Vec::new();
     for some in warps.chunks(32) {
-        let tables = try_join_all(some.iter().map(|warp| {
-            let Slot {
-                device, sm, warp, ..
-            } = warp.slot;
-            gdb.send(format!(
-                "-cuda-info-lanes device {device} sm {sm} warp {warp}"
-            ))
-        }))
+        let tables = try_join_all(
+            some.iter()
+                .map(|warp| gdb.send(lanes_command(warp.id.slot))),
+        )
         .await;
         for (warp, table) in some.iter().zip(optional(tables)?.unwrap_or_default()) {
             if table.fields.rows().any(|row| exception(row).is_some()) {

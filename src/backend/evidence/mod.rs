@@ -16,6 +16,9 @@ use super::query::{Query, Scope};
 use crate::diagnosis::{Report, users_call};
 use crate::model::{Evidence, Focus, Frame, GpuThread, Place, StopReason};
 
+/// A run outside the debugger finds its program as a session does.
+pub use super::prepare::locate as locate_program;
+
 /// Of a paused GPU, only so many functions are searched for barriers and loops.
 const MOST_FUNCTIONS: usize = 6;
 const MOST_FRAMES: u32 = 64;
