@@ -25,7 +25,7 @@ use super::panel::Panel;
 use super::theme::{self, BAR_HEIGHT, GAP};
 use super::widgets::{self, Severity};
 use crate::model::Motion;
-use crate::session::{Change, Options, Phase, SessionAction};
+use crate::session::{Change, Options, SessionAction};
 
 const TOOLBAR_HEIGHT: f32 = 40.0;
 const ZOOM_STEP: f32 = 0.1;
@@ -122,7 +122,7 @@ impl Shell {
                 // A session that the user is reading keeps the panels.
                 if sessions
                     .active()
-                    .is_none_or(|it| *it.phase() != Phase::Stopped)
+                    .is_none_or(|it| it.last_view().is_none())
                 {
                     sessions.activate(*id);
                 }
