@@ -9,6 +9,7 @@ use super::error::{Error, Result};
 use super::messages::{Kind, Reporter};
 use super::server::Link;
 use super::thread::Setup;
+use crate::diagnosis::python::is_python;
 use crate::host::{Cancel, Host, Scratch, Spawn, Terminal};
 use crate::model::{EnvChange, Machine, Plan, Target};
 
@@ -124,6 +125,7 @@ fn check_target(host: &Host, plan: &mut Plan) -> Result<Kind> {
     let named = plan.program.take();
     let named = named.ok_or_else(|| Error::refused("The configuration names no program."))?;
     let program = locate(host, &named, plan.cwd.as_deref());
+    let program = interpreter_behind(host, &program, plan).unwrap_or(program);
     if dump::is_dump(host, &program) {
         plan.target = Target::Dump(program);
         return Ok(Kind::Dump);
@@ -142,6 +144,18 @@ pub fn locate(host: &Host, named: &Path, cwd: Option<&Path>) -> PathBuf {
         .filter(|_| host.info(&beside).is_err())
         .and_then(|name| host.which(name))
         .unwrap_or(beside)
+}
+
+/// The `python` of pyenv, asdf and their like is a script that picks an interpreter.
+fn interpreter_behind(host: &Host, program: &Path, plan: &Plan) -> Option<PathBuf> {
+    if !is_python(program) || host.read_head(program, 2).ok()? != b"#!" {
+        return None;
+    }
+    let mut ask = Spawn::new(program).args(["-c", "import sys; print(sys.executable)"]);
+    (ask.cwd, ask.environment) = (plan.cwd.clone(), plan.environment.clone());
+    let output = host.output(&ask, std::time::Duration::from_secs(30)).ok()?;
+    let path = String::from_utf8(output.stdout).ok()?;
+    Some(PathBuf::from(path.lines().last()?)).filter(|_| output.status.success())
 }
 
 pub fn check_program(host: &Host, program: &Path) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use egui::{RichText, Ui};
 
-use crate::diagnosis::{self, Doubt, shorten_name};
+use crate::diagnosis::{Doubt, name_bases, shorten_name};
 use crate::model::{Children, Reading, Trigger, ValuePath, Variable};
 use crate::session::{Edit, Session, SessionAction};
 use crate::ui::action::Action;
@@ -63,18 +63,7 @@ impl ValueRow {
         if let Some(declared) = self.declared_later {
             return Some(Doubt::NotYetInScope { declared });
         }
-        Doubt::of(&diagnosis::Reading {
-            name: &variable.name,
-            answer: match &variable.value {
-                Reading::Value(text) => Ok(text),
-                Reading::OptimizedOut => Ok("<optimized out>"),
-                Reading::Unreadable(cause) if cause.is_empty() => return None,
-                Reading::Unreadable(cause) => Err(cause),
-            },
-            in_register: variable.may_be_stale,
-            in_caller: variable.may_be_stale,
-            scope: None,
-        })
+        Doubt::about(variable)
     }
 
     /// What stands where the value goes, and whether that is a value.
@@ -129,7 +118,7 @@ impl ValueRow {
             .as_mut()
             .filter(|edit| edit.path == variable.path && !variable.is_shadowed);
         let is_renaming = edit.as_ref().is_some_and(|edit| edit.is_rename);
-        let name = if is_renaming { "" } else { &variable.name };
+        let name = name_bases(if is_renaming { "" } else { &variable.name });
         row = row.text(
             RichText::new(name)
                 .font(theme::mono_font())

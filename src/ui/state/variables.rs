@@ -5,6 +5,7 @@ use egui::Ui;
 use super::value_row::ValueRow;
 use super::value_tree::{Line, ValueTree, placeholder};
 use crate::session::Edit;
+use crate::session::triage::Declarations;
 use crate::ui::feature::Cx;
 use crate::ui::widgets::{self, Icon};
 
@@ -13,6 +14,7 @@ const BUILT_INS: [&str; 5] = ["threadIdx", "blockIdx", "blockDim", "gridDim", "w
 #[derive(Default)]
 pub struct VariablesPanel {
     tree: ValueTree,
+    declarations: Declarations,
     hides_built_ins: bool,
 }
 
@@ -23,10 +25,12 @@ impl VariablesPanel {
             return;
         };
         let locals = session.locals();
+        self.declarations.follow(session, cx.sessions);
         let before = locals.previous.as_deref().map_or(&[][..], Vec::as_slice);
         let mut lines = Vec::new();
         for variable in locals.value.iter().flat_map(|all| all.iter()) {
-            let row = ValueRow::new(variable.clone(), before, locals.is_stale);
+            let mut row = ValueRow::new(variable.clone(), before, locals.is_stale);
+            row.declared_later = self.declarations.ahead(variable);
             self.tree.add(&mut lines, row, session);
         }
         if lines.is_empty() && !locals.is_stale {

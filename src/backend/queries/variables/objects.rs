@@ -23,7 +23,7 @@ pub fn reading(text: &str) -> Reading {
         "<unavailable>" => Reading::Unreadable("unavailable".into()),
         _ => match wrapped("<error reading variable: ").or_else(|| wrapped("<error: ")) {
             Some(cause) => Reading::Unreadable(cause.to_owned()),
-            None => Reading::Value(text.to_owned()),
+            None => Reading::Value(crate::diagnosis::name_bases(text).into_owned()),
         },
     }
 }
