@@ -21,7 +21,7 @@ use super::feature::{Cx, Feature, LineNote, Slot, World};
 use super::panel::Panel;
 use super::theme::palette;
 use super::widgets::{self, Icon, Severity};
-use crate::model::{self, Plan, Problem};
+use crate::model::{self, Plan, Problem, Target};
 use crate::session::project::{ProjectAction, ProjectEvent, Workbench};
 use crate::session::{Change, Options, Sessions};
 
@@ -32,6 +32,8 @@ pub struct ProjectFeature {
     memory: Memory,
     /// What F5 starts in place of the chosen configuration.
     direct: Option<Plan>,
+    /// The open process picker is a configuration's.
+    is_picking: bool,
     /// The command that gets the next plan, in place of a new session.
     preparing_for: Option<Command>,
     /// The latest start brought the Tasks panel over the terminal.
@@ -50,6 +52,7 @@ impl ProjectFeature {
             asked: Vec::new(),
             memory: Memory::default(),
             direct: None,
+            is_picking: false,
             preparing_for: None,
             has_shown_tasks: false,
             has_declined_offers: false,
@@ -161,6 +164,16 @@ impl Feature for ProjectFeature {
                     .push(Action::Prepared(*command, Box::new(plan))),
                 None => self.start(Some(*command)),
             },
+            Action::PickProcess(plan, _) => {
+                self.is_picking = self
+                    .workbench
+                    .chosen()
+                    .is_some_and(|it| it.name == plan.name);
+            }
+            // The next F5 picks again, since this process will be gone by then.
+            Action::Debug(plan) if self.is_picking && matches!(plan.target, Target::Attach(_)) => {
+                world.actions.push(Action::ConfigurationChosen);
+            }
             Action::Debug(plan) => self.direct = Some(Plan::clone(plan)),
             Action::DebugConfiguration(_) | Action::ConfigurationChosen => self.direct = None,
             Action::Changed(Change::Ended(id)) => {

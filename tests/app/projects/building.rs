@@ -44,6 +44,7 @@ fn a_cmake_project_goes_from_a_compile_error_to_a_breakpoint() {
     window.click("identifier \"valeu\" is undefined");
     window.click("Expand identifier \"valeu\" is undefined");
     window.wait_for("= valeu;");
+    window.wait_for("On line 2: identifier \"valeu\" is undefined");
     picture(&mut window, "problems");
 
     project.write("src/fill.cu", &KERNEL.replace("valeu", "1"));

@@ -125,3 +125,15 @@ fn a_password_reaches_its_task_and_is_neither_shown_nor_saved() {
     assert_eq!(project.read("key"), "hush\n");
     assert!(project.has_saved("trusted") && !project.has_saved("hush"));
 }
+
+#[test]
+fn the_file_variables_follow_the_open_source() {
+    let project =
+        Project::with_recorder(r#""args": ["${relativeFile}", "${fileBasenameNoExtension}"]"#);
+    let mut window = open!(project);
+    window.click("File main.c");
+    window.wait_for_exactly("Line 1");
+    window.press(Key::F5);
+    window.click("Trust and run");
+    assert_eq!(project.seen(&mut window), ["main.c", "main"]);
+}
