@@ -1,26 +1,30 @@
 //! `warpscope doctor`: whether a machine is ready for GPU debugging.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::devices::print;
 use crate::cuda;
 use crate::host::Host;
 use crate::model::Health;
+use crate::workspace::{GlobalState, Saved, default_state_folder};
 
 #[derive(clap::Args)]
 pub struct Args {}
 
-pub fn run(_: Args, host: &Host) -> ExitCode {
-    run_with(host, None)
-}
-
-/// `debugger` is the one that sessions would be asked to use.
+/// Without `debugger`, it examines the one that the window would use.
 pub fn run_with(host: &Host, debugger: Option<&Path>) -> ExitCode {
-    let checkup = cuda::examine(host, debugger);
+    let preferred = preferred_debugger().filter(|_| host.is_local());
+    let checkup = cuda::examine(host, debugger.or(preferred.as_deref()));
     let printed = print(&checkup.to_string());
     match checkup.worst() {
         Health::Broken => ExitCode::FAILURE,
         Health::Good | Health::Limited => printed,
     }
+}
+
+/// The choice made on the doctor's page.
+fn preferred_debugger() -> Option<PathBuf> {
+    let state = Saved::<GlobalState>::peek(&GlobalState::file(&default_state_folder()?))?;
+    Some(state.settings.get("debugger")?.as_str()?.into())
 }

@@ -15,4 +15,4 @@ pub use nvml::print_gpu_use;
 pub use probe::{PROBE_LIMIT, print_devices, probe_devices};
 pub use processes::list_processes;
 pub use rights::{explain_refusal, prepare_attach};
-pub use toolkits::{NoDebugger, find_debugger, find_tool, has_gpu};
+pub use toolkits::{find_debugger, find_tool, has_gpu};

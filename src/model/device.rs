@@ -118,6 +118,17 @@ impl Version {
         (number > 0).then_some(Self(number / 1000, number % 1000 / 10))
     }
 
+    /// From `sm_90a` or `sm_120`.
+    pub fn of_architecture(name: &str) -> Option<Self> {
+        let digits = name
+            .strip_prefix("sm_")?
+            .trim_end_matches(char::is_alphabetic);
+        digits
+            .parse()
+            .ok()
+            .map(|number: u32| Self(number / 10, number % 10))
+    }
+
     /// The first `MAJOR.MINOR` in a text.
     pub fn find_in(text: &str) -> Option<Self> {
         let mut words = text.split(|c: char| !c.is_ascii_digit() && c != '.');
@@ -165,6 +176,17 @@ impl Unit {
             }
         }
     }
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// 32 hex digits in the groups that nvidia-smi prints.
+pub fn dashed_uuid(hex: &str) -> String {
+    let groups = [0..8, 8..12, 12..16, 16..20, 20..32].map(|range| hex.get(range));
+    let groups: Option<Vec<&str>> = groups.into_iter().collect();
+    groups.map_or(hex.to_owned(), |groups| groups.join("-"))
 }
 
 /// `48 KiB`, `79.2 GiB`.

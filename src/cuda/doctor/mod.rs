@@ -35,7 +35,6 @@ pub fn examine(host: &Host, chosen: Option<&Path>) -> Checkup {
     let facts = gather(host, chosen);
     let installed = |started: &Started| InstalledDebugger {
         path: started.tool.path.clone(),
-        origin: started.tool.origin.label(),
         start: started.version.clone(),
     };
     Checkup {

@@ -11,7 +11,7 @@ use std::time::Duration;
 use libloading::Library;
 
 use crate::cuda::nvml;
-use crate::model::LAST_ATTRIBUTE;
+use crate::model::{LAST_ATTRIBUTE, dashed_uuid, hex};
 
 type Status = c_int;
 
@@ -50,10 +50,6 @@ fn say(key: impl Display, value: impl Display) {
 fn answer<T: Default>(call: impl FnOnce(*mut T) -> Result<(), Status>) -> Result<T, Status> {
     let mut value = T::default();
     call(&raw mut value).map(|()| value)
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn say_name(bytes: &[u8]) {
@@ -150,7 +146,7 @@ impl Cuda {
             }
         }
         // NVML needs no context, which would itself take some hundred megabytes of what is free.
-        let memory = uuid.and_then(|uuid| nvml::free_and_used(&super::dashed(&uuid)));
+        let memory = uuid.and_then(|uuid| nvml::free_and_used(&dashed_uuid(&uuid)));
         let memory = memory.or_else(|| {
             let (free, total) = self.free_and_total(ordinal)?;
             if driver.is_none() {

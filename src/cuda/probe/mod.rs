@@ -15,7 +15,9 @@ pub use ffi::print_devices;
 
 use super::script;
 use crate::host::{Host, Spawn, own_executable};
-use crate::model::{DeviceProps, DeviceReport, LAST_ATTRIBUTE, PropertyValue, Version};
+use crate::model::{
+    DeviceProps, DeviceReport, LAST_ATTRIBUTE, PropertyValue, Version, dashed_uuid,
+};
 
 /// Without persistence mode, the driver takes seconds to wake each GPU.
 pub const PROBE_LIMIT: Duration = Duration::from_secs(20);
@@ -115,7 +117,7 @@ fn read_field(
     match key.split_once(' ').unwrap_or((key, "")) {
         ("attribute", id) => drop(attributes.insert(id.parse().ok()?, value.parse().ok()?)),
         ("name", _) => device.set(key, text(value)),
-        ("uuid", _) => device.set(key, text(&dashed(value))),
+        ("uuid", _) => device.set(key, text(&dashed_uuid(value))),
         ("luid", _) => {
             // Where there is no LUID, some drivers succeed with zeros.
             let is_set = |(luid, _): &(&str, _)| luid.contains(|digit| digit != '0');
@@ -142,13 +144,6 @@ fn read_smi<'a>(line: &str, devices: impl Iterator<Item = &'a mut DeviceProps>) 
         }
     }
     Some(release.to_owned())
-}
-
-/// 32 hex digits in the groups that nvidia-smi prints.
-pub fn dashed(hex: &str) -> String {
-    let groups = [0..8, 8..12, 12..16, 16..20, 20..32].map(|range| hex.get(range));
-    let groups: Option<Vec<&str>> = groups.into_iter().collect();
-    groups.map_or(hex.to_owned(), |groups| groups.join("-"))
 }
 
 const NO_LOADER: &str = "That machine has neither python3 nor a C compiler to load the CUDA library with. Install one there, or run `warpscope devices --json` there and open the report here.";
@@ -267,7 +262,7 @@ mod tests {
         let uuid = "0".repeat(32);
         let report = parse(&format!(
             "device=0\nuuid={uuid}\nsmi=GPU-{}, 3, [N/A], 580.1\nsmi=GPU-1, 9, 9, 580.1",
-            dashed(&uuid)
+            dashed_uuid(&uuid)
         ));
         let memory = ["freeMemory", "usedMemory"].map(|name| report.devices[0].number(name));
         assert_eq!(memory, [Some(3 << 20), None]);

@@ -14,8 +14,6 @@ pub struct Checkup {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct InstalledDebugger {
     pub path: PathBuf,
-    /// Where it was found, such as "PATH".
-    pub origin: &'static str,
     /// Its version if it starts, else what it said.
     pub start: Result<Version, String>,
 }

@@ -61,11 +61,8 @@ impl SmLimits {
     }
 
     fn blocks_by_shared_memory(self, bytes: u64) -> Option<u64> {
-        let (reserved, run) = match self.capability.0 {
-            ..8 => (0, 256),
-            _ => (1024, 128),
-        };
-        let per_block = (bytes + reserved).next_multiple_of(run);
+        let run = if self.capability.0 < 8 { 256 } else { 128 };
+        let per_block = bytes.next_multiple_of(run);
         self.shared_bytes.checked_div(per_block)
     }
 }
@@ -75,8 +72,14 @@ impl SmLimits {
 pub struct BlockNeeds {
     pub size: Dim3,
     pub registers_per_thread: Option<u32>,
-    /// Static and dynamic, without the driver's own.
+    /// Static, dynamic, and what the driver reserves.
     pub shared_bytes: Option<u32>,
+}
+
+impl BlockNeeds {
+    pub fn warps(&self) -> u64 {
+        self.size.volume().div_ceil(WARP)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,7 +113,7 @@ pub struct Occupancy {
 impl Occupancy {
     pub fn of(needs: BlockNeeds, sm: SmLimits) -> Self {
         let threads = needs.size.volume();
-        let warps = threads.div_ceil(WARP).clamp(1, sm.warps + 1);
+        let warps = needs.warps().clamp(1, sm.warps + 1);
         let fits = threads <= MAX_BLOCK_THREADS && needs.size.z <= MAX_BLOCK.z;
         let registers = needs.registers_per_thread;
         let registers = registers.map(|count| sm.blocks_by_registers(warps, count.into()));
@@ -148,10 +151,11 @@ mod tests {
     use super::*;
 
     fn occupancy(capability: Version, threads: u32, registers: u32, shared: u32) -> Occupancy {
+        let reserved = if capability.0 < 8 { 0 } else { 1024 };
         let needs = BlockNeeds {
             size: Dim3::new(threads, 1, 1),
             registers_per_thread: Some(registers),
-            shared_bytes: Some(shared),
+            shared_bytes: Some(shared + reserved),
         };
         Occupancy::of(needs, SmLimits::of(capability).unwrap())
     }

@@ -58,12 +58,12 @@ macro_rules! properties {
 pub const PROPERTIES: &[Property] = properties! {
     "Identity" {
         name [] Plain, "The product's name.";
-        uuid [] Plain, "Names this GPU, or this MIG slice, for good. nvidia-smi shows it after \"GPU-\".";
-        luid [] Plain, "The adapter's id under Windows and WSL, for matching it with a graphics API.";
-        luidDeviceNodeMask [] Hex, "Which node of a linked Windows adapter this is.";
         major [75] Plain, "The compute capability's first number: the architecture.";
         minor [76] Plain, "The compute capability's second number: the revision.";
         integrated [18] Flag, "The GPU shares the CPU's chip and memory, as on Jetson.";
+        uuid [] Plain, "Names this GPU, or this MIG slice, for good. nvidia-smi shows it after \"GPU-\".";
+        luid [] Plain, "The adapter's id under Windows and WSL, for matching it with a graphics API.";
+        luidDeviceNodeMask [] Hex, "Which node of a linked Windows adapter this is.";
         isMultiGpuBoard [84] Flag, "Its board carries more than one GPU.";
         multiGpuBoardGroupID [85] Plain, "Equal for the GPUs of one board.";
         pciDomainID [50] Plain, "The domain in its PCI address.";

@@ -36,12 +36,12 @@ impl DeviceReport {
         let release = release.map_or(String::new(), |release| format!(" {release}"));
         let driver = match self.driver_version {
             Some(version) => format!("Driver{release} for CUDA {version}"),
-            None if release.is_empty() => "No driver".to_owned(),
+            None if release.is_empty() => "Driver not reported".to_owned(),
             None => format!("Driver{release}"),
         };
         match self.runtime_version {
             Some(version) => format!("{driver} · runtime {version}"),
-            None => format!("{driver} · no runtime library found"),
+            None => format!("{driver} · runtime not found"),
         }
     }
 
