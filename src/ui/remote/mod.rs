@@ -70,7 +70,7 @@ impl Feature for RemoteFeature {
         }
         let Some(question) = question else { return };
         let title = match question.kind {
-            SshQuestionKind::HostKey => format!("Trust {}?", question.host),
+            SshQuestionKind::HostKey => "Trust this host key?".to_owned(),
             _ => format!("Log in to {}", question.host),
         };
         let (answer, is_dismissed) = dialog(ctx, &title, WIDTH, |ui| match question.kind {

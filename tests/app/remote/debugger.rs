@@ -5,8 +5,10 @@ use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-use super::sshd::HOST;
-use super::{Far, LINE, Owned, check_whole_run, far, merge, program_keys, text};
+use super::sshd::{HOST, Sshd};
+use super::{
+    Far, LINE, Owned, check_whole_run, far, merge, program_keys, start_configurations, text,
+};
 use crate::support::{Window, fixture, is_alive, succeed, wait_until, warpscope_binary};
 
 fn through(far: &Far, program: &str, arguments: Value, mut keys: Value) -> Window {
@@ -44,6 +46,38 @@ fn a_pipe_program_may_take_words_or_a_line() {
         check_whole_run(&far, &mut window);
         far.close(window);
     }
+}
+
+#[test]
+fn sessions_on_two_hosts_share_the_window_and_fail_apart() {
+    let far = far!();
+    let other = Sshd::start().unwrap();
+    let on = |sshd: &Sshd, name: &str| {
+        let transport =
+            json!({"pipeProgram": "ssh", "pipeArgs": ["-F", sshd.path("ssh_config"), name]});
+        far.configuration(
+            "cuda-gdb",
+            json!({"name": name, "pipeTransport": transport}),
+        )
+    };
+    let configurations = [on(&far.sshd, "node1"), on(&other, "node2")];
+    let mut window = start_configurations(far.project.path(), &configurations, &["--break", LINE]);
+    window.wait_for("ssh node1");
+    window.wait_at(LINE);
+    window.click("Configuration");
+    window.click("node2");
+    window.menu("Run", "Start Another Session");
+    window.click("Trust and run");
+    window.wait_for("ssh node2");
+    window.wait_at(LINE);
+
+    far.sshd.cut();
+    far.wait_until_tidy();
+    window.click("Step over");
+    window.wait_for_exactly("doubled = 42");
+    window.click("Session");
+    window.click("node1  ·  Failed");
+    window.wait_for("The connection to ssh node1 was lost");
 }
 
 #[test]
@@ -110,8 +144,15 @@ impl Spinner {
 
     /// Attaches over SSH, and goes on to the breakpoint.
     fn attach(&self, far: &Far) -> Window {
-        let pid = self.0.id().to_string();
-        let mut window = far.over_ssh(&["--break", LINE, "--attach", &pid]);
+        let keys = json!({"request": "attach", "processId": self.0.id()});
+        let ssh = far.ssh_arguments();
+        let arguments: Vec<_> = ssh
+            .iter()
+            .map(String::as_str)
+            .chain(["--break", LINE])
+            .collect();
+        let configurations = [far.configuration("cuda-gdb", keys)];
+        let mut window = start_configurations(far.project.path(), &configurations, &arguments);
         window.wait_for("Stopped");
         window.click("Continue");
         window.wait_for_exactly("number = 5000");

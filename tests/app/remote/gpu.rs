@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{merge, start_configuration};
+use super::{merge, start_configurations};
 use crate::support::{build, cuda_gdb};
 
 fn check_stops_in_the_kernel(keys: Value) {
@@ -12,7 +12,11 @@ fn check_stops_in_the_kernel(keys: Value) {
         "program": build("tiled.cu", project.path()), "args": ["64"],
     });
     merge(&mut configuration, keys);
-    let mut window = start_configuration(project.path(), configuration, "tiled.cu:33");
+    let mut window = start_configurations(
+        project.path(),
+        &[configuration],
+        &["--break", "tiled.cu:33"],
+    );
     window.wait_at("tiled.cu:33");
     window.focus_thread("1,1,0", "5,3,0");
     window.wait_for_exactly("index = 2277");

@@ -89,12 +89,20 @@ impl Far {
 
     /// Starts a configuration that has these keys, with a breakpoint at [`LINE`].
     fn start(&self, kind: &str, keys: Value) -> Window {
+        start_configurations(
+            self.project.path(),
+            &[self.configuration(kind, keys)],
+            &["--break", LINE],
+        )
+    }
+
+    fn configuration(&self, kind: &str, keys: Value) -> Value {
         let mut configuration = json!({
             "name": "far", "type": kind, "request": "launch",
             "program": self.program, "debuggerPath": self.debugger,
         });
         merge(&mut configuration, keys);
-        start_configuration(self.project.path(), configuration, LINE)
+        configuration
     }
 
     /// Starts a `cuda-gdbserver` configuration in an autostart mode.
@@ -139,12 +147,13 @@ impl Drop for Owned {
     }
 }
 
-fn start_configuration(folder: &Path, configuration: Value, breakpoint: &str) -> Window {
-    let name = configuration["name"].as_str().unwrap().to_owned();
+/// Starts the first.
+fn start_configurations(folder: &Path, configurations: &[Value], arguments: &[&str]) -> Window {
+    let name = configurations[0]["name"].as_str().unwrap().to_owned();
     std::fs::create_dir_all(folder.join(".vscode")).unwrap();
-    let file = json!({"configurations": [configuration]}).to_string();
+    let file = json!({"configurations": configurations}).to_string();
     std::fs::write(folder.join(".vscode/launch.json"), file).unwrap();
-    Window::open(&["--break", breakpoint, "--config", &name, text(folder)])
+    Window::open(&[arguments, &["--config", &name, text(folder)]].concat())
 }
 
 fn merge(into: &mut Value, from: Value) {
