@@ -1,6 +1,6 @@
 //! The value of the expression under the pointer.
 
-use egui::{Grid, Id, Label, RichText, Sense, Ui};
+use egui::{Grid, Id, Label, RichText, Sense, Tooltip, Ui};
 
 use super::menus;
 use crate::model::{Children, Reading, Variable};
@@ -43,8 +43,10 @@ fn tooltip(ui: &Ui, code: &CodeResponse, expression: &Expression, cx: &Cx) -> Op
     let variable = value.fresh()?;
     let id = Id::unique(("hover", expression.line, &expression.bytes));
     let response = ui.interact(rect, id, Sense::hover());
-    let response = response.on_hover_ui(|ui| card(ui, &expression.text, variable, session, cx));
-    let is_open = response.is_tooltip_open();
+    // A slow pointer would lose the tooltip in a gap.
+    let tooltip = Tooltip::for_enabled(&response).gap(0.0);
+    let shown = tooltip.show(|ui| card(ui, &expression.text, variable, session, cx));
+    let is_open = shown.is_some();
     if is_open {
         ui.painter()
             .rect_filled(rect, 2, palette(ui).selection.gamma_multiply(0.6));
@@ -67,7 +69,7 @@ fn value_text(variable: &Variable, ui: &Ui, cx: &Cx) -> RichText {
 
 fn card(ui: &mut Ui, expression: &str, variable: &Variable, session: &Session, cx: &Cx) {
     let p = palette(ui);
-    ui.spacing_mut().interact_size.y = 0.0;
+    ui.spacing_mut().interact_size.y = 18.0;
     let name = RichText::new(format!("{expression} = "))
         .monospace()
         .color(p.dim);
@@ -104,7 +106,7 @@ fn members(ui: &mut Ui, variable: &Variable, session: &Session, cx: &Cx) {
     };
     ui.add_space(GAP_SMALL);
     Grid::new("members")
-        .spacing([GAP_LARGE, 2.0])
+        .spacing([GAP_LARGE, 0.0])
         .show(ui, |ui| {
             for member in page.variables.iter().take(MOST_MEMBERS) {
                 ui.label(RichText::new(&member.name).monospace().weak());

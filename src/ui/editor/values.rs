@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::{Arc, Weak};
 
-use crate::model::{Children, Place, Variable};
+use crate::model::{Place, Variable};
 use crate::session::sources::{Document, Scope, Sources};
 use crate::session::{Fetched, Session, SessionId};
 use crate::ui::feature::Cx;
@@ -86,10 +86,7 @@ impl Values {
         let variable = named(&self.locals.value, name)?;
         let text = variable.text(hex)?;
         // "{...}" and "[16]" say nothing.
-        if variable.children != Children::None
-            && text.starts_with(['{', '['])
-            && !text.contains('=')
-        {
+        if text == "{...}" || (text.starts_with('[') && text.ends_with(']')) {
             return None;
         }
         let doubt = if variable.may_be_stale {

@@ -27,7 +27,15 @@ fn the_source_follows_the_program_and_shows_its_values() {
     window.wait_for_exactly("cell.row = 5");
     hover(&mut window, 12, 31);
     window.wait_for_exactly("column");
-    window.screenshot("editor-stopped");
+    for below in 0..30 {
+        window
+            .harness
+            .hover_at(place_of(&window, 12, 31) + egui::vec2(0.0, below as f32));
+        window.harness.run_steps(2);
+    }
+    window.click("Add to Watch");
+    window.wait_for("Expand cell = {row = 5, column = 7}");
+    assert!(!window.has("i = 3"), "Watch is in front of Variables");
 
     window.right_click("Line 13");
     window.click("Run to This Line");
