@@ -1,6 +1,5 @@
 //! The command palette, quick open and go to line.
 
-use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -102,7 +101,7 @@ impl QuickOpen {
     fn list(&mut self, ctx: &Context, tabs: &Tabs, sources: &Sources) {
         self.index = sources.index().cloned();
         self.files = tabs.list.iter().map(|tab| tab.file.clone()).collect();
-        let open: HashSet<_> = self.files.iter().cloned().collect();
+        let open = self.files.clone();
         let root = self
             .index
             .as_ref()
