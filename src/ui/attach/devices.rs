@@ -149,7 +149,10 @@ impl DevicesPanel {
                 _ => self.inspector.open(path),
             }
         }
-        self.asking = self.asking.filter(|_| !confirmed && !dismissed);
+        if confirmed || dismissed {
+            // Kept, the path of an opened report would be saved over at one press of Enter.
+            (self.asking, self.path) = (None, String::new());
+        }
     }
 
     fn notices(&mut self, ui: &mut Ui, variables: &[(String, Fetched<DeviceProps>)], cx: &Cx) {

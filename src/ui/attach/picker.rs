@@ -134,7 +134,9 @@ impl ProcessPicker {
                 self.list.refresh();
             }
             let name = self.choice.query.trim();
-            let can_wait = !name.is_empty() && self.list.awaited() != Some(name);
+            // Until the list has come, a running process could pass for a new one.
+            let is_listed = self.list.processes.is_some();
+            let can_wait = is_listed && !name.is_empty() && self.list.awaited() != Some(name);
             let wait =
                 |ui: &mut Ui| widgets::text_button(ui, Icon::Hourglass, "Wait for this name");
             let wait = ui.add_enabled(can_wait, wait);

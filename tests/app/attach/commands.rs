@@ -6,7 +6,9 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use super::{Running, fake_driver, fake_library};
-use crate::support::{cuda_gdb, fixture, is_alive, succeed, tool, wait_until, warpscope_binary};
+use crate::support::{
+    cuda_gdb, fixture, is_alive, script, succeed, tool, wait_until, warpscope_binary,
+};
 
 /// The JSON and the exit status, with the libraries of `folder` in place of the machine's.
 fn devices(folder: &Path, mode: &str, flags: &[&str]) -> (Value, i32) {
@@ -230,8 +232,7 @@ fn doctor_tells_a_debugger_that_starts_from_one_that_does_not() {
     let folder = fake_driver();
     let broken = folder.path().join("bin/cuda-gdb");
     std::fs::create_dir(folder.path().join("bin")).unwrap();
-    let script = r#"printf '#!/bin/sh\necho libncursesw.so.5: no such file >&2; exit 127' >"$0"; chmod +x "$0""#;
-    succeed(Command::new("sh").args(["-c", script]).arg(&broken));
+    script(&broken, "echo libncursesw.so.5: no such file >&2; exit 127");
 
     let mut doctor = Command::new(warpscope_binary());
     doctor

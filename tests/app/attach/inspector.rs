@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use super::screenshots;
-use crate::support::{Window, build, cuda_gdb, fixture, succeed, warpscope_binary};
+use crate::support::{Window, build, cuda_gdb, fixture, script, warpscope_binary};
 use crate::window;
 
 pub fn open_report(window: &mut Window, path: &Path) {
@@ -107,12 +107,7 @@ fn the_debugger_chosen_on_the_doctors_page_is_remembered() {
         folder.path().join("my-gdb"),
         folder.path().join("warpscope"),
     );
-    let script = r#"printf '#!/bin/sh\nexec "%s" "$@"' "$1" >"$0"; chmod +x "$0""#;
-    succeed(
-        Command::new("sh")
-            .args(["-c", script])
-            .args([&other, &real]),
-    );
+    script(&other, &format!(r#"exec '{}' "$@""#, real.display()));
     let mut window = Window::open_with_state(&[Path::new("--debugger"), &other], &state);
     window.panel("Doctor");
     window.wait_for("my-gdb (your choice, in use)");

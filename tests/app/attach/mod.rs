@@ -16,7 +16,7 @@ use tempfile::TempDir;
 use crate::support::{Window, build, fixture, is_alive, succeed, wait_until};
 
 /// A child process, killed on drop.
-struct Running {
+pub struct Running {
     child: Child,
     output: BufReader<ChildStdout>,
 }
@@ -37,7 +37,7 @@ impl Running {
     }
 
     /// Starts `rank.c`, and returns once it waits for input.
-    fn rank(command: &mut Command) -> Self {
+    pub fn rank(command: &mut Command) -> Self {
         let running = Self::start(command);
         wait_until("it waits for input", || {
             running.status().state.starts_with('S')
@@ -45,11 +45,11 @@ impl Running {
         running
     }
 
-    fn pid(&self) -> u32 {
+    pub fn pid(&self) -> u32 {
         self.child.id()
     }
 
-    fn status(&self) -> procfs::process::Status {
+    pub fn status(&self) -> procfs::process::Status {
         let process = procfs::process::Process::new(self.pid() as i32);
         process.unwrap().status().unwrap()
     }
@@ -58,12 +58,12 @@ impl Running {
         self.status().tracerpid != 0
     }
 
-    fn step(&mut self) {
+    pub fn step(&mut self) {
         self.child.stdin.as_mut().unwrap().write_all(b".").unwrap();
     }
 
     /// Ends its input, and returns the rest of its output. It must end well, on its own.
-    fn finish(mut self) -> String {
+    pub fn finish(mut self) -> String {
         self.child.stdin.take();
         wait_until("the process has ended", || !is_alive(self.pid()));
         let mut rest = String::new();
@@ -83,7 +83,7 @@ impl Drop for Running {
 }
 
 /// Builds a program under a name that no other process has, so a search finds only the test's.
-fn unique_program(source: &str) -> (TempDir, PathBuf, String) {
+pub fn unique_program(source: &str) -> (TempDir, PathBuf, String) {
     let folder = tempfile::Builder::new()
         .prefix("job")
         .rand_bytes(8)
