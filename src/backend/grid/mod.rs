@@ -6,7 +6,7 @@ mod sweep;
 
 pub use details::{Code, Detail, Details, Wanted};
 pub use residents::{Residents, read_residents};
-pub use sweep::{FrameChoice, WarpValues};
+pub use sweep::{FrameChoice, StaleNames, WarpValues};
 
 use super::error::{Error, Result};
 use crate::mi::Fields;

@@ -4,7 +4,8 @@
 //! So a value counts only if the debugger has named the right thread and the right function.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures_util::future::join_all;
 
@@ -29,12 +30,36 @@ pub struct FrameChoice {
     pub function: Option<String>,
 }
 
+/// The locals that may be stale in a calling frame, by its address. One sweep's queries share
+/// them, since listing them costs as much as three lanes. They are no part of a query's identity.
+#[derive(Clone, Default)]
+pub struct StaleNames(Arc<Mutex<HashMap<u64, Vec<String>>>>);
+
+impl StaleNames {
+    fn lock(&self) -> MutexGuard<'_, HashMap<u64, Vec<String>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl PartialEq for StaleNames {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for StaleNames {}
+
+impl Hash for StaleNames {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
+}
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct WarpValues {
     pub warp: WarpId,
     pub lanes: u32,
     pub frame: FrameChoice,
     pub expressions: Arc<[String]>,
+    pub stale: StaleNames,
 }
 
 /// What came back from one lane.
@@ -61,16 +86,17 @@ impl Query for WarpValues {
                 *visit = again;
             }
         }
-        let mut stale = HashMap::new();
         let mut rows = Vec::new();
         for visit in &visits {
-            let address = self.frame_of(visit).map(|frame| frame.address);
-            let caller = address.filter(|_| visit.level > 0);
-            if caller.is_some() && !stale.contains_key(&caller) {
+            if let Some(address) = self.caller_of(visit).map(|frame| frame.address)
+                && !self.stale.lock().contains_key(&address)
+            {
                 let place = Focus::Gpu(self.warp.thread(visit.lane)).at_frame(visit.level);
-                stale.insert(caller, stale_names(gdb, place).await);
+                if let Ok(names) = stale_names(gdb, place).await {
+                    self.stale.lock().insert(address, names);
+                }
             }
-            rows.push(self.row(visit, stale.get(&caller)));
+            rows.push(self.row(visit));
         }
         Ok(rows)
     }
@@ -149,6 +175,10 @@ impl WarpValues {
         frame.filter(|frame| frame.function == self.frame.function)
     }
 
+    fn caller_of<'a>(&self, visit: &'a Visit) -> Option<&'a Frame> {
+        self.frame_of(visit).filter(|_| visit.level > 0)
+    }
+
     /// The innermost frame of the chosen function in a lane's stack.
     async fn find_level(&self, gdb: &Gdb, lane: u32) -> Option<(u32, u32)> {
         let wanted = self.frame.function.as_deref()?;
@@ -160,24 +190,23 @@ impl WarpValues {
         Some((lane, frame.parsed("level")?))
     }
 
-    fn row(&self, visit: &Visit, stale: Option<&Result<Vec<String>>>) -> LaneRow {
-        let frame = self.frame_of(visit);
+    fn row(&self, visit: &Visit) -> LaneRow {
+        let (frame, caller) = (self.frame_of(visit), self.caller_of(visit));
+        let stale = self.stale.lock();
         let function = self.frame.function.as_deref().unwrap_or("this frame");
         let value = |(expression, answer): (&String, _)| match (&visit.frame, frame) {
             (Err(error), _) => LaneValue::Absent(error.to_string()),
             (_, None) => LaneValue::Absent(format!("not in {function}")),
             _ => {
                 let uses = |names: &Vec<String>| mentions_any(expression, names);
-                let may_be_stale = stale.is_some_and(|names| names.as_ref().map_or(true, uses));
+                let may_be_stale = caller.is_some_and(|it| stale.get(&it.address).is_none_or(uses));
                 read_value(answer, may_be_stale)
             }
         };
         let answers = self.expressions.iter().zip(&visit.values);
         LaneRow {
             lane: visit.lane,
-            caller_line: frame
-                .filter(|_| visit.level > 0)
-                .and_then(|frame| frame.source.clone()),
+            caller_line: caller.and_then(|frame| frame.source.clone()),
             values: answers.map(value).collect(),
         }
     }

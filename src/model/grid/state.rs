@@ -141,13 +141,6 @@ fn block_order(kernel: u64, block: Dim3) -> BlockOrder {
     (kernel, [block.z, block.y, block.x])
 }
 
-impl std::ops::Deref for Warp {
-    type Target = WarpId;
-    fn deref(&self) -> &WarpId {
-        &self.id
-    }
-}
-
 impl Warp {
     pub fn order(&self) -> (BlockOrder, u32) {
         (block_order(self.id.kernel, self.id.block), self.id.index)

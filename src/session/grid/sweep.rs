@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::{QUERIES_IN_FLIGHT, Survey};
-use crate::backend::grid::{FrameChoice, WarpValues};
+use crate::backend::grid::{FrameChoice, StaleNames, WarpValues};
 use crate::model::{ColumnSummary, LaneRow};
 use crate::session::{Session, SessionId};
 
@@ -28,6 +28,7 @@ pub struct Sweep {
     summed: Vec<usize>,
     progress: (usize, usize),
     is_cancelled: bool,
+    stale: StaleNames,
 }
 
 impl Sweep {
@@ -61,7 +62,13 @@ impl Sweep {
         };
         let mut asked = 0;
         for &index in warps {
-            if self.is_cancelled || asked == QUERIES_IN_FLIGHT {
+            // The first warp goes alone, so that its rows wait for no other.
+            let most = if self.rows.is_empty() {
+                1
+            } else {
+                QUERIES_IN_FLIGHT
+            };
+            if self.is_cancelled || asked == most {
                 break;
             } else if self.rows.contains_key(&index) {
                 continue;
@@ -72,6 +79,7 @@ impl Sweep {
                 lanes: warp.live(),
                 frame: question.frame.clone(),
                 expressions: question.expressions.clone(),
+                stale: self.stale.clone(),
             });
             match fetched.is_stale {
                 true => asked += 1,
