@@ -1,9 +1,10 @@
 //! From what the user typed to an address, a memory space and a layout.
 
-use futures_util::future::{OptionFuture, join_all, try_join_all};
+use futures_util::future::{OptionFuture, join_all, try_join, try_join_all};
 
 use super::spaces;
 use super::types::{Form, Type, element_of};
+use crate::backend::device_pages::refuse_host_twins;
 use crate::backend::error::{Error, Result};
 use crate::backend::gdb::Gdb;
 use crate::backend::queries::{mentions_any, stale_names};
@@ -74,7 +75,8 @@ impl Query for LocateArray {
         let first = numbers(&request.first, "the start");
 
         let source = Source::of(gdb, place, request.expression.trim()).await?;
-        let (pointer, extent) = source.evaluate(gdb, place).await?;
+        let twins = refuse_host_twins(gdb, place, &request.expression);
+        let ((pointer, extent), ()) = try_join(source.evaluate(gdb, place), twins).await?;
         let wishes = Wishes {
             element: request.element,
             shape: shape.await?,

@@ -86,10 +86,10 @@ impl<'a> Route<'a> {
             end - start
         );
         let command = format!("with max-value-size unlimited -- {command} {value}");
-        let is_barred = self.space != MemorySpace::Host;
+        // With a host thread's focus, `device_pages` has barred them already.
+        let is_barred = self.place.focus.gpu().is_some();
         drop(self.gdb.select(self.place));
         if is_barred {
-            drop(self.gdb.send("-gdb-set mem inaccessible-by-default off"));
             drop(
                 self.gdb
                     .send(mi::console(&format!("mem {start:#x} {end:#x} wo"))),
@@ -97,7 +97,7 @@ impl<'a> Route<'a> {
         }
         let reply = self.gdb.at(self.place, mi::console(&command));
         if is_barred {
-            drop(self.gdb.send(mi::console("mem auto")));
+            self.gdb.clear_memory_regions();
         }
         reply
     }
@@ -158,8 +158,8 @@ pub async fn find(gdb: &Gdb, place: Place, address: u64) -> Result<MemorySpace> 
     })
 }
 
-/// nvcc gives each `__device__` and `__constant__` variable an empty twin on the host, and that
-/// is what its name means there. Nothing tells a twin from any other static variable.
+/// Whether this can be the host's empty twin of a `__device__` or `__constant__` variable.
+/// Without its source, nothing tells a twin from any other static variable.
 pub async fn may_be_placeholder(gdb: &Gdb, place: Place, address: u64) -> bool {
     let symbol = gdb.at(place, mi::console(&format!("info symbol {address:#x}")));
     symbol

@@ -13,6 +13,8 @@ use crate::session::arrays::ArrayReader;
 use crate::ui::theme::{self, Palette, palette};
 use crate::ui::widgets::{self, Icon};
 
+const SMALLEST_PICTURE: f32 = 48.0;
+
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum ViewKind {
     #[default]
@@ -131,6 +133,9 @@ impl Viewer {
         match kind {
             ViewKind::Table => tables::values(ui, &mut self.table, shown, selection),
             ViewKind::Hex => tables::hex(ui, &mut self.hex, shown, selection),
+            _ if ui.available_size().min_elem() < SMALLEST_PICTURE => {
+                widgets::empty_state(ui, kind.icon(), "Enlarge the panel to see the picture.");
+            }
             ViewKind::HeatMap => self.heat_map.show(ui, shown, selection, reader),
             _ if shown.data.summary.finite == 0 => {
                 widgets::empty_state(ui, kind.icon(), "No element is a finite number.");

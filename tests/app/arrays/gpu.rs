@@ -70,7 +70,8 @@ fn every_space_is_read_from_the_host_and_from_the_kernel() {
         check(&mut window, expression, summary, &[cell]);
     }
     window.submit("Array expression", "table");
-    window.wait_for("These zeros may not be the device's values");
+    window.wait_for("table lives on the GPU.");
+    assert_no_values(&window);
     // The driver hands out 2 MiB at a time, and nothing follows this allocation.
     window.submit("Array expression", "plain + (1 << 19) - 8");
     window.wait_for_exactly("248 unreadable");
