@@ -1,0 +1,76 @@
+//! Warpscope's speed goals, each measured beside the bare tool in the same run.
+//!
+//! `cargo bench -- [NAME...]` runs the benchmarks whose names contain one of the words.
+//! See `docs/performance.md`.
+#![allow(clippy::unwrap_used)]
+
+mod bare;
+mod commands;
+mod driver;
+mod frame;
+mod native;
+mod reading;
+mod report;
+mod running;
+mod samples;
+mod screen;
+#[expect(unused, reason = "the tests' driver can do more than is needed here")]
+#[path = "../../tests/app/support/mod.rs"]
+mod support;
+mod window;
+
+use std::process::ExitCode;
+
+use report::Report;
+use samples::Samples;
+
+/// An error is what the benchmark lacks to run. Any other failure panics.
+type Outcome = Result<(), String>;
+type Benchmark = fn(&Samples, &mut Report) -> Outcome;
+
+const BENCHMARKS: &[(&str, Benchmark)] = &[
+    ("read-dump", reading::dump),
+    ("read-live", reading::live),
+    ("run-to-thread", running::to_a_thread),
+    ("step-while-reading", running::step_while_reading),
+    ("steps", window::steps),
+    ("open-dump", window::open_a_dump),
+    ("idle", window::idle),
+    ("frame-pictures", frame::pictures),
+    ("frame-huge-inputs", frame::huge_inputs),
+    ("start", native::start_and_memory),
+    ("processes", commands::processes),
+    ("triage", commands::triage),
+    ("triage-full-gpu", commands::triage_full_gpu),
+];
+
+fn main() -> ExitCode {
+    if std::env::args().any(|it| it == native::EMPTY_WINDOW) {
+        native::empty_window();
+        return ExitCode::SUCCESS;
+    }
+    // Cargo adds `--bench`.
+    let words: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|it| !it.starts_with('-'))
+        .collect();
+    let is_named = |name: &str| words.is_empty() || words.iter().any(|it| name.contains(it));
+    let chosen: Vec<_> = BENCHMARKS.iter().filter(|it| is_named(it.0)).collect();
+    if chosen.is_empty() {
+        let names: Vec<_> = BENCHMARKS.iter().map(|it| it.0).collect();
+        eprintln!(
+            "No benchmark has such a name. There are: {}",
+            names.join(", ")
+        );
+        return ExitCode::FAILURE;
+    }
+    if cfg!(debug_assertions) {
+        println!("WARNING: this build is not optimized, so its figures mean nothing.");
+    }
+    warpscope::testing::set_own_executable(support::warpscope_binary());
+    let (samples, mut report) = (Samples::new(), Report::default());
+    for (name, benchmark) in chosen {
+        report.run(name, |report| benchmark(&samples, report));
+    }
+    report.finish()
+}

@@ -1,0 +1,235 @@
+//! The picture of the GPU, an expression across threads, and a matrix as a heat map.
+//!
+//! Each round starts both debuggers anew, since cuda-gdb and the session both keep what they read.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use warpscope::testing::*;
+
+use crate::Outcome;
+use crate::bare::{BULK_QUERIES, Bare};
+use crate::driver::{Driver, matrix};
+use crate::report::{Goal, ROUNDS, Report, timed};
+use crate::samples::{SIDE, Samples};
+
+/// Two expressions, so that the block's sweep cannot reuse the warp's.
+const OVER_A_WARP: &str = "index";
+const OVER_A_BLOCK: &str = "index + 0";
+
+#[derive(Default)]
+struct Times {
+    picture: Vec<Duration>,
+    /// Ours with every warp's caller and barrier; the bare one with a query for each warp.
+    picture_in_detail: Vec<Duration>,
+    warp: Vec<Duration>,
+    block: Vec<Duration>,
+    first_rows: Vec<Duration>,
+    heat_map: Vec<Duration>,
+}
+
+pub fn dump(samples: &Samples, report: &mut Report) -> Outcome {
+    let (debugger, dump) = (samples.debugger()?, samples.full_dump()?);
+    let open = || Driver::open(&debugger, &dump);
+    compare(samples, report, open, || Bare::open(&debugger, &dump));
+    Ok(())
+}
+
+pub fn live(samples: &Samples, report: &mut Report) -> Outcome {
+    let (debugger, tiled) = (samples.debugger()?, samples.tiled()?);
+    let launch = || Driver::launch(&debugger, &tiled, 33, None, None);
+    compare(samples, report, launch, || {
+        Bare::launch(&debugger, &tiled, "tiled.cu:33").0
+    });
+    Ok(())
+}
+
+fn compare(
+    samples: &Samples,
+    report: &mut Report,
+    driver: impl Fn() -> Driver,
+    bare: impl Fn() -> Bare,
+) {
+    let (mut ours, mut theirs) = (Times::default(), Times::default());
+    let mut threads = 0;
+    for round in 0..ROUNDS {
+        let (survey, frame) = measure_ours(driver(), &mut ours);
+        threads = survey
+            .state()
+            .warps
+            .iter()
+            .map(|it| it.live().count_ones())
+            .sum();
+        let mut bare = bare();
+        measure_bare(
+            &mut bare,
+            frame,
+            &samples.folder().join("matrix"),
+            &mut theirs,
+        );
+        // It takes seconds, and its margin is wide.
+        if round == 0 {
+            let query = |warp: &Warp| {
+                let Slot {
+                    device, sm, warp, ..
+                } = warp.id.slot;
+                format!("-cuda-info-lanes device {device} sm {sm} warp {warp}")
+            };
+            let queries: Vec<_> = survey.state().warps.iter().map(query).collect();
+            theirs
+                .picture_in_detail
+                .push(timed(|| drop(bare.ask(&queries))));
+        }
+    }
+    let picture = format!("the picture of {threads} threads");
+    let none = Vec::new();
+    for (work, ours, theirs, goal) in [
+        (
+            &*picture,
+            &ours.picture,
+            &theirs.picture,
+            Goal::AtMost(1.25),
+        ),
+        (
+            "the same, beside a lanes query per warp",
+            &ours.picture,
+            &theirs.picture_in_detail,
+            Goal::TimesFaster(10.0),
+        ),
+        (
+            "the same, until callers and barriers are in",
+            &ours.picture_in_detail,
+            &none,
+            Goal::None,
+        ),
+        (
+            "an expression over a warp",
+            &ours.warp,
+            &theirs.warp,
+            Goal::AtMost(1.2),
+        ),
+        (
+            "an expression over 1,024 threads",
+            &ours.block,
+            &theirs.block,
+            Goal::AtMost(1.2),
+        ),
+        (
+            "its first rows",
+            &ours.first_rows,
+            &none,
+            Goal::Milliseconds(50),
+        ),
+        (
+            "a 2048x2048 float matrix as a heat map",
+            &ours.heat_map,
+            &theirs.heat_map,
+            Goal::AtMost(1.5),
+        ),
+    ] {
+        report.row(work, ours, theirs, goal);
+    }
+}
+
+/// Gives the picture, and the level of the kernel's frame.
+fn measure_ours(mut driver: Driver, times: &mut Times) -> (Survey, u32) {
+    let start = Instant::now();
+    let (survey, picture) = driver.survey();
+    times.picture.push(picture);
+    times.picture_in_detail.push(start.elapsed());
+
+    let focus = driver.focus();
+    let block: Vec<_> = survey
+        .state()
+        .block_range(focus.kernel, focus.block)
+        .collect();
+    assert_eq!(block.len(), 32);
+    times
+        .warp
+        .push(sweep(&mut driver, &survey, &block[..1], OVER_A_WARP).1);
+    let (first_rows, all) = sweep(&mut driver, &survey, &block, OVER_A_BLOCK);
+    times.first_rows.push(first_rows);
+    times.block.push(all);
+    times.heat_map.push(heat_map(&mut driver));
+    (survey, driver.session().view().unwrap().selected)
+}
+
+/// Gives the times until the first rows, and until the last.
+fn sweep(
+    driver: &mut Driver,
+    survey: &Survey,
+    warps: &[usize],
+    expression: &str,
+) -> (Duration, Duration) {
+    let (mut sweep, expressions) = (Sweep::default(), [expression.to_owned()]);
+    let (start, mut first) = (Instant::now(), None);
+    let all = driver.until(|session| {
+        sweep.advance(session, survey, warps, &expressions);
+        first = first.or((!sweep.rows(warps[0]).is_empty()).then(|| start.elapsed()));
+        sweep.progress().is_none()
+    });
+    for (&warp, lane) in warps
+        .iter()
+        .flat_map(|warp| std::iter::repeat(warp).zip(0..32))
+    {
+        let GpuThread { block, thread, .. } = survey.state().warps[warp].id.thread(lane);
+        let index = (block.y * 32 + thread.y) * SIDE as u32 + block.x * 32 + thread.x;
+        assert_eq!(
+            sweep.row(warp, lane).unwrap().values[0].text(),
+            index.to_string()
+        );
+    }
+    (first.unwrap(), all)
+}
+
+/// From the typed expression to the statistics, and a picture of 512 by 512 cells.
+fn heat_map(driver: &mut Driver) -> Duration {
+    let (mut reader, request) = (driver.array_reader(), matrix());
+    let window = ArrayWindow {
+        width: SIDE,
+        rows: 0..SIDE,
+        columns: 0..SIDE,
+        step: [4, 4],
+    };
+    driver.until(|session| {
+        let state = reader.read(session, &request);
+        assert_eq!(state.error, None);
+        state.data.is_some_and(|data| {
+            assert_eq!(data.summary.range, Some([0.0, 2047.0 + 2047.0 / 1024.0]));
+            reader.picture(&data, None, window.clone()).is_some()
+        })
+    })
+}
+
+fn measure_bare(bare: &mut Bare, frame: u32, file: &Path, times: &mut Times) {
+    let mut time = |commands: &[String]| timed(|| drop(bare.ask(commands)));
+
+    times.picture.push(time(&BULK_QUERIES.map(String::from)));
+    times
+        .warp
+        .push(time(&sweep_commands(1, frame, OVER_A_WARP)));
+    times
+        .block
+        .push(time(&sweep_commands(32, frame, OVER_A_BLOCK)));
+    time(&["-gdb-set max-value-size unlimited".into()]);
+    let dump = format!("dump binary value {} *a@{}", file.display(), SIDE * SIDE);
+    times
+        .heat_map
+        .push(time(&[format!("-interpreter-exec console \"{dump}\"")]));
+    assert_eq!(file.metadata().unwrap().len() as usize, 4 * SIDE * SIDE);
+    std::fs::remove_file(file).unwrap();
+}
+
+/// The fewest commands, with the fastest way to move the focus.
+fn sweep_commands(warps: u32, frame: u32, expression: &str) -> Vec<String> {
+    let mut commands = Vec::new();
+    for (warp, lane) in (0..warps).flat_map(|warp| std::iter::repeat(warp).zip(0..32)) {
+        commands.push(match lane {
+            0 => format!("-cuda-focus-switch thread (0,{warp},0)"),
+            _ => format!("-cuda-focus-switch lane {lane}"),
+        });
+        commands.extend((frame > 0).then(|| format!("-stack-select-frame {frame}")));
+        commands.push(format!("-data-evaluate-expression \"{expression}\""));
+    }
+    commands
+}
