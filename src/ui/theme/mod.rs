@@ -8,7 +8,7 @@ mod style;
 pub use fonts::{body_font, icon_font, mono_font, small_font, strong, strong_font};
 pub use lucide_icons::Icon;
 pub use palette::{Palette, palette};
-pub use ramps::{diverging, ramp, text_on};
+pub use ramps::{ramp, text_on};
 
 /// One row of a list, tree or table.
 pub const ROW_HEIGHT: f32 = 22.0;

@@ -9,17 +9,12 @@ const SEQUENTIAL: [Color32; 9] = rgbs([
     0x440154, 0x472d7b, 0x3b528b, 0x2c728e, 0x21918c, 0x28ae80, 0x5ec962, 0xaddc30, 0xfde725,
 ]);
 
-/// Blue through grey to orange.
-const DIVERGING: [Color32; 5] = rgbs([0x2456b0, 0x7fa8e0, 0xe2e2e0, 0xeda56a, 0xb8480e]);
-
 /// From low (0) to high (1).
 pub fn ramp(t: f32) -> Color32 {
-    sample(&SEQUENTIAL, t)
-}
-
-/// From negative (-1) through zero to positive (1).
-pub fn diverging(t: f32) -> Color32 {
-    sample(&DIVERGING, (t + 1.0) / 2.0)
+    let t = if t.is_nan() { 0.0 } else { t.clamp(0.0, 1.0) };
+    let position = t * (SEQUENTIAL.len() - 1) as f32;
+    let below = (position as usize).min(SEQUENTIAL.len() - 2);
+    SEQUENTIAL[below].lerp_to_gamma(SEQUENTIAL[below + 1], position - below as f32)
 }
 
 /// Near black or white, whichever reads better on an opaque `background`.
@@ -29,13 +24,6 @@ pub fn text_on(background: Color32) -> Color32 {
         true => dark,
         false => Color32::WHITE,
     }
-}
-
-fn sample(stops: &[Color32], t: f32) -> Color32 {
-    let t = if t.is_nan() { 0.0 } else { t.clamp(0.0, 1.0) };
-    let position = t * (stops.len() - 1) as f32;
-    let below = (position as usize).min(stops.len() - 2);
-    stops[below].lerp_to_gamma(stops[below + 1], position - below as f32)
 }
 
 /// WCAG's contrast ratio, from 1 to 21.
@@ -52,14 +40,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn ramps_clamp_and_reach_their_ends() {
+    fn the_ramp_clamps_and_reaches_its_ends() {
         assert_eq!(ramp(f32::NEG_INFINITY), SEQUENTIAL[0]);
         assert_eq!(ramp(f32::NAN), SEQUENTIAL[0]);
         assert_eq!(ramp(1.0), SEQUENTIAL[8]);
-        assert_eq!(
-            [-7.0, 0.0, 7.0].map(diverging),
-            [0, 2, 4].map(|i| DIVERGING[i])
-        );
     }
 
     #[test]

@@ -1,6 +1,8 @@
 //! The frame of a modal dialog.
 
-use egui::{Align, Context, Frame, Id, Key, Layout, Modal, Modifiers, RichText, Ui, vec2};
+use egui::{
+    Align, Context, Frame, Id, Key, Layout, Modal, Modifiers, RichText, ScrollArea, Ui, vec2,
+};
 
 use super::{Icon, icon_button};
 use crate::ui::theme::{self, CONTROL_HEIGHT, GAP, GAP_LARGE, palette};
@@ -26,13 +28,31 @@ pub fn dialog<R>(
             |ui| _ = ui.label(heading),
             |ui| icon_button(ui, Icon::X, "Close dialog"),
         );
-        (content(ui), close.clicked())
+        (within_window(ui, content), close.clicked())
     });
     let escaped = shown.is_top_modal
         && !shown.any_popup_open
         && ctx.input_mut(|input| input.consume_key(Modifiers::NONE, Key::Escape));
     let (result, closed) = shown.inner;
     (result, closed || escaped || shown.response.should_close())
+}
+
+/// Scrolls, but only where the content was too tall for the window.
+fn within_window<R>(ui: &mut Ui, content: impl FnOnce(&mut Ui) -> R) -> R {
+    let id = ui.scope_id().with("height");
+    let room = ui.content_rect().height() - 6.0 * GAP_LARGE;
+    let (result, height) = if ui.data(|data| data.get_temp::<f32>(id)) > Some(room) {
+        let area = ScrollArea::vertical()
+            .max_height(room)
+            .min_scrolled_height(room);
+        let shown = area.show(ui, content);
+        (shown.inner, shown.content_size.y)
+    } else {
+        let top = ui.cursor().top();
+        (content(ui), ui.min_rect().bottom() - top)
+    };
+    ui.data_mut(|data| data.insert_temp(id, height));
+    result
 }
 
 /// A dialog's last line. The first button added is the rightmost.

@@ -18,14 +18,23 @@ fn field<'t>(text: &'t mut String, hint: &str) -> TextEdit<'t> {
         .desired_width(f32::INFINITY)
 }
 
+/// egui draws a hint as weak text, which could pass for something typed.
+fn add(ui: &mut Ui, label: &str, field: TextEdit) -> Response {
+    let faint = palette(ui).faint;
+    let weak = ui.visuals_mut().weak_text_color.replace(faint);
+    let response = ui.add(field);
+    ui.visuals_mut().weak_text_color = weak;
+    response.accessible_name(label)
+}
+
 pub fn text_field(ui: &mut Ui, label: &str, text: &mut String, hint: &str) -> Response {
-    ui.add(field(text, hint)).accessible_name(label)
+    add(ui, label, field(text, hint))
 }
 
 /// A [`text_field`] in the monospace font, for an expression or a command.
 pub fn code_field(ui: &mut Ui, label: &str, text: &mut String, hint: &str) -> Response {
     let field = field(text, hint).font(theme::mono_font());
-    ui.add(field).accessible_name(label)
+    add(ui, label, field)
 }
 
 /// A [`text_field`] with a magnifier, and its label as the hint.
@@ -34,7 +43,7 @@ pub fn search_field(ui: &mut Ui, label: &str, text: &mut String) -> Response {
         .font(theme::icon_font(13.0))
         .color(palette(ui).faint);
     let field = field(text, label).prefix(magnifier);
-    ui.add(field).accessible_name(label)
+    add(ui, label, field)
 }
 
 /// Whether Enter was just pressed in this field.

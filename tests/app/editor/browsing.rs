@@ -36,6 +36,15 @@ fn breakpoints_are_set_in_the_margin_and_by_key() {
     quick_open(&mut window, "k:2", "k.cu");
     window.click("Line 1");
     wait_for_margin(&mut window, 1, "breakpoint");
+    window.press(Key::F1);
+    window.wait_for_exactly("Run a command");
+    window.press(Key::Escape);
+    window.wait_until("the keyboard to come back", |window| {
+        window
+            .find("Source code")
+            .is_some_and(|code| code.is_focused())
+    });
+    window.harness.step();
     window.press(Key::ArrowDown);
     window.press(Key::F9);
     wait_for_margin(&mut window, 3, "breakpoint");
@@ -139,5 +148,22 @@ fn a_new_file_is_found_and_the_window_comes_to_rest() {
     window.press_with(Modifiers::CTRL, Key::F);
     window.wait_until("no more repaints", |window| {
         !window.harness.ctx.has_requested_repaint()
+    });
+}
+
+#[test]
+fn a_dialog_fits_a_small_window() {
+    let folder = folder_with(&[("k.cu", "int a;")]);
+    let mut window = Window::open(&[folder.path()]);
+    quick_open(&mut window, "k", "k.cu");
+    window.wait_for("int a;");
+    window.harness.set_size(egui::vec2(640.0, 300.0));
+    window.press_with(Modifiers::SHIFT, Key::F9);
+    window.wait_for_exactly("Save");
+    window.harness.run_steps(3);
+    window.find("Save").unwrap().scroll_to_me();
+    window.wait_until("both ends of it", |window| {
+        let rect = |label| window.find(label).unwrap().rect();
+        rect("Close dialog").top() > 0.0 && rect("Save").bottom() < 300.0
     });
 }

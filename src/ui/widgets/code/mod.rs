@@ -51,6 +51,8 @@ pub struct CodeView {
     /// Of the view, in the last frame.
     height: f32,
     wants_focus: bool,
+    /// A dialog has been open, and nothing has had the keyboard back.
+    is_after_dialog: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -223,6 +225,11 @@ impl CodeView {
         });
         let pressed =
             text.is_pointer_button_down_on() || text.clicked() || text.secondary_clicked();
+        let (has_dialog, focused) = ui.memory(|it| (it.top_modal_layer().is_some(), it.focused()));
+        self.is_after_dialog |= has_dialog;
+        if !has_dialog && focused.is_none() {
+            self.wants_focus |= std::mem::take(&mut self.is_after_dialog);
+        }
         if std::mem::take(&mut self.wants_focus) || pressed {
             text.request_focus();
         }
