@@ -101,18 +101,20 @@ async fn is_declared_on_device(gdb: &Gdb, place: Place, name: &str) -> bool {
         return false;
     }
     // Once the module has loaded, the name has a line for the host and one for the device.
-    for found in ask(format!("info line {name}")).await.lines() {
-        let Some(SourceLine { file, line }) = read_info_line(found, &[]) else {
-            continue;
-        };
-        let file = file.display();
-        let declaration = ask(format!("list '{file}':{line},{line}")).await;
-        let says = |word| declaration.contains(word);
-        if (says("__device__") || says("__constant__")) && !says("__managed__") {
-            return true;
-        }
-    }
-    false
+    let found = ask(format!("info line {name}")).await;
+    let found: Vec<_> = found
+        .lines()
+        .filter_map(|it| read_info_line(it, &[]))
+        .collect();
+    let Some(SourceLine { file, line }) = found.first() else {
+        return false;
+    };
+    let listed = ask(format!("list '{}':{line}", file.display())).await;
+    let number = format!("{line}\t");
+    let declaration = listed.lines().find(|it| it.starts_with(&number));
+    let says = |word| declaration.is_some_and(|it| it.contains(word));
+    let is_doubled = matches!(&found[..], [host, device] if host.line == device.line);
+    (says("__device__") || says("__constant__") || is_doubled) && !says("__managed__")
 }
 
 /// Where an expression has a name, with its members: `a`, `model.weights`, `p->next`.

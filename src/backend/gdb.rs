@@ -11,7 +11,7 @@ use std::rc::Rc;
 use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, Shared};
 
-use super::connection::{Connection, Reply};
+use super::connection::{Connection, Pending, Reply};
 use super::error::{Error, Result};
 use super::messages::Reporter;
 use crate::host::{Host, Scratch};
@@ -69,6 +69,15 @@ impl Gdb {
         }
     }
 
+    /// Sends `command` now, wherever the debugger is.
+    pub fn send(&self, command: impl Into<String>) -> Pending {
+        let command = command.into();
+        if !keeps_place(&command) {
+            self.forget_place();
+        }
+        self.connection.send(command)
+    }
+
     /// Sends `command` now, to run at `place`. If that place is gone, that is the error.
     ///
     /// The command runs even then, somewhere else: await [`Self::select`] before one that
@@ -104,7 +113,8 @@ impl Gdb {
         let mut steps: Vec<LocalBoxFuture<'static, Result<()>>> = Vec::new();
         let mut step = |command: String| {
             steps.push(
-                self.send(command)
+                self.connection
+                    .send(command)
                     .map(|reply| reply.map(drop))
                     .boxed_local(),
             );
@@ -170,7 +180,7 @@ impl Gdb {
         drop(self.send(mi::console("mem auto")));
     }
 
-    /// Call this after sending anything else that can move the focus or the frame.
+    /// Call this after a command that went past [`Self::send`], and after the program has run.
     pub fn forget_place(&self) {
         self.selected.replace(None);
         self.may_be_above_frame_0.set(true);
@@ -181,6 +191,33 @@ impl Gdb {
         let arrival = std::future::ready(Ok(())).boxed_local().shared();
         self.selected.replace(Some((place, arrival)));
         self.may_be_above_frame_0.set(place.frame > 0);
+    }
+}
+
+/// Every `-cuda-info-*` selects frame 0 without a word, and the next value would be the callee's.
+/// So a command is taken to move the debugger unless it is known not to.
+fn keeps_place(command: &str) -> bool {
+    const CONSOLE: [&str; 7] = [
+        "whatis ",
+        "ptype",
+        "mem ",
+        "info address ",
+        "info line ",
+        "info proc ",
+        "with ",
+    ];
+    match command.strip_prefix("-interpreter-exec console \"") {
+        Some(line) => CONSOLE.iter().any(|start| line.starts_with(start)),
+        None => [
+            "-data-",
+            "-var-",
+            "-stack-list-",
+            "-stack-info-",
+            "-gdb-set ",
+            "-cuda-focus-query",
+        ]
+        .iter()
+        .any(|start| command.starts_with(start)),
     }
 }
 

@@ -60,6 +60,7 @@ commands! {
     "Run" {
         [
             Start "Start or Continue" NONE F5,
+            StartAnother "Start Another Session",
             Pause "Pause" NONE F6,
             Restart "Restart" CTRL_SHIFT F5,
             Stop "Stop" SHIFT F5,
@@ -190,7 +191,7 @@ impl Command {
         match self {
             Start => !holds(Session::is_live) || holds(Session::can_resume),
             Pause => holds(|it| *it.phase() == Phase::Running),
-            Stop => holds(Session::is_live),
+            Stop | StartAnother => holds(Session::is_live),
             Restart => holds(|it| it.is_live() && it.kind() != Some(Kind::Dump)),
             StepOver | StepInto | StepOut | StepInstruction | RunToCursor => {
                 holds(Session::can_resume)

@@ -107,6 +107,17 @@ fn structs_and_shared_arrays_open_in_the_first_frame_with_source() {
 }
 
 #[test]
+fn a_thread_table_does_not_move_later_values_to_another_frame() {
+    let mut window = window![dump("tiled")];
+    window.wait_at("tiled.cu:32");
+    window.watch("cell.col + 1", "1");
+    // This panel asks for tables, and for nothing in a frame.
+    window.panel("Where is everyone");
+    window.wait_for("4,096 resident threads");
+    window.watch("cell.col + 2", "2");
+}
+
+#[test]
 fn the_console_moves_the_focus_too() {
     let mut window = window![dump("address")];
     window.wait_at("faults.cu:12");

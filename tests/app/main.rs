@@ -7,6 +7,7 @@ mod bad_input;
 mod breakpoints;
 mod dumps;
 mod editor;
+mod endurance;
 mod execution;
 mod gpu;
 mod grid;

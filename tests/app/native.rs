@@ -1,6 +1,7 @@
 //! The real binary in a real window, under Xvfb.
 
 use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -9,10 +10,14 @@ use crate::execution::{at, steps};
 use crate::support::{cuda_gdb, is_alive, succeed, tool, wait_until, warpscope_binary};
 
 /// Ends its process when dropped.
-struct Running(Child);
+pub struct Running(Child);
 
 impl Running {
-    fn signal(&self, signal: Signal) {
+    pub fn pid(&self) -> u32 {
+        self.0.id()
+    }
+
+    pub fn signal(&self, signal: Signal) {
         let _ = kill_process(Pid::from_child(&self.0), signal);
     }
 }
@@ -26,7 +31,7 @@ impl Drop for Running {
     }
 }
 
-fn descendants(parent: u32) -> Vec<u32> {
+pub fn descendants(parent: u32) -> Vec<u32> {
     let all = procfs::process::all_processes()
         .unwrap()
         .filter_map(|it| it.ok()?.stat().ok());
@@ -38,61 +43,79 @@ fn descendants(parent: u32) -> Vec<u32> {
         .collect()
 }
 
-#[test]
-fn the_window_steps_by_keyboard_and_leaves_nothing_behind_however_it_ends() {
-    let (Some(xvfb), Some(xdotool), Some(debugger)) = (tool("Xvfb"), tool("xdotool"), cuda_gdb())
-    else {
-        return;
-    };
-    let mut server = Command::new(xvfb);
-    server.args([
-        "-displayfd",
-        "1",
-        "-noreset",
-        "-nolisten",
-        "tcp",
-        "-screen",
-        "0",
-        "1440x900x24",
-    ]);
-    let mut server = Running(server.stdout(Stdio::piped()).spawn().unwrap());
-    let mut number = String::new();
-    BufReader::new(server.0.stdout.take().unwrap())
-        .read_line(&mut number)
-        .unwrap();
-    let display = format!(":{}", number.trim());
-    let x = |arguments: &[&str]| {
-        let mut command = Command::new(&xdotool);
-        command.env("DISPLAY", &display).args(arguments);
+/// A display of its own, for the real binary.
+pub struct Screen {
+    _server: Running,
+    display: String,
+    xdotool: PathBuf,
+    debugger: PathBuf,
+}
+
+impl Screen {
+    pub fn start() -> Option<Self> {
+        let (xvfb, xdotool, debugger) = (tool("Xvfb")?, tool("xdotool")?, cuda_gdb()?);
+        let mut server = Command::new(xvfb);
+        server.args("-displayfd 1 -noreset -nolisten tcp -screen 0 1440x900x24".split(' '));
+        let mut server = Running(server.stdout(Stdio::piped()).spawn().unwrap());
+        let mut number = String::new();
+        let mut output = BufReader::new(server.0.stdout.take().unwrap());
+        output.read_line(&mut number).unwrap();
+        Some(Self {
+            _server: server,
+            display: format!(":{}", number.trim()),
+            xdotool,
+            debugger,
+        })
+    }
+
+    /// `warpscope`, with its state and temporary files in `folder`.
+    pub fn app(&self, folder: &Path) -> Command {
+        let mut app = Command::new(warpscope_binary());
+        app.env("XDG_STATE_HOME", folder).env("TMPDIR", folder);
+        app.arg("--debugger").arg(&self.debugger);
+        app
+    }
+
+    pub fn open(&self, app: &mut Command) -> Running {
+        app.env("DISPLAY", &self.display)
+            .env_remove("WAYLAND_DISPLAY");
+        Running(app.spawn().unwrap())
+    }
+
+    fn xdotool(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(&self.xdotool);
+        command.env("DISPLAY", &self.display).args(arguments);
         command
-    };
-    let window_at = |line: &str| {
+    }
+
+    /// Waits for the window whose title begins with a line or a session's name. Returns its id.
+    pub fn window(&self, title: &str) -> String {
+        let mut search = self.xdotool(&["search", "--name", &format!("^{title} - ")]);
         let mut id = Vec::new();
-        wait_until(&format!("the title names {line}"), || {
-            id = x(&["search", "--name", &format!("^{line} - ")])
-                .output()
-                .unwrap()
-                .stdout;
+        wait_until(&format!("the title names {title}"), || {
+            id = search.output().unwrap().stdout;
             !id.is_empty()
         });
         String::from_utf8(id).unwrap().trim().to_owned()
-    };
+    }
 
+    pub fn press(&self, window: &str, keys: &str) {
+        succeed(&mut self.xdotool(&["windowfocus", "--sync", window]));
+        succeed(&mut self.xdotool(&["key", keys]));
+    }
+}
+
+#[test]
+fn the_window_steps_by_keyboard_and_leaves_nothing_behind_however_it_ends() {
+    let Some(screen) = Screen::start() else {
+        return;
+    };
     for signal in [Signal::TERM, Signal::KILL] {
         let (folder, program) = steps();
-        let mut app = Command::new(warpscope_binary());
-        app.env("DISPLAY", &display).env_remove("WAYLAND_DISPLAY");
-        app.env("XDG_STATE_HOME", folder.path())
-            .env("TMPDIR", folder.path());
-        app.arg("--debugger")
-            .arg(&debugger)
-            .args(["-b", &at("loop")])
-            .arg(program);
-        let mut app = Running(app.spawn().unwrap());
-        let id = window_at(&at("loop"));
-        succeed(&mut x(&["windowfocus", "--sync", &id]));
-        succeed(&mut x(&["key", "F10"]));
-        window_at(&at("after"));
+        let mut app = screen.app(folder.path());
+        let mut app = screen.open(app.args(["-b", &at("loop")]).arg(program));
+        screen.press(&screen.window(&at("loop")), "F10");
+        screen.window(&at("after"));
 
         let started = descendants(app.0.id());
         assert!(started.len() >= 2, "a debugger and a program: {started:?}");

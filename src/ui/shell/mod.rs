@@ -120,10 +120,7 @@ impl Shell {
             Action::Changed(Change::Note(note)) => self.notices.add(Severity::Warning, note),
             Action::Changed(Change::Stopped(id)) => {
                 // A session that the user is reading keeps the panels.
-                if sessions
-                    .active()
-                    .is_none_or(|it| it.last_view().is_none())
-                {
+                if sessions.active().is_none_or(|it| it.last_view().is_none()) {
                     sessions.activate(*id);
                 }
             }

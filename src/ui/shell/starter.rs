@@ -67,6 +67,9 @@ impl Starter {
                 world.actions.push(SessionAction::Resume(Motion::Continue));
             }
             Action::Command(Command::Start) => world.actions.push(start(self.direct.clone())),
+            Action::Command(Command::StartAnother) => {
+                world.actions.push(start(self.direct.clone()));
+            }
             Action::Command(Command::Attach) => {
                 world.actions.push(Action::PickProcess(attach_plan(), None));
             }
