@@ -40,13 +40,14 @@ pub mod testing {
     use std::path::Path;
 
     pub use crate::host::set_own_executable;
+    pub use crate::model::{
+        Arguments, ArrayRequest, ArrayWindow, Breakpoint, GpuThread, Motion, Plan, Slot,
+        SourceLine, Trigger, Warp,
+    };
+    pub use crate::session::arrays::ArrayReader;
     pub use crate::session::grid::{Survey, Sweep};
-    pub use crate::session::{Options, SessionAction, Sessions};
+    pub use crate::session::{Edit, Options, Session, SessionAction, Sessions};
     pub use crate::ui::{App, install_theme};
-
-    pub mod model {
-        pub use crate::model::{Focus, FocusTarget, Plan, Slot, Warp};
-    }
 
     /// The app as `warpscope ARGUMENTS` would open it, with its saved state in `state_folder`.
     pub fn open(

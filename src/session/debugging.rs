@@ -193,6 +193,11 @@ impl Session {
             .map(|stop| &stop.view)
     }
 
+    /// Whether some panel waits for the debugger.
+    pub fn is_reading(&self) -> bool {
+        self.cache.is_waiting()
+    }
+
     pub fn can_resume(&self) -> bool {
         self.phase == Phase::Stopped && self.kind() != Some(Kind::Dump)
     }

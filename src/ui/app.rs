@@ -58,6 +58,10 @@ impl App {
         }
     }
 
+    pub fn sessions(&self) -> &Sessions {
+        &self.world.sessions
+    }
+
     /// Takes in what the debuggers and background jobs have sent. Call it before each frame.
     pub fn update(&mut self) {
         for change in self.world.sessions.poll() {
