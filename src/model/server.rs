@@ -22,11 +22,11 @@ impl Machine {
             Self::Ssh(login) => login.host.clone(),
             Self::Pipe(pipe) => {
                 let program = pipe.program.rsplit('/').next();
-                let arguments = pipe.arguments.iter().map(String::as_str);
+                let mut arguments = pipe.arguments.iter().map(String::as_str);
                 let is_telling = |word: &&str| {
                     !word.starts_with(['-', '$']) && !["sh", "bash", "exec"].contains(word)
                 };
-                let place = arguments.filter(is_telling).next_back();
+                let place = arguments.rfind(is_telling);
                 let words: Vec<_> = program.into_iter().chain(place).collect();
                 words.join(" ")
             }

@@ -71,7 +71,7 @@ impl Health {
         if !matches!(outcome, Err(_) | Ok(Some(Ending::Stopped))) {
             return outcome;
         }
-        for host in self.remote_hosts.iter().cloned() {
+        for host in self.remote_hosts.clone() {
             let checked = tokio::task::spawn_blocking(move || host.check());
             if let Ok(Ok(Err(error))) = timeout(CHECK_LIMIT, checked).await {
                 // Nothing can be said to the far end any more. It tidies up by itself.

@@ -2,6 +2,7 @@
 
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -107,6 +108,19 @@ fn ssh_opens_a_dump_that_lies_there() {
 }
 
 #[test]
+fn an_array_is_fetched_from_there() {
+    let far = far!();
+    let mut window = far.over_ssh(&[text(&fixture("dumps/tiled.nvcudmp.xz"))]);
+    window.wait_at("tiled.cu:32");
+    window.panel("Memory");
+    window.fill("Shape", "n x n");
+    window.submit("Array expression", "a");
+    window.wait_for_exactly("[1][0] = 1");
+    window.wait_for_exactly("max 63.0615234");
+    far.close(window);
+}
+
+#[test]
 fn a_server_that_allows_few_channels_is_logged_in_to_again() {
     let far = far!();
     far.sshd.configure_server("MaxSessions 2", "/usr/bin:/bin");
@@ -206,6 +220,12 @@ fn an_attached_process_survives_a_link_that_falls_silent_mid_step() {
     far.sshd.configure_client(lines);
     let spinner = Spinner::start(&far);
     let mut window = spinner.attach(&far);
+    // Mere idleness, for longer than the far end's twelve seconds, must end nothing.
+    let later = Instant::now() + Duration::from_secs(15);
+    wait_until("heartbeats have passed", || far.sshd.last_heard() > later);
+    window.click("Step over");
+    window.wait_for_exactly("doubled = 10000");
+
     far.sshd.set_silent(true);
     window.click("Step over");
     window.wait_for("The connection to gpu-box was lost");
