@@ -34,7 +34,7 @@ if ! cargo fmt --version >/dev/null 2>&1 || ! cargo clippy --version >/dev/null 
     step rustup component add rustfmt clippy
 fi
 mapfile -t packages < <(window_packages)
-packages+=(build-essential cmake gdb mesa-vulkan-drivers openssh-client openssh-server perl python3
+packages+=(build-essential cmake gdb mesa-vulkan-drivers openssh-client openssh-server perl procps python3
     rsync shellcheck xauth xdotool xvfb xz-utils)
 need_packages "${packages[@]}" || lacking "those packages"
 
