@@ -3,7 +3,7 @@
 use egui::{Align, Rect, RichText, Sense, Ui, vec2};
 
 use super::table::{cell, text_cell};
-use crate::diagnosis::{counted, thousands};
+use crate::diagnosis::{counted, shorten_name, thousands};
 use crate::model::{
     BlockNeeds, MAX_BLOCK, MAX_BLOCK_THREADS, Occupancy, SmLimits, SmResource, byte_size,
 };
@@ -27,10 +27,11 @@ pub fn show(ui: &mut Ui, focused: &FocusedKernel, is_open: &mut bool) {
         None => format!("Occupancy is not known for {}", gpu.architecture),
     };
     ui.spacing_mut().item_spacing.y = 0.0;
-    let label = format!("Kernel {}: {summary}", kernel.name);
+    let name = shorten_name(&kernel.name);
+    let label = format!("Kernel {name}: {summary}");
     let title = Row::new(&label)
         .expanded(Some(*is_open))
-        .text(theme::strong(&kernel.name));
+        .text(theme::strong(name));
     let title = title.detail(RichText::new(&summary).color(palette(ui).text));
     let title = title
         .trailing(format!("{} · {}", gpu.name, gpu.architecture))

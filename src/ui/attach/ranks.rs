@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use egui::{Align, Color32, RichText, ScrollArea, Ui};
 
 use super::table::{cell, text_cell};
-use crate::diagnosis::{counted, thousands};
+use crate::diagnosis::{counted, shorten_name, thousands};
 use crate::model::{Ending, Gathering, Kernel, Target};
 use crate::session::grid::Survey;
 use crate::session::{Kind, Phase, Session, SessionAction, SessionId};
@@ -222,7 +222,13 @@ fn host_standing(session: &Session) -> Standing {
     let Some(view) = fetched.fresh() else {
         return Standing::unknown(session, fetched.fresh_error());
     };
-    let name = |level: usize| view.frames.get(level)?.function.as_deref();
+    let name = |level: usize| {
+        view.frames
+            .get(level)?
+            .function
+            .as_deref()
+            .map(shorten_name)
+    };
     let own = view.selected as usize;
     let place = match (name(own), view.line()) {
         (Some(function), Some(line)) => format!("{line} in {function}"),
@@ -249,6 +255,7 @@ fn kernel_standing(session: &Session, survey: &mut Survey) -> Standing {
         return Standing::default();
     }
     survey.advance(session);
+    survey.refine(session);
     if !survey.is_fresh() {
         return Standing::unknown(session, survey.error());
     }
@@ -263,7 +270,7 @@ fn kernel_standing(session: &Session, survey: &mut Survey) -> Standing {
             _ if groups.is_empty() => places.push(kernel.status.to_lowercase()),
             _ => {}
         }
-        format!("{}: {}", kernel.name, places.join(", "))
+        format!("{}: {}", shorten_name(&kernel.name), places.join(", "))
     };
     Standing {
         text: match kernels.is_empty() {
@@ -271,7 +278,9 @@ fn kernel_standing(session: &Session, survey: &mut Survey) -> Standing {
             false => Vec::from_iter(kernels.iter().map(describe)).join("; "),
         },
         // Busy threads are on other lines at every look, so only the kernels' names are compared.
-        key: Some(Vec::from_iter(kernels.iter().map(|kernel| &*kernel.name)).join(";")),
+        key: Some(
+            Vec::from_iter(kernels.iter().map(|kernel| shorten_name(&kernel.name))).join(";"),
+        ),
     }
 }
 

@@ -72,11 +72,10 @@ fn a_hung_kernel_shows_its_spinning_thread_and_outlives_the_detach() {
     window.panel("Ranks");
     let words = [
         "in main, calling cudaDeviceSynchronize",
-        "95 at faults.cu:27",
+        "handshake: 95 at faults.cu:27",
         "1 at faults.cu:26",
     ];
     println!("{}", wait_for_rank(&mut window, &process, &words));
-    // Reading the host's stack has left the user's thread in focus.
     window.wait_for_exactly("rank = 325");
     detach(&mut window);
     let own = procfs::process::Process::new(process.pid() as i32).unwrap();

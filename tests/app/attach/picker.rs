@@ -113,6 +113,10 @@ fn an_attach_configuration_without_a_process_opens_the_picker() {
     search(&mut window, &name, &process);
     window.press(Key::Enter);
     window.wait_at("rank.c:21");
+    // The next start picks again: the process is seldom the same.
+    detach(&mut window);
+    window.press(Key::F5);
+    search(&mut window, &name, &process);
 }
 
 #[test]
