@@ -7,6 +7,8 @@ mod disk;
 mod edit;
 mod env_file;
 mod fields;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod jsonc;
 mod launch;
 mod offers;

@@ -36,6 +36,20 @@ impl Project {
         }
     }
 
+    #[cfg(any(test, fuzzing))]
+    pub(super) fn of_one_file(folder: &Path, root: Node) -> Self {
+        let root = Arc::new(root);
+        Self {
+            folder: folder.to_owned(),
+            configurations: Arc::new(Configuration::all(&root)),
+            task_index: Arc::new(tasks::index(&root)),
+            launch: Some(root.clone()),
+            tasks: Some(root.clone()),
+            settings: vec![root],
+            ..Self::default()
+        }
+    }
+
     /// Reads the files again. One that is now broken keeps its last good contents.
     pub fn reload(&self) -> Self {
         let read = |file: PathBuf, list, last: &Option<Arc<Node>>| match load(&file, list) {

@@ -126,3 +126,25 @@ fn label_of(task: &Node) -> Option<String> {
         (label, _) => label.or(layers.raw("command")).map(str::to_owned),
     }
 }
+
+/// The lines do not depend on where the pipe cuts the stream, and a place is a real line.
+#[cfg(any(test, fuzzing))]
+pub fn fuzz_output(data: &[u8]) {
+    let lines_of = |chunk_size| {
+        let (mut cutter, mut lines) = (output::Lines::default(), Vec::new());
+        for chunk in data.chunks(chunk_size) {
+            cutter.feed(chunk, |line| lines.push(line));
+        }
+        lines.extend(cutter.finish());
+        lines
+    };
+    let lines = lines_of(usize::MAX);
+    assert_eq!(lines, lines_of(3));
+    let matching = matcher::Matching::default();
+    let mut matcher = matcher::Matcher::new(&matching, "task");
+    let found: Vec<_> = lines.iter().filter_map(|line| matcher.feed(line)).collect();
+    for problem in found.into_iter().chain(matcher.finish()) {
+        assert!(problem.place.is_none_or(|place| place.line > 0));
+        assert!(!problem.message.contains('\n'));
+    }
+}

@@ -3,6 +3,7 @@
 mod building;
 mod configs;
 mod editing;
+mod full_disk;
 mod memory;
 mod starting;
 
