@@ -1,17 +1,15 @@
 //! The picture of the GPU: first the bulk tables, then exceptions and callers, then barriers.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
 
 use super::{QUERIES_IN_FLIGHT, barriers};
 use crate::backend::grid::{Code, Detail, Details, Residents, Wanted};
 use crate::diagnosis::is_library;
-use crate::model::{Dim3, GpuState, Kernel, Site, StopReason, Warp, Whereabouts};
+use crate::model::{Dim3, GpuState, Kernel, Sightings, Site, StopReason, Warp, Whereabouts};
 use crate::session::Session;
 
 const WARPS_PER_QUERY: usize = 8;
-/// Past this many, further blocks are not remembered, and so never called finished.
-const MOST_BLOCKS_REMEMBERED: usize = 100_000;
 
 /// One for each session.
 #[derive(Default)]
@@ -27,8 +25,7 @@ pub struct Survey {
     details: VecDeque<(Vec<usize>, Details)>,
     code: Option<Code>,
     site_numbers: HashMap<Site, usize>,
-    /// The blocks that were resident at this stop or an earlier one, by kernel.
-    seen: HashMap<u64, HashSet<Dim3>>,
+    sightings: Sightings,
 }
 
 impl Survey {
@@ -86,16 +83,8 @@ impl Survey {
         self.error.as_deref()
     }
 
-    /// The blocks that an earlier stop saw and that are gone. The debugger itself cannot tell
-    /// a finished block from one that has not started.
-    pub fn finished_blocks(&self, kernel: &Kernel) -> impl Iterator<Item = Dim3> {
-        // A kernel that waits for its children can be swapped out.
-        let seen = self
-            .seen
-            .get(&kernel.id)
-            .filter(|_| kernel.status == "Active");
-        let is_gone = |block: &Dim3| self.state.block(kernel.id, *block).is_empty();
-        seen.into_iter().flatten().copied().filter(is_gone)
+    pub fn finished_blocks(&self, kernel: &Kernel) -> Vec<Dim3> {
+        self.sightings.finished(&self.state, kernel)
     }
 
     fn begin(&mut self, source: Rc<GpuState>, session: &Session) {
@@ -103,13 +92,7 @@ impl Survey {
         self.source = Some(source);
         self.edition += 1;
         self.site_numbers.clear();
-        self.seen.retain(|&id, _| self.state.kernel(id).is_some());
-        for block in self.state.blocks() {
-            let seen = self.seen.entry(block[0].id.kernel).or_default();
-            if seen.len() < MOST_BLOCKS_REMEMBERED {
-                seen.insert(block[0].id.block);
-            }
-        }
+        self.sightings.record(&self.state);
         let may_have_faulted = matches!(session.reason(), Some(StopReason::Exception(_)));
         let is_foreign = |site: &Site| site.line.as_ref().is_none_or(is_library);
         let is_foreign: Vec<_> = self.state.sites.iter().map(is_foreign).collect();

@@ -2,6 +2,7 @@
 
 mod dumps;
 mod gpu;
+mod host;
 
 use crate::support::Window;
 

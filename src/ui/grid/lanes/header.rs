@@ -26,6 +26,26 @@ pub fn show(
         (SortKey::Line, "line"),
     ];
     let named = (rows.columns.iter()).map(|it| (SortKey::Column(it.clone()), it.as_str()));
+    let below = rect
+        .with_min_y(top.bottom() - GAP_SMALL)
+        .with_max_y(rect.bottom() - 2.0);
+    if !rows.columns.is_empty() {
+        let count = match counted(rows.all.len() as u64, "thread") {
+            all if rows.shown.len() == rows.all.len() => all,
+            all => format!("{} of {all}", rows.shown.len()),
+        };
+        let place = below.with_min_x(columns.cell(below, 0).left());
+        let place = text(
+            ui,
+            place,
+            Align2::LEFT_BOTTOM,
+            &count,
+            theme::small_font(),
+            p.faint,
+        );
+        let label = ui.interact(place, ui.scope_id().with("count"), Sense::hover());
+        label.widget_info(|| WidgetInfo::labeled(Role::Label, true, &count));
+    }
     let mut request = None;
     for (index, (key, name)) in fixed.into_iter().chain(named).enumerate() {
         let (cell, is_fixed) = (columns.cell(top, index), index < FIXED_WIDTHS.len());
@@ -59,9 +79,6 @@ pub fn show(
         }
         columns.clip_to_the_rest(ui);
     }
-    let below = rect
-        .with_min_y(top.bottom() - GAP_SMALL)
-        .with_max_y(rect.bottom() - 2.0);
     for (column, name) in rows.columns.iter().enumerate() {
         let cell = columns.value(rect, column);
         ui.painter()
@@ -96,22 +113,6 @@ pub fn show(
             theme::small_font(),
             p.faint,
         );
-    } else {
-        let count = match counted(rows.all.len() as u64, "thread") {
-            all if rows.shown.len() == rows.all.len() => all,
-            all => format!("{} of {all}", rows.shown.len()),
-        };
-        let place = below.with_max_x(columns.value(below, 0).left());
-        let place = text(
-            ui,
-            place,
-            Align2::LEFT_BOTTOM,
-            &count,
-            theme::small_font(),
-            p.faint,
-        );
-        let label = ui.interact(place, ui.scope_id().with("count"), Sense::hover());
-        label.widget_info(|| WidgetInfo::labeled(Role::Label, true, &count));
     }
     request
 }

@@ -30,8 +30,8 @@ pub enum Request {
 
 #[derive(Default)]
 pub struct Table {
-    /// The focus and the number of rows, as last seen.
-    focus: Option<(GpuThread, usize)>,
+    /// As last seen, with the number of rows unless some were filtered out.
+    focus: Option<(GpuThread, Option<usize>)>,
     chosen: Option<usize>,
     order: Order,
 }
@@ -140,7 +140,8 @@ impl Table {
         chosen: Option<usize>,
     ) -> (Option<usize>, Option<usize>) {
         let mut row = None;
-        let focus = rows.scene.view.focus.gpu().map(|it| (it, rows.all.len()));
+        let count = Some(rows.all.len()).filter(|&all| all == rows.shown.len());
+        let focus = rows.scene.view.focus.gpu().map(|it| (it, count));
         if std::mem::replace(&mut self.focus, focus) != focus {
             row = rows
                 .shown

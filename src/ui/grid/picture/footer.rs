@@ -5,7 +5,7 @@ use egui::{Align2, Rect, Response, Role, Sense, Ui, WidgetInfo, vec2};
 use super::paint::{absent_fill, finished_fill};
 use super::sheet::Sheet;
 use crate::diagnosis::{counted, shorten_name};
-use crate::model::{Dim3, LaneValue, WARP_SIZE, has_effects, lanes_of, launched_lanes, warps_in};
+use crate::model::{LaneValue, WARP_SIZE, has_effects, lanes_of, launched_lanes, warps_in};
 use crate::ui::feature::Cx;
 use crate::ui::grid::colors::{self, ColorBy, Colors};
 use crate::ui::grid::controls::{self, KEY_HEIGHT, key, note};
@@ -138,11 +138,11 @@ pub fn legend(ui: &mut Ui, colors: &Colors, sheets: &[Sheet], expression: Option
         }
         let has_gaps =
             |it: &&Sheet| ((it.cells.len() + it.finished.len()) as u64) < it.size.volume();
-        let outside = Dim3::new(u32::MAX, 0, 0);
+
         let mut absences: Vec<_> = sheets
             .iter()
             .filter(has_gaps)
-            .map(|it| it.absence_of(outside))
+            .map(|it| it.absence())
             .collect();
         absences.sort_unstable();
         absences.dedup();

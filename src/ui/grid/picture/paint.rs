@@ -14,7 +14,8 @@ use crate::ui::theme::{self, Palette, RADIUS};
 
 /// A resident block is never smaller, however large its grid.
 const SMALLEST_CELL: f32 = 3.0;
-/// From these sizes on, in points: cells have corners, and lanes have numbers.
+/// From these sizes on, in points: cells have gaps, cells have corners, and lanes have numbers.
+const RULED_CELL: f32 = 4.0;
 const ROUND_CELL: f32 = 20.0;
 const NUMBERED_LANE: f32 = 20.0;
 
@@ -29,7 +30,17 @@ pub struct SheetPainter<'a> {
 }
 
 pub fn cell_rect(camera: &Camera, layout: &SheetLayout, index: Dim3) -> Rect {
-    let rect = camera.rect_of(layout.cell(index));
+    let (area, pitch) = (layout.cell(index), layout.cells.pitch);
+    let mut rect = camera.rect_of(area);
+    // A gap of a fraction of a pixel would come and go from cell to cell.
+    let whole = camera.rect_of(Area {
+        size: pitch,
+        ..area
+    });
+    if whole.width() - rect.width() < 1.0 {
+        let is_ruled = pitch[0].min(pitch[1]) * camera.zoom() >= RULED_CELL.into();
+        rect = Rect::from_min_max(whole.min, whole.max - Vec2::splat(f32::from(is_ruled)));
+    }
     rect.union(Rect::from_center_size(
         rect.center(),
         Vec2::splat(SMALLEST_CELL),
@@ -133,7 +144,7 @@ impl SheetPainter<'_> {
         quads.add(full, absent_fill(self.palette));
         let rest = part(cells.sides()[1], cells.count % cells.columns);
         quads.add(rest, absent_fill(self.palette));
-        if self.on_screen(cells.pitch) < 4.0 {
+        if self.on_screen(cells.pitch) < RULED_CELL {
             return;
         }
         let whole = self.camera.rect_of(slice);
@@ -169,9 +180,7 @@ impl SheetPainter<'_> {
         warps
             .clone()
             .for_each(|&warp| self.colors.coat(warp, coats));
-        if rect.size().min_elem() > SMALLEST_CELL + 0.5 {
-            rect.max -= Vec2::splat(0.6);
-        }
+
         let share = warps.count() as f32 / self.sheet.slots as f32;
         if share < 1.0 {
             quads.add(rect, exited(self.palette));

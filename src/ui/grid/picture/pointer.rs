@@ -171,7 +171,10 @@ impl Spot {
             }),
             (None, Some(slot), _, None) => title(format!("{name} slot {slot}: free")),
             (None, None, ..) => {
-                let absence = sheet.absence_of(self.cell);
+                let absence = match sheet.finished.contains(&self.cell) {
+                    true => "finished",
+                    false => sheet.absence(),
+                };
                 title(format!("{name}: {absence}"));
                 if absence == "not resident" {
                     ui.weak("It has finished or not started: the debugger cannot tell which.");

@@ -57,8 +57,6 @@ impl Sheet {
         let own = warps.filter(|(_, id)| id.kernel == kernel.id);
         let own = own.map(|(index, id)| (id.block, id.index, index));
         let cells = gather(kernel.grid, slots, own);
-        let mut finished: Vec<_> = survey.finished_blocks(kernel).collect();
-        finished.sort_by_key(|block| block.rank_in(kernel.grid));
         let plural = if kernel.grid.volume() == 1 { "" } else { "s" };
         let mut facts = vec![
             format!(
@@ -79,7 +77,7 @@ impl Sheet {
             cluster: *cluster,
             slots,
             cells,
-            finished,
+            finished: survey.finished_blocks(kernel),
         }
     }
 
@@ -135,12 +133,12 @@ impl Sheet {
         }
     }
 
-    /// What is known of a cell without warps.
-    pub fn absence_of(&self, index: Dim3) -> &'static str {
+    /// What is known of a cell without warps that is not in `finished`.
+    pub fn absence(&self) -> &'static str {
         match &self.kernel {
             None => "idle",
             Some(kernel) if kernel.status == "Pending" => "not started",
-            Some(_) if self.finished.contains(&index) => "finished",
+
             Some(_) => "not resident",
         }
     }

@@ -2,7 +2,7 @@ use egui::{Event, Key, Modifiers, PointerButton, Pos2, Vec2, vec2};
 
 use super::open;
 use crate::grid::{color_by, settle, wait_for_all, wait_for_focus};
-use crate::support::Window;
+use crate::support::{Window, cuda_gdb, fixture, script};
 
 /// Moves the pointer to a point of a control, given as shares of its width and height.
 fn point_at(window: &mut Window, label: &str, share: Vec2) -> Pos2 {
@@ -92,6 +92,19 @@ fn threads_in_a_library_function_count_at_the_line_that_called_it() {
     );
     color_by(&mut window, "Value");
     window.submit("Expression to colour by", "index");
+    window.click("Stop reading");
+    let progress = |it: &Window| {
+        it.texts()
+            .into_iter()
+            .find(|it| it.ends_with(" of 128 warps read"))
+    };
+    window.wait_for_exactly("Read the rest");
+    let stopped_at = progress(&window).unwrap();
+    window.click("Go to lane 9");
+    window.wait_for("thread (9,");
+    assert_eq!(progress(&window), Some(stopped_at));
+    window.click("Read the rest");
+    window.wait_until("all values", |it| progress(it).is_none());
     wait_for_all(&mut window, &["4095", "possibly stale"]);
     window.screenshot("grid-tiled");
     window.panel("Where is everyone");
@@ -229,4 +242,48 @@ fn the_largest_grids_can_be_zoomed_down_to_a_lane() {
         wait_for_focus(&mut window, faulted, "31,0,0");
         window.screenshot(&format!("grid-{name}-zoomed"));
     }
+}
+
+#[test]
+fn a_setting_that_changes_the_tables_does_not_change_the_counts() {
+    let mut window = open!("grids-split");
+    window.panel("Console");
+    window.submit("Debugger command", "set cuda coalescing off");
+    window.submit("Debugger command", "print 6 * 7");
+    window.wait_for("= 42");
+    wait_for_all(
+        &mut window,
+        &[
+            "48 threads on line 48",
+            "16 threads on line 58",
+            "32 threads on line 60",
+        ],
+    );
+    color_by(&mut window, "Line");
+    window.wait_for_exactly("grids.cu:58");
+    point_at(&mut window, "Go to warp 1", vec2(0.5, 0.5));
+    window.wait_for_exactly("  16 at grids.cu:58");
+}
+
+/// No dump has two GPUs, so the debugger's answers are edited to move one kernel to a second.
+#[test]
+fn each_gpu_has_its_own_kernels_and_sms() {
+    let Some(debugger) = cuda_gdb() else { return };
+    let folder = tempfile::tempdir().unwrap();
+    let edits = r#"s/(kernel="1",parent="-",device=)"0"/\1"1"/
+        s/(InfoCudaDevicesRow=[{]current=".",device=)"0"([^}]*[}])/&,\1"1"\2/"#;
+    let debugger = debugger.display();
+    let body = format!("sed -u 's/device 1/device 0/' | '{debugger}' \"$@\" | sed -uE '{edits}'");
+    let edited = script(&folder.path().join("cuda-gdb"), &body);
+    let dump = fixture("dumps/grids-two.nvcudmp.xz");
+    let mut window = Window::open(&["--debugger".as_ref(), edited.as_os_str(), dump.as_os_str()]);
+    wait_for_all(
+        &mut window,
+        &["6 blocks of 100 · 6 resident · GPU 1", "2,104 active"],
+    );
+    window.click("Hardware");
+    window.wait_for("12 of 132 SMs busy · 48 warps");
+    window.wait_for("6 of 132 SMs busy · 24 warps");
+    assert!(window.has("SM 130 of GPU 1") && !window.has("SM 130 of GPU 0"));
+    window.screenshot("grid-two-gpus");
 }
