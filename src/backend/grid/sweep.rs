@@ -113,7 +113,6 @@ impl WarpValues {
                 visits.push(self.send(gdb, lane, level, position == 0));
             }
             drop(gdb.send("-gdb-set may-call-functions on"));
-            gdb.forget_place();
         }
         let mut answers = Vec::new();
         for visit in visits {
