@@ -30,8 +30,9 @@ pub enum Request {
 
 #[derive(Default)]
 pub struct Table {
-    /// As last seen, with the number of rows unless some were filtered out.
-    focus: Option<(GpuThread, Option<usize>)>,
+    /// As last seen, with what moves its row: the number of rows, unless some were filtered out,
+    /// and whether the header is the low one.
+    focus: Option<(GpuThread, Option<usize>, bool)>,
     chosen: Option<usize>,
     order: Order,
 }
@@ -141,7 +142,12 @@ impl Table {
     ) -> (Option<usize>, Option<usize>) {
         let mut row = None;
         let count = Some(rows.all.len()).filter(|&all| all == rows.shown.len());
-        let focus = rows.scene.view.focus.gpu().map(|it| (it, count));
+        let focus = rows
+            .scene
+            .view
+            .focus
+            .gpu()
+            .map(|it| (it, count, rows.columns.is_empty()));
         if std::mem::replace(&mut self.focus, focus) != focus {
             row = rows
                 .shown

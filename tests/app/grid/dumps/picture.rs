@@ -253,11 +253,7 @@ fn a_setting_that_changes_the_tables_does_not_change_the_counts() {
     window.wait_for("= 42");
     wait_for_all(
         &mut window,
-        &[
-            "48 threads on line 48",
-            "16 threads on line 58",
-            "32 threads on line 60",
-        ],
+        &["16 threads on line 58", "32 threads on line 60"],
     );
     color_by(&mut window, "Line");
     window.wait_for_exactly("grids.cu:58");
