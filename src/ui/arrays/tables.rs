@@ -139,7 +139,7 @@ pub fn hex(ui: &mut Ui, sheet: &mut Sheet, shown: &Shown, selection: &mut Select
     if let Some([column, row]) = sheet.show(ui, content).filter(|_| layout.is_packed()) {
         let offset = row * BYTES_PER_ROW + column;
         // The right arrow moves by a byte, which can be one of the same element.
-        let is_stepping = Some(offset) == selected.map(|it| it + 1) && offset % size != 0;
+        let is_stepping = Some(offset) == selected.map(|it| it + 1) && !offset.is_multiple_of(size);
         let index =
             offset / size + usize::from(is_stepping && !ui.input(|it| it.pointer.any_click()));
         selection.index = Some(index.min(layout.count() - 1));
