@@ -86,7 +86,8 @@ impl Finding {
             cause,
             exception: incident.exception.clone(),
             kernel: incident.kernel.clone(),
-            assertion: reported_assertion(&incident.assert_buffer, &chain),
+            assertion: reported_assertion(&incident.assert_buffer, &chain)
+                .or_else(|| incident.assert_site.as_ref()?.condition.clone()),
             line,
             chain,
             instruction: instruction.map(str::to_owned),
@@ -167,7 +168,12 @@ impl Finding {
                 counted(others as u64, "more warp")
             ));
         }
-        if self.line.is_none() && !self.chain.is_empty() {
+        let site = incident.assert_site.as_ref();
+        if let Some((file, line)) = site.and_then(|site| site.file.as_ref().zip(site.line)) {
+            self.reasons.push(format!(
+                "The code has no line table, but the assertion names its own place: {file}:{line}."
+            ));
+        } else if self.line.is_none() && !self.chain.is_empty() {
             self.reasons.push(
                 "The code has no line table: build it with -lineinfo to get the line.".to_owned(),
             );

@@ -69,6 +69,13 @@ impl<'a> Flow<'a> {
         reach(&self.successors, &self.successors[from], None)[to]
     }
 
+    pub fn only_predecessor(&self, index: usize) -> Option<usize> {
+        match self.predecessors.get(index)?.as_slice() {
+            &[only] => Some(only),
+            _ => None,
+        }
+    }
+
     /// False for a kernel: a thread enters it only once.
     pub fn returns(&self) -> bool {
         self.parsed.iter().any(|sass| sass.opcode == "RET")

@@ -198,17 +198,24 @@ impl Group {
             None if self.inside.is_none() => " in code without line information".to_owned(),
             None => String::new(),
         };
-        let inside = self.inside.as_ref().map_or(String::new(), |function| {
-            let sampled = if self.is_sampled {
-                "; caller read from a sample"
-            } else {
-                ""
-            };
-            match self.line {
-                Some(_) => format!(" (in {}{sampled})", super::shorten_name(function)),
-                None => format!(" in {}", super::shorten_name(function)),
-            }
-        });
+        // The loop is the user's, whichever helper it was calling just then.
+        let is_users_loop =
+            self.activity == Activity::Spinning && self.line.is_some() && !self.is_sampled;
+        let inside =
+            self.inside
+                .as_ref()
+                .filter(|_| !is_users_loop)
+                .map_or(String::new(), |function| {
+                    let sampled = if self.is_sampled {
+                        "; caller read from a sample"
+                    } else {
+                        ""
+                    };
+                    match self.line {
+                        Some(_) => format!(" (in {}{sampled})", super::shorten_name(function)),
+                        None => format!(" in {}", super::shorten_name(function)),
+                    }
+                });
         format!("{}{place}{inside}", if one { singular } else { plural })
     }
 
@@ -346,7 +353,7 @@ mod tests {
         };
         (evidence.crowds[0].pc, evidence.crowds[0].line) = (0x900, None);
         evidence.crowds[0].stacks = vec![stack(2), stack(2)];
-        check(&evidence, "64 threads spin at a.cu:2 (in clock64)");
+        check(&evidence, "64 threads spin at a.cu:2");
         evidence.crowds[0].stacks = vec![stack(2), stack(3)];
         check(&evidence, "64 threads are in clock64");
     }

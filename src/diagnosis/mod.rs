@@ -2,6 +2,7 @@
 //!
 //! The rule throughout: state the evidence, and where it does not decide, say so.
 
+mod assert_site;
 mod build;
 mod culprit;
 mod finding;
@@ -18,10 +19,11 @@ mod unbound;
 mod variables;
 mod words;
 
+pub use assert_site::assert_site;
 pub use build::Build;
 pub use culprit::{Culprit, Flaw, register_of};
 pub use finding::{Cause, Finding, printed_assertion};
-pub use hang::{Activity, Group, barrier_at, users_call};
+pub use hang::{Activity, barrier_at, users_call};
 pub use inlining::inlined_calls;
 pub use names::{demangle, name_bases, shorten_name};
 pub use outline::{Function, assertion_at, function_at};
@@ -31,5 +33,5 @@ pub use sass::Sass;
 pub use unbound::{
     Explanation, RunFacts, Shortcut, Unhit, api_error, drivers_reason, failed_launch, why_not_hit,
 };
-pub use variables::{Doubt, OldReading as Reading};
+pub use variables::Doubt;
 pub use words::{counted, file_name, is_library, thousands};

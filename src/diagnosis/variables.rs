@@ -71,33 +71,6 @@ impl Doubt {
     }
 }
 
-pub struct OldReading<'a> {
-    pub name: &'a str,
-    pub answer: Result<&'a str, &'a str>,
-    pub in_register: bool,
-    pub in_caller: bool,
-    pub scope: Option<()>,
-}
-
-impl Doubt {
-    pub fn of(old: &OldReading) -> Option<Self> {
-        Self::about(&Variable {
-            name: old.name.to_owned(),
-            value: match old.answer {
-                Ok("<optimized out>") => Reading::OptimizedOut,
-                Ok(text) => Reading::Value(text.to_owned()),
-                Err(error) => Reading::Unreadable(error.to_owned()),
-            },
-            raw_type: String::new(),
-            path: crate::model::ValuePath::of(old.name),
-            children: crate::model::Children::None,
-            is_argument: old.scope.is_some(),
-            is_shadowed: false,
-            may_be_stale: old.in_register && old.in_caller,
-        })
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

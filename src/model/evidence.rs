@@ -57,6 +57,16 @@ pub struct Incident {
     pub holds_memory: bool,
     /// The memory in which the driver keeps its reports of failed assertions.
     pub assert_buffer: Vec<u8>,
+    /// Read only where there is no line table.
+    pub assert_site: Option<AssertSite>,
+}
+
+/// What the code passed to a failed `assert`, as far as that is certain.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AssertSite {
+    pub condition: Option<String>,
+    pub file: Option<String>,
+    pub line: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use object::read::elf::{FileHeader, SectionHeader};
 use object::{LittleEndian, ReadCache};
 
 use super::lanes;
-use super::{Diagnose, disassemble, inlining, optional, read_stack, top_of};
+use super::{Diagnose, cubin, disassemble, optional, read_stack, top_of};
 use crate::backend::error::Result;
 use crate::backend::gdb::Gdb;
 use crate::backend::prepare::STAGED_DUMP;
@@ -75,8 +75,10 @@ async fn locate(
     disassemble(gdb, thread, recorded.unwrap_or(top.address), evidence).await?;
     incident.error_pc = recorded.or(cause.stops_at_once().then_some(before));
     if let Some(pc) = incident.error_pc {
-        incident.error_chain =
-            inlining::chain_at(gdb, thread, pc, &incident.stack, evidence).await?;
+        incident.error_chain = cubin::chain_at(gdb, thread, pc, &incident.stack, evidence).await?;
+        if cause == Cause::Assert && top.source.is_none() {
+            incident.assert_site = cubin::assert_at(gdb, thread, pc, evidence).await?;
+        }
     }
     Ok(())
 }

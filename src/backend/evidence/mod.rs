@@ -3,8 +3,8 @@
 //! Disassembling a function costs as much as all the rest together, so it is done sparingly.
 
 mod crowds;
+mod cubin;
 mod incident;
-mod inlining;
 mod lanes;
 
 use super::control::read_frame;

@@ -39,9 +39,9 @@ impl Session {
     pub fn quote_assertion(&self, report: &mut Report, source: Option<&str>) {
         if let Some(finding) = report.finding.as_mut().filter(|it| it.lacks_assertion()) {
             let output = self.screen().screen().contents();
-            let printed = finding
-                .thread()
-                .and_then(|thread| diagnosis::printed_assertion(&output, thread));
+            // The first threads' lines may have scrolled away.
+            let mut threads = finding.culprits.iter().map(|culprit| culprit.thread);
+            let printed = threads.find_map(|thread| diagnosis::printed_assertion(&output, thread));
             finding.assertion =
                 printed.or_else(|| diagnosis::assertion_at(source?, finding.line.as_ref()?.line));
         }

@@ -1,7 +1,7 @@
 //! A folder of dumps, one for each rank, as one table grouped by what went wrong.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use egui::{Label, RichText, Ui};
 
@@ -209,7 +209,7 @@ fn table(ui: &mut Ui, groups: &[Group], closed: &mut HashSet<String>, cx: &Cx) {
     });
 }
 
-fn dump_row(ui: &mut Ui, dump: &PathBuf, outcome: Option<&Outcome>, cx: &Cx) {
+fn dump_row(ui: &mut Ui, dump: &Path, outcome: Option<&Outcome>, cx: &Cx) {
     let detail = match outcome {
         None => String::new(),
         Some(Err(error)) => error.clone(),
@@ -226,7 +226,7 @@ fn dump_row(ui: &mut Ui, dump: &PathBuf, outcome: Option<&Outcome>, cx: &Cx) {
     let label = format!("{name}: {detail}");
     let is_open = cx
         .session()
-        .is_some_and(|session| session.plan.target == Target::Dump(dump.clone()));
+        .is_some_and(|session| session.plan.target == Target::Dump(dump.to_owned()));
     let row = Row::new(&label)
         .depth(2)
         .selected(is_open)
@@ -252,7 +252,7 @@ fn dump_row(ui: &mut Ui, dump: &PathBuf, outcome: Option<&Outcome>, cx: &Cx) {
         {
             cx.push(Action::SessionOf(session.id, SessionAction::End));
         }
-        cx.push(Action::Debug(Box::new(dump_plan(dump.clone()))));
+        cx.push(Action::Debug(Box::new(dump_plan(dump.to_owned()))));
         cx.push(Action::Show(Panel::Source));
     }
 }

@@ -115,7 +115,7 @@ fn chain(ui: &mut Ui, finding: &Finding, cx: &Cx) {
             }
             let response = match frame.source {
                 Some(_) => ui.link(text),
-                None => ui.label(text),
+                None => ui.label(format!("in {text}")),
             };
             let whole = frame.function.as_deref().unwrap_or_default();
             if let Some(source) = frame.source.clone().filter(|_| response.clicked()) {

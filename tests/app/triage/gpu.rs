@@ -98,7 +98,10 @@ fn a_hang_is_explained() {
         window.wait_for("Go to block");
         window.shows("; 95 wait at the barrier of line 27")
     });
-    see(&mut window, "1 thread spins at faults.cu:26");
+    see(
+        &mut window,
+        "1 thread spins at faults.cu:26; 95 wait at the barrier of line 27",
+    );
 }
 
 #[test]
@@ -183,7 +186,17 @@ fn a_dump_is_caught_at_full_speed() {
         &mut window,
         "by block (2,1,0) thread (5,3,0), at faults.cu:12",
     );
-    see(&mut window, "The dump is kept in");
+    // It is under the working directory, which is the project's.
+    let kept = window
+        .texts()
+        .into_iter()
+        .find_map(|text| Some(PathBuf::from(text.strip_prefix("The dump is kept in ")?)));
+    let kept = kept.unwrap();
+    std::fs::remove_file(&kept).unwrap();
+    kept.ancestors()
+        .skip(1)
+        .take(2)
+        .for_each(|folder| drop(std::fs::remove_dir(folder)));
 }
 
 #[test]

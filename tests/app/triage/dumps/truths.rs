@@ -84,10 +84,16 @@ fn a_trap_of_every_thread_singles_none_out() {
 #[test]
 fn pytorch_without_memory_or_lines() {
     let kernel = "at::native::(anonymous namespace)::indexSelectSmallIndex<float, long, unsigned int, 2, 2, -2>";
+    // The program printed the same condition and place.
+    let evidence = [
+        "The warp stopped on the spot, running only the threads named here.",
+        "The code has no line table, but the assertion names its own place: /pytorch/aten/src/ATen/native/cuda/Indexing.cu:1515.",
+    ];
     let culprits: Vec<_> = (0..8).map(|x| json!({"thread": [x, 0, 0]})).collect();
     check(
         "torch-lightweight",
         json!({
+            "assertion": "srcIndex < srcSelectDimSize", "evidence": evidence,
             "kind": "assert", "kernel": kernel, "file": null, "line": null, "culprits": culprits,
             "groups": [{"file": null, "line": null, "threads": 8}],
         }),

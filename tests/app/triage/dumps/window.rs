@@ -47,6 +47,23 @@ fn a_hang_says_who_waits_for_whom() {
 }
 
 #[test]
+fn every_stopped_session_says_where_its_threads_are() {
+    let mut window = window![dump("hang")];
+    window.wait_for("1 thread spins");
+    window.menu("File", "Open…");
+    window.submit(
+        "Program or dump",
+        &dump("shapes/spin-optimized").to_string_lossy(),
+    );
+    window.wait_for_exactly("2 processes are stopped with work on the GPU");
+    assert!(window.has("1 thread spins at faults.cu:26; 95 wait at the barrier of line 27"));
+    assert!(window.has("2 threads spin at shapes.cu:135; 62 wait at the barrier of line 136"));
+    window.screenshot("triage-ranks");
+    window.click("Go to block (3,0,0) thread (37,0,0)");
+    window.wait_at("faults.cu:26");
+}
+
+#[test]
 fn an_assertion_is_quoted_and_a_reused_register_is_doubted() {
     let mut window = window![dump("assert")];
     window.wait_for_exactly(
@@ -84,7 +101,7 @@ fn a_pytorch_kernel_is_shortened_with_the_whole_on_hover() {
     let mut window = window![dump("torch-lightweight")];
     window.wait_for("thread (0,0,0) and 7 more, in at::native::indexSelectSmallIndex<…>");
     window.screenshot("triage-torch");
-    window.hover("at::native::indexSelectSmallIndex<…>");
+    window.hover("in at::native::indexSelectSmallIndex<…>");
     window.wait_for("indexSelectSmallIndex<float, long, unsigned int, 2, 2, -2>(");
 }
 
