@@ -13,7 +13,7 @@ use crate::diagnosis::{Cause, Flaw, Sass};
 use crate::mi;
 use crate::model::{Evidence, GpuState, GpuThread, Incident, Kernel, WarpEvidence};
 
-/// Each costs up to a hundred commands.
+/// Each costs a few commands for every lane.
 const MOST_WARPS: usize = 4;
 /// Since Volta.
 const INSTRUCTION_BYTES: u64 = 16;

@@ -12,8 +12,9 @@ use crate::diagnosis::{Sass, register_of};
 use crate::mi::{self, Fields};
 use crate::model::{AccessSpace, GpuState, GpuThread, LaneEvidence};
 
-/// Above this, a shared address names the block within its cluster.
-const SHARED_OFFSET_MASK: u64 = 0xff_ffff;
+/// Shared and local memory are windows of this size. The bits above say which window, and which
+/// block of a cluster.
+const WINDOW_MASK: u64 = 0xff_ffff;
 
 /// A thread of each warp that has raised an exception.
 ///
@@ -122,12 +123,25 @@ async fn is_readable(
     space: AccessSpace,
     address: u64,
 ) -> Result<Option<bool>> {
-    let (space, address) = match space {
-        AccessSpace::Global => ("global", address),
-        AccessSpace::Generic => ("generic", address),
-        AccessSpace::Local => ("local", address),
-        AccessSpace::Shared => ("shared", address & SHARED_OFFSET_MASK),
-    };
+    let read = async |space, address| can_read(gdb, thread, space, address).await;
+    let offset = address & WINDOW_MASK;
+    match space {
+        AccessSpace::Global => read("global", address).await,
+        AccessSpace::Local => read("local", address).await,
+        AccessSpace::Shared => read("shared", offset).await,
+        AccessSpace::Generic if read("global", address).await? == Some(true) => Ok(Some(true)),
+        // In a live program a generic read also succeeds far outside a block's shared memory.
+        AccessSpace::Generic => match read("generic", address).await? {
+            Some(true) => Ok(Some(
+                read("shared", offset).await? != Some(false)
+                    || read("local", offset).await? != Some(false),
+            )),
+            other => Ok(other),
+        },
+    }
+}
+
+async fn can_read(gdb: &Gdb, thread: GpuThread, space: &str, address: u64) -> Result<Option<bool>> {
     let byte = format!("*(@{space} unsigned char *){address:#x} + 0");
     match gdb.evaluate(top_of(thread), &byte).await {
         Ok(_) => Ok(Some(true)),

@@ -238,13 +238,19 @@ fn variables_beside_cub_are_right_or_explained() {
     let (index, mirrored) = (value("index = "), value("mirrored = "));
     assert_eq!(mirrored, index / 64 * 64 + 63 - index % 64);
     see(&mut window, "storage = ");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_variable_that_is_gone_offers_its_last_value() {
+    let (_folder, mut window) = debug("shapes.cu", DEBUG, &[86], &["inlined", "3"]);
+    window.wait_at("shapes.cu:86");
+    window.menu("Breakpoints", "Remove All Breakpoints");
+    window.wait_for_exactly("far = 3");
     window.press(Key::F10);
-    window.wait_at("reduce.cu:18");
-    window.hover("mirrored = optimized out");
-    see(
-        &mut window,
-        &format!("Last seen in this thread, at reduce.cu:17: {mirrored}."),
-    );
+    window.wait_at("shapes.cu:87");
+    window.hover("far = optimized out");
+    see(&mut window, "Last seen in this thread, at shapes.cu:86: 3.");
 }
 
 #[test]
