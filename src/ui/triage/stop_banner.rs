@@ -202,6 +202,7 @@ pub fn positions(ui: &mut Ui, all: &[(&Session, &Report)], cx: &Cx) -> Option<Cl
         };
         egui::ScrollArea::vertical()
             .id_salt("positions")
+            .min_scrolled_height(120.0)
             .max_height(120.0)
             .show(ui, list);
     };
@@ -237,7 +238,13 @@ fn kernels(ui: &mut Ui, session: &Session, report: &Report, is_one_of_many: bool
                 .as_ref()
                 .and_then(Finding::thread)
                 .unwrap_or(groups[0].first);
-            if ui.link(format!("Go to {first}")).clicked() {
+            // Unlike a link, a button moves to the next row whole.
+            let text = RichText::new(format!("Go to {first}")).color(palette(ui).accent);
+            let button = egui::Button::new(text).frame(false).small();
+            if ui
+                .add(button.wrap_mode(egui::TextWrapMode::Extend))
+                .clicked()
+            {
                 go_to(first, session, cx);
             }
         });
