@@ -18,6 +18,11 @@ use crate::host::{Host, Scratch};
 use crate::mi;
 use crate::model::{Focus, GpuThread, Place};
 
+/// cuda-gdb does not look where the system keeps libstdc++'s printers. Many builds have no Python.
+const LOAD_PRINTERS: &str = "python import glob, sys; \
+    sys.path += glob.glob('/usr/share/gcc*/python'); \
+    from libstdcxx.v6 import register_libstdcxx_printers; register_libstdcxx_printers(None)";
+
 /// Whether the debugger got to a place. Every command sent there depends on it.
 type Arrival = Shared<LocalBoxFuture<'static, Result<()>>>;
 
@@ -37,6 +42,7 @@ pub struct Gdb {
     /// See [`super::device_pages`].
     device_ranges: RefCell<Vec<Range<u64>>>,
     is_barred: Cell<bool>,
+    has_printers: Cell<bool>,
 }
 
 impl Deref for Gdb {
@@ -66,6 +72,7 @@ impl Gdb {
             may_be_above_frame_0: Cell::new(false),
             device_ranges: RefCell::default(),
             is_barred: Cell::new(false),
+            has_printers: Cell::new(false),
         }
     }
 
@@ -142,6 +149,13 @@ impl Gdb {
         let arrival = arrival.boxed_local().shared();
         *selected = Some((place, arrival.clone()));
         arrival
+    }
+
+    /// Python takes a while to load them, and a session that stays on the GPU needs none.
+    pub fn load_printers(&self) {
+        if !self.has_printers.replace(true) {
+            drop(self.connection.send(mi::console(LOAD_PRINTERS)));
+        }
     }
 
     /// They hold for one stop: give none before resuming.

@@ -25,6 +25,7 @@ mod transcript;
 
 pub use control::FIRST_FRAMES;
 pub use dump::is_dump;
+#[cfg(test)]
 pub use error::Error;
 pub use messages::{ConsoleLine, Event, Info, Kind, Request, Stops, Voice};
 pub use query::{Answer, Query, Scope};

@@ -21,7 +21,6 @@ pub enum Scope {
     /// Nothing that a step changes, such as code.
     Run,
     Stop,
-    Thread,
     Frame,
 }
 

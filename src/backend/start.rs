@@ -36,11 +36,6 @@ const SETTINGS: &[&str] = &[
     r#"-interpreter-exec console "maint set internal-error corefile no""#,
 ];
 
-/// cuda-gdb does not look where the system keeps libstdc++'s printers. Many builds have no Python.
-const LOAD_PRINTERS: &str = "python import glob, sys; \
-    sys.path += glob.glob('/usr/share/gcc*/python'); \
-    from libstdcxx.v6 import register_libstdcxx_printers; register_libstdcxx_printers(None)";
-
 pub struct Start {
     prepared: Prepared,
     reporter: Reporter,
@@ -100,9 +95,6 @@ impl Start {
     pub async fn begin(&mut self, control: &mut Control) -> Result<()> {
         let gdb = &control.gdb();
         let (plan, stops) = (&self.prepared.setup.plan, &self.prepared.setup.stops);
-        if self.prepared.kind != Kind::Dump {
-            drop(gdb.send(mi::console(LOAD_PRINTERS)));
-        }
         configure(gdb, plan).await?;
         control.set_quiet_api_errors(plan.on_api_error.filter(|&it| it != OnApiError::Stop));
         match &plan.target {

@@ -89,10 +89,6 @@ impl Moment {
                 ..Stamp::default()
             },
             Scope::Stop => stop,
-            Scope::Thread => Stamp {
-                subject: (Some(self.place.focus), 0),
-                ..stop
-            },
             Scope::Frame => Stamp {
                 frame: self.place.frame,
                 subject: (Some(self.place.focus), self.call),

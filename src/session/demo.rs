@@ -19,7 +19,7 @@ pub struct Sample {
     pub plan: Plan,
     pub breakpoint: Option<Breakpoint>,
     /// Holds the sample's files.
-    pub folder: Scratch,
+    _folder: Scratch,
 }
 
 /// A real dump of a kernel that writes through a wild pointer. It needs no GPU.
@@ -36,7 +36,7 @@ pub fn unpack_dump(wake: Wake) -> Job<io::Result<Sample>> {
                 ..Plan::default()
             },
             breakpoint: None,
-            folder,
+            _folder: folder,
         })
     })
 }
@@ -67,7 +67,7 @@ pub fn build_live(wake: Wake) -> Job<io::Result<Sample>> {
                 ..Plan::default()
             },
             breakpoint: Some(Breakpoint::new(Trigger::Line(line))),
-            folder,
+            _folder: folder,
         })
     })
 }

@@ -21,7 +21,6 @@ pub use debugging::{Phase, Session, SessionAction, SessionId};
 pub use manager::{Change, Edit, Sessions};
 pub use options::{Opening, Options};
 
-pub use crate::backend::queries::mentions_any;
-pub use crate::backend::{ConsoleLine, Kind, Voice, is_dump};
+pub use crate::backend::{ConsoleLine, Kind, Voice};
 // The window hands these on, and does not reach into `host` itself.
 pub use crate::host::{Host, Job, Wake};

@@ -62,6 +62,8 @@ fn the_instructions_follow_the_selected_frame() {
     window.wait_until("main's return address", |it| {
         it.shows("values.cpp:29   }") && it.shows("(returns here)")
     });
+    window.watch("numbers._M_impl._M_start != 0 || true", "true");
+    assert!(window.shows("(returns here)"));
 }
 
 #[test]

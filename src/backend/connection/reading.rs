@@ -102,9 +102,10 @@ impl Connection {
             listen(text);
         }
         let pass_on = |class: String, fields| {
-            let announcement = (class == "stopped")
-                .then(|| self.announcement.take())
-                .unwrap_or_default();
+            let announcement = match class.as_str() {
+                "stopped" => self.announcement.take(),
+                _ => String::new(),
+            };
             drop(notify.send(Notice {
                 class,
                 fields,

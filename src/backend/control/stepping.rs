@@ -104,7 +104,8 @@ impl Control {
             && located.0.gpu().is_some()
             && matches!(reason, StopReason::Breakpoint(_));
         let needs_work = is_unwanted || was_overtaken || (is_complete && origin.is_detouring);
-        if !needs_work && !(is_complete && has_strayed) {
+        let ended_elsewhere = is_complete && has_strayed;
+        if !needs_work && !ended_elsewhere {
             if has_strayed && !reason.is_failure() {
                 let (from, to) = (origin.focus, located.0);
                 let note = format!("The step of {from} stopped in another thread: {to}.");

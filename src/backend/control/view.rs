@@ -117,6 +117,9 @@ pub async fn read_view(
     reason: &StopReason,
     frame_limit: u32,
 ) -> Result<View> {
+    if focus.gpu().is_none() {
+        gdb.load_printers();
+    }
     let place = focus.at_frame(0);
     let stack = gdb.at(place, format!("-stack-list-frames 0 {frame_limit}"));
     let device_pages = device_pages::find(gdb, focus);

@@ -41,19 +41,28 @@ impl Query for Kernels {
 
 pub async fn read_kernels(gdb: &Gdb) -> Result<Vec<Kernel>> {
     read_table(gdb, "-cuda-info-kernels", |row| {
-        // The invocation has MI text inside it: `scatter(,args=[...])`.
-        let invocation = row.text("invocation").unwrap_or_default();
-        let name = invocation.split("(,args=").next().unwrap_or_default();
         Some(Kernel {
             id: row.parsed("kernel")?,
             device: row.parsed("device")?,
-            name: name.trim_end_matches("()").to_owned(),
+            name: kernel_name(row.text("invocation").unwrap_or_default()).to_owned(),
             grid: row.parsed("gridDim")?,
             block: row.parsed("blockDim")?,
             status: row.string("status").unwrap_or_default(),
         })
     })
     .await
+}
+
+/// The arguments are MI text, `scatter(,args=[...])`; after an attach, `scatter(out=0x7f00)`.
+fn kernel_name(invocation: &str) -> &str {
+    let is_argument = |rest: &str| {
+        let name = rest.trim_start_matches(',');
+        let after = name.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
+        rest == ")" || (after.starts_with('=') && after.len() < name.len())
+    };
+    let mut opens = invocation.match_indices('(').map(|(at, _)| at);
+    let end = opens.find(|&at| is_argument(&invocation[at + 1..]));
+    &invocation[..end.unwrap_or(invocation.len())]
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -103,5 +112,14 @@ impl Query for Completions {
             .at(place, format!("-complete {}", mi::quote(&self.0)))
             .await?;
         Ok(reply.fields.texts("matches").map(str::to_owned).collect())
+    }
+}
+
+#[test]
+fn a_kernels_name_ends_before_its_arguments() {
+    for name in ["scatter", "(anonymous namespace)::fill<(int)3>"] {
+        for arguments in [r#"(,args=[{name="out"}])"#, "(out=0x7f00)", "()", ""] {
+            assert_eq!(kernel_name(&format!("{name}{arguments}")), name);
+        }
     }
 }

@@ -118,11 +118,11 @@ impl Shell {
             Action::Dismiss(id) => sessions.dismiss(*id),
             Action::Edit(edit) => sessions.edit(edit.clone()),
             Action::Changed(Change::Note(note)) => self.notices.add(Severity::Warning, note),
-            Action::Changed(Change::Stopped(id)) => {
-                // A session that the user is reading keeps the panels.
-                if sessions.active().is_none_or(|it| it.last_view().is_none()) {
-                    sessions.activate(*id);
-                }
+            // A session that the user is reading keeps the panels.
+            Action::Changed(Change::Stopped(id))
+                if sessions.active().is_none_or(|it| it.last_view().is_none()) =>
+            {
+                sessions.activate(*id);
             }
             Action::Notify(severity, text) => self.notices.add(*severity, text),
             Action::Close(panel) => dock.close(*panel),

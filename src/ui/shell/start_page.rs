@@ -9,7 +9,7 @@ use crate::ui::feature::{Cx, Slot};
 use crate::ui::theme::{self, GAP, GAP_LARGE};
 use crate::ui::widgets::{self, Icon};
 
-const WIDTH: f32 = 560.0;
+const WIDTH: f32 = 640.0;
 
 pub fn show(ui: &mut Ui, form: &mut OpenForm, demo: &mut Demo, cx: &Cx) {
     let margin =

@@ -119,10 +119,10 @@ fn register_row(
     match bits {
         Some(bits) if on_gpu && holds_data => {
             let float = f32::from_bits(bits as u32);
-            let as_float = float
-                .is_normal()
-                .then(|| format!("  ·  {float:?}f"))
-                .unwrap_or_default();
+            let as_float = match float.is_normal() {
+                true => format!("  ·  {float:?}f"),
+                false => String::new(),
+            };
             row = row.trailing(format!("{}{as_float}", bits as u32 as i32));
         }
         Some(bits) if !on_gpu => row = row.trailing((bits as i64).to_string()),

@@ -42,7 +42,8 @@ pub fn skip(reason: &str) {
     let test = std::thread::current().name().unwrap_or("?").to_owned();
     assert!(std::env::var_os("CI").is_none(), "{test}: {reason}");
     // Written directly, since the test runner swallows `eprintln!` of a passing test.
-    writeln!(std::io::stderr(), "SKIPPED {test}: {reason}").unwrap();
+    let line = format!("SKIPPED {test}: {reason}\n");
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 /// Runs a command to its end, and returns its output. A failure fails the test.

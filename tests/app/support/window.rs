@@ -144,10 +144,8 @@ impl Window {
 
     /// The enabled control with exactly this label: the last, so a dialog's or a menu's wins.
     pub fn find<'a>(&'a self, label: &'a str) -> Option<Node<'a>> {
-        let nodes = self.harness.query_all(By::new().label(label));
-        nodes
-            .filter(|node| !node.accesskit_node().is_disabled())
-            .last()
+        let mut nodes = self.harness.query_all(By::new().label(label));
+        nodes.rfind(|node| !node.accesskit_node().is_disabled())
     }
 
     #[track_caller]
