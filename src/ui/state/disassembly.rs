@@ -110,7 +110,9 @@ impl DisassemblyPanel {
             .rposition(|&(index, _)| self.listing[index].address == address)?;
         let is_in_sight = self.visible.start < row && row + 3 < self.visible.end;
         let above = (height / LINE_HEIGHT / 2.0).floor();
-        (!is_in_sight).then(|| (row as f32 - above).max(0.0) * LINE_HEIGHT)
+        // An offset past the end would bounce back, and carry on into the next listing.
+        let end = self.rows.len() as f32 * LINE_HEIGHT - height;
+        (!is_in_sight).then(|| ((row as f32 - above) * LINE_HEIGHT).min(end).max(0.0))
     }
 }
 
