@@ -11,8 +11,17 @@ fn the_demo_marks_the_faulting_line_with_the_threads_values() {
     window.focus_thread("2,1,0", "5,3,0");
     window.wait_for("On line 12, index is 821");
     window.screenshot("editor-demo");
-    window.harness.hover_at(place_of(&window, 10, 41));
-    window.wait_for_exactly("threadIdx.y = 3");
+    // The fault's banner moves the code down when it comes.
+    let mut pointer = None;
+    window.wait_until("the value of threadIdx.y", |window| {
+        let place = place_of(window, 10, 41);
+        if pointer.replace(place) != Some(place) {
+            window.harness.hover_at(place);
+            window.harness.ctx.request_repaint();
+        }
+        window.has("threadIdx.y = 3")
+    });
+    window.harness.remove_cursor();
 
     window.focus_thread("2,1,0", "6,3,0");
     assert!(
