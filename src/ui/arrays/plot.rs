@@ -139,7 +139,7 @@ pub fn show(
             let width = if step == 1 {
                 1.0
             } else {
-                across.span().max(1.0)
+                across.span().max(1.0) + 0.5
             };
             painter.vline(at, high - 0.5..=low + 0.5, Stroke::new(width, color));
         }
