@@ -28,14 +28,16 @@ impl RemoteFeature {
             .margin(Margin::symmetric(6, 4))
             .desired_width(f32::INFINITY);
         let field = ui.add(field).accessible_name("Password or passphrase");
-        if is_new || ui.is_sizing_pass() {
+        // A dialog underneath would take a loose focus, and show what is typed.
+        let is_entered = widgets::submitted(&field);
+        if !is_entered && needs_focus(ui, is_new) {
             field.request_focus();
         }
         match question.is_retry {
             true => ui.colored_label(palette(ui).error, "That was not accepted. Try again."),
             false => ui.weak("It goes to ssh, and is not saved."),
         };
-        let is_confirmed = buttons(ui, Some("Log in")) || widgets::submitted(&field);
+        let is_confirmed = buttons(ui, Some("Log in"), false) || is_entered;
         is_confirmed.then(|| std::mem::take(&mut self.typed))
     }
 }
@@ -75,11 +77,14 @@ impl Feature for RemoteFeature {
         };
         let (answer, is_dismissed) = dialog(ctx, &title, WIDTH, |ui| match question.kind {
             SshQuestionKind::Secret => self.secret(ui, &question, is_new),
-            SshQuestionKind::HostKey => host_key(ui, &question.text).then(|| "yes".to_owned()),
+            SshQuestionKind::HostKey => {
+                host_key(ui, &question.text, is_new).then(|| "yes".to_owned())
+            }
             SshQuestionKind::Confirm | SshQuestionKind::Notice => {
                 ui.label(&question.text);
                 let yes = (question.kind == SshQuestionKind::Confirm).then_some("Yes");
-                buttons(ui, yes).then(|| "yes".to_owned())
+                let takes_focus = needs_focus(ui, is_new);
+                buttons(ui, yes, takes_focus).then(|| "yes".to_owned())
             }
         });
         if answer.is_some() || is_dismissed {
@@ -90,7 +95,7 @@ impl Feature for RemoteFeature {
 }
 
 /// Enter does not accept a key: the user should have looked at it.
-fn host_key(ui: &mut Ui, text: &str) -> bool {
+fn host_key(ui: &mut Ui, text: &str, is_new: bool) -> bool {
     ui.label(
         "You have not connected to this machine before. Go on only if its administrator gives \
          the same fingerprint: ssh will then remember the key.",
@@ -99,13 +104,22 @@ fn host_key(ui: &mut Ui, text: &str) -> bool {
     let facts = text.lines().filter(|line| !line.contains("(yes/no"));
     let facts = RichText::new(facts.collect::<Vec<_>>().join("\n")).font(theme::mono_font());
     card(ui, |ui| ui.add(Label::new(facts).selectable(true)));
-    buttons(ui, Some("Trust and connect"))
+    let takes_focus = needs_focus(ui, is_new);
+    buttons(ui, Some("Trust and connect"), takes_focus)
 }
 
-fn buttons(ui: &mut Ui, confirm: Option<&str>) -> bool {
+fn needs_focus(ui: &Ui, is_new: bool) -> bool {
+    is_new || ui.is_sizing_pass() || ui.memory(|memory| memory.focused().is_none())
+}
+
+fn buttons(ui: &mut Ui, confirm: Option<&str>, takes_focus: bool) -> bool {
     dialog_buttons(ui, |ui| {
         let is_confirmed = confirm.is_some_and(|label| primary_button(ui, label).clicked());
-        if ui.button("Cancel").clicked() {
+        let cancel = ui.button("Cancel");
+        if takes_focus {
+            cancel.request_focus();
+        }
+        if cancel.clicked() {
             ui.close();
         }
         is_confirmed
