@@ -63,7 +63,7 @@ impl Story {
 }
 
 /// With `WARPSCOPE_RECORDINGS` naming a folder, conversations are saved there.
-fn recording(name: &str) -> Option<PathBuf> {
+pub fn recording(name: &str) -> Option<PathBuf> {
     let folder = PathBuf::from(std::env::var_os("WARPSCOPE_RECORDINGS")?);
     Some(folder.join(format!("app-{name}.mi")))
 }
@@ -263,11 +263,13 @@ fn a_kernel_logs_refuses_a_bad_condition_and_ends_a_step_with_its_thread() {
     };
     let (_folder, mut window) = story.live();
     window.edit_breakpoint("tiled.cu:33", "Condition", "nothing == 1");
-    window.edit_breakpoint(
-        "tiled.cu:34",
-        "Condition",
-        "blockIdx.x == 1 && blockIdx.y == 1 && threadIdx.x == 5 && threadIdx.y == 3",
-    );
+    for place in ["tiled.cu:34", "tiled.cu:36"] {
+        window.edit_breakpoint(
+            place,
+            "Condition",
+            "blockIdx.x == 1 && blockIdx.y == 1 && threadIdx.x == 5 && threadIdx.y == 3",
+        );
+    }
     window.edit_breakpoint("tiled.cu:34", "Log message", "index {index} start {start}");
     window.press(Key::F5);
     see(&mut window, "tiled.cu:25  ·  block");

@@ -188,7 +188,8 @@ mod gpu {
         let program = build("tiled.cu", folder.path());
         let places = ["tiled.cu:29", "tiled.cu:33", "tiled.cu:36"].map(String::from);
         let [a, b, c] = &places;
-        let window = window!["-b", a, "-b", b, "-b", c, program];
+        let log = crate::gpu::recording("walk").unwrap_or(folder.path().join("log"));
+        let window = window!["--log-file", log, "-b", a, "-b", b, "-b", c, program];
         Walk::run(window, places.into(), |place, texts| {
             let in_loop =
                 r"^tiled.cu:(?:29|3[0-6]) .* block \((\d+),(\d+),0\) thread \((\d+),(\d+),0\)";

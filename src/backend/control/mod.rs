@@ -29,6 +29,8 @@ use crate::model::{
 
 pub const CANNOT_ATTACH: &str = "Cannot attach";
 
+const PAUSE_PATIENCE: std::time::Duration = std::time::Duration::from_secs(5);
+
 pub struct Control {
     gdb: Rc<Gdb>,
     notices: Notices,
@@ -231,6 +233,7 @@ impl Control {
     async fn pause(&mut self) -> Result<()> {
         if let Some(run) = &mut self.run {
             run.user_paused = true;
+            tokio::task::spawn_local(report_slow_pause(self.gdb()));
         }
         self.interrupt().await
     }
@@ -296,6 +299,18 @@ impl Control {
             reason,
             view,
         });
+    }
+}
+
+async fn report_slow_pause(gdb: Rc<Gdb>) {
+    if tokio::time::timeout(PAUSE_PATIENCE, gdb.until_stopped())
+        .await
+        .is_err()
+    {
+        gdb.reporter.note(
+            "The program has not paused. It blocks SIGINT, or waits inside the driver. \
+             A breakpoint can still stop it.",
+        );
     }
 }
 
