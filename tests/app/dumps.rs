@@ -20,10 +20,21 @@ fn unpacked(name: &str) -> Vec<u8> {
     bytes
 }
 
+/// Of the `address` dump. It moves the focus to the culprit, where there is SASS to find it by.
+fn wait_for_the_diagnosis(window: &mut Window) {
+    window.wait_at("faults.cu:12");
+    window.wait_until("the diagnosis", |it| {
+        it.has("Dismiss diagnosis") && !it.shows("Finding the thread")
+    });
+    if window.shows("by block (2,1,0) thread (5,3,0)") {
+        window.wait_for("  ·  block (2,1,0) thread (5,3,0)");
+    }
+}
+
 #[test]
 fn the_demo_shows_the_faulting_line_with_variables_and_sass() {
     let mut window = window!["--demo"];
-    window.wait_at("faults.cu:12");
+    wait_for_the_diagnosis(&mut window);
     window.wait_for("Warp Illegal Address");
     window.wait_for_exactly("#0 scatter faults.cu:12");
     window.focus_thread("2,1,0", "5,3,0");
@@ -46,7 +57,7 @@ fn the_demo_shows_the_faulting_line_with_variables_and_sass() {
 #[test]
 fn each_thread_shows_its_own_values() {
     let mut window = window![dump("address")];
-    window.wait_at("faults.cu:12");
+    wait_for_the_diagnosis(&mut window);
     window.focus_thread("2,1,0", "0,2,0");
     window.wait_for_exactly("index = 800");
     window.watch("out[1]@3", "{1, 2, 3}");
@@ -120,7 +131,7 @@ fn a_thread_table_does_not_move_later_values_to_another_frame() {
 #[test]
 fn the_console_moves_the_focus_too() {
     let mut window = window![dump("address")];
-    window.wait_at("faults.cu:12");
+    wait_for_the_diagnosis(&mut window);
     window.panel("Console");
     window.submit("Debugger command", "cuda thread (7,0,0)");
     window.wait_for_exactly("index = 775");
@@ -159,7 +170,7 @@ fn a_dump_that_is_deleted_while_open_stays_readable() {
     let path = folder.path().join("dump");
     std::fs::write(&path, unpacked("address")).unwrap();
     let mut window = window![path];
-    window.wait_at("faults.cu:12");
+    wait_for_the_diagnosis(&mut window);
     std::fs::remove_file(&path).unwrap();
     window.focus_thread("2,1,0", "1,0,0");
     window.wait_for_exactly("index = 769");

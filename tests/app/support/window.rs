@@ -231,7 +231,10 @@ impl Window {
     pub fn focus_thread(&mut self, block: &str, thread: &str) {
         self.fill("Focus block", block);
         self.submit("Focus thread", thread);
-        self.wait_for(&format!("block ({block}) thread ({thread})"));
+        // The status bar's whole text: a banner or a message can name the thread too.
+        let focus = format!("block ({block}) thread ({thread})");
+        let is_status = |text: &String| text.rsplit("  ·  ").next() == Some(&focus);
+        self.wait_until(&focus, |window| window.texts().iter().any(is_status));
     }
 
     /// Adds a watch, and waits until it has this value.
