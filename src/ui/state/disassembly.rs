@@ -57,8 +57,10 @@ impl DisassemblyPanel {
             ui.multiply_opacity(0.55);
         }
         ui.spacing_mut().item_spacing.y = 0.0;
+        // One for each function: egui would spring back from an offset past the last one's end.
+        let function = listing.first().map(|first| first.address);
         let mut area = ScrollArea::vertical()
-            .id_salt("instructions")
+            .id_salt(("instructions", function))
             .auto_shrink(false);
         if let Some(offset) =
             address.and_then(|it| self.offset_to_follow(session, it, ui.available_height()))
@@ -110,7 +112,6 @@ impl DisassemblyPanel {
             .rposition(|&(index, _)| self.listing[index].address == address)?;
         let is_in_sight = self.visible.start < row && row + 3 < self.visible.end;
         let above = (height / LINE_HEIGHT / 2.0).floor();
-        // An offset past the end would bounce back, and carry on into the next listing.
         let end = self.rows.len() as f32 * LINE_HEIGHT - height;
         (!is_in_sight).then(|| ((row as f32 - above) * LINE_HEIGHT).min(end).max(0.0))
     }
