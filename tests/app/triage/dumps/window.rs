@@ -141,7 +141,15 @@ fn without_dumps_the_panel_gives_the_recipe() {
 
 #[test]
 fn cub_storage_in_a_union_spoils_no_variable() {
-    let mut window = window![dump("reduce")];
+    // The source first: one that is newer than its dump says nothing about scope.
+    let folder = tempfile::TempDir::new().unwrap();
+    let (source, copy) = (
+        folder.path().join("reduce.cu"),
+        folder.path().join("core.xz"),
+    );
+    std::fs::copy(crate::support::fixture("programs/reduce.cu"), source).unwrap();
+    std::fs::copy(dump("reduce"), &copy).unwrap();
+    let mut window = window![copy];
     window.wait_for("Trap in block (1,0,0) thread (0,0,0), at reduce.cu:17");
     for value in ["index = 64", "mirrored = 127", "total = 6112"] {
         window.wait_for(value);
