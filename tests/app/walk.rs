@@ -91,8 +91,11 @@ impl Walk {
 
     fn let_it_start(&mut self) {
         let text = self.when_started;
-        let has_started =
-            |it: &Window| it.shows(text) || it.shows("The debugger crashed") || it.has("Ended");
+        let has_started = |it: &Window| {
+            let is_moving =
+                it.has("Running") || it.texts().iter().any(|it| it.starts_with("Starting"));
+            !is_moving || it.shows(text)
+        };
         self.window.wait_until("the start", has_started);
     }
 
