@@ -39,7 +39,12 @@ impl Query for KernelNeeds {
                 .parse::<u32>()
                 .ok()
         };
-        let last = listed.lines().filter_map(number).max();
+        // cuda-gdb 12.4 lists all that a thread can have, which tells nothing.
+        let last = listed
+            .lines()
+            .filter_map(number)
+            .max()
+            .filter(|&last| last < 254);
         Ok(KernelUse {
             // The count is rounded by version and mode. The hardware allocates in eights.
             registers_per_thread: last.map(|last| (last + 1).next_multiple_of(8)),

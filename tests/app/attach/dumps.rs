@@ -10,6 +10,10 @@ fn occupancy_names_what_limits_it() {
     let mut window = window![fixture("dumps/tiled.nvcudmp.xz")];
     window.wait_at("tiled.cu:32");
     window.panel("Devices");
+    if window.shows("cuda-gdb 12.4") {
+        window.wait_for("Occupancy at most");
+        return window.wait_for_exactly("registers = the debugger does not show it");
+    }
     window.wait_for("Occupancy 50%, limited by registers");
     for line in [
         "block size = (32,32,1): 1,024 threads of at most 1,024, within (1024,1024,64)",
