@@ -1,5 +1,7 @@
 //! What can go wrong between a request and its answer.
 
+use crate::host::HostError;
+
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     /// The debugger's own words, or ours for something that it cannot do.
@@ -9,6 +11,9 @@ pub enum Error {
     Missing(&'static str),
     #[error("the debugger has ended")]
     Gone,
+    /// The user declined to log in.
+    #[error("Cancelled.")]
+    Cancelled,
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -21,7 +26,7 @@ impl Error {
     /// Says what was being done: "Cannot open x: cause".
     pub fn during(self, attempt: impl std::fmt::Display) -> Self {
         match self {
-            Self::Gone => self,
+            Self::Gone | Self::Cancelled => self,
             _ => Self::Refused(format!("{attempt}: {self}")),
         }
     }
@@ -30,5 +35,14 @@ impl Error {
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
         Self::refused(error)
+    }
+}
+
+impl From<HostError> for Error {
+    fn from(error: HostError) -> Self {
+        match error {
+            HostError::Cancelled => Self::Cancelled,
+            other => Self::refused(other),
+        }
     }
 }

@@ -13,6 +13,7 @@ use futures_util::future::{LocalBoxFuture, Shared};
 
 use super::connection::{Connection, Pending, Reply};
 use super::error::{Error, Result};
+use super::grid::LastPicture;
 use super::messages::Reporter;
 use crate::host::{Host, Scratch};
 use crate::mi;
@@ -35,6 +36,7 @@ pub struct Gdb {
     pub sees_gpu: bool,
     /// The epoch of the stop that may be read, while there is one.
     pub stop: Cell<Option<u64>>,
+    pub last_picture: LastPicture,
     /// Where the debugger will be once it has run all that was sent.
     selected: RefCell<Option<(Place, Arrival)>>,
     /// A switch to the thread that already has the focus keeps its frame.
@@ -68,6 +70,7 @@ impl Gdb {
             reporter,
             sees_gpu,
             stop: Cell::new(None),
+            last_picture: LastPicture::default(),
             selected: RefCell::default(),
             may_be_above_frame_0: Cell::new(false),
             device_ranges: RefCell::default(),
@@ -83,6 +86,12 @@ impl Gdb {
             self.forget_place();
         }
         self.connection.send(command)
+    }
+
+    /// The same for the user's own commands and for resumes, which print to the console panel.
+    pub fn send_aloud(&self, command: impl Into<String>) -> Pending {
+        self.forget_place();
+        self.connection.send_aloud(command)
     }
 
     /// Sends `command` now, to run at `place`. If that place is gone, that is the error.
@@ -194,7 +203,7 @@ impl Gdb {
         drop(self.send(mi::console("mem auto")));
     }
 
-    /// Call this after a command that went past [`Self::send`], and after the program has run.
+    /// Call this after the program has run.
     pub fn forget_place(&self) {
         self.selected.replace(None);
         self.may_be_above_frame_0.set(true);
@@ -211,7 +220,8 @@ impl Gdb {
 /// Every `-cuda-info-*` selects frame 0 without a word, and the next value would be the callee's.
 /// So a command is taken to move the debugger unless it is known not to.
 fn keeps_place(command: &str) -> bool {
-    const CONSOLE: [&str; 7] = [
+    const CONSOLE: [&str; 8] = [
+        "maintenance print cuda_stats",
         "whatis ",
         "ptype",
         "mem ",

@@ -36,7 +36,7 @@ pub fn prepare(mut setup: Setup, cancel: Cancel, reporter: &Reporter) -> Result<
     if plan.machine != Machine::Local {
         reporter.progress("Connecting");
     }
-    let host = Host::connect(&plan.machine, &setup.prompts, &cancel).map_err(Error::refused)?;
+    let host = Host::connect(&plan.machine, &setup.prompts, &cancel)?;
     let kind = check_target(&host, plan)?;
     let found = (setup.equip)(&host, plan).map_err(Error::Refused)?;
     let scratch = host.scratch();

@@ -32,6 +32,8 @@ const SETTINGS: &[&str] = &[
     "-gdb-set debuginfod enabled off",
     // Before 13.2 a pending breakpoint with a condition is otherwise dropped, with `^done`.
     "-gdb-set breakpoint conditional-pending on",
+    // See `control::contexts`.
+    "-gdb-set cuda context_events on",
     "-enable-pretty-printing",
     r#"-interpreter-exec console "maint set internal-error corefile no""#,
 ];
@@ -97,6 +99,9 @@ impl Start {
         let (plan, stops) = (&self.prepared.setup.plan, &self.prepared.setup.stops);
         configure(gdb, plan).await?;
         control.set_quiet_api_errors(plan.on_api_error.filter(|&it| it != OnApiError::Stop));
+        if matches!(plan.target, Target::Launch | Target::Attach(_)) {
+            gdb.last_picture.start_counting();
+        }
         match &plan.target {
             Target::Launch => {
                 self.load_program(gdb).await?;

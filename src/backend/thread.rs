@@ -73,6 +73,7 @@ impl Backend {
             let work = std::panic::AssertUnwindSafe(|| run(setup, inbox, &reporter));
             let ending = match std::panic::catch_unwind(work) {
                 Ok(Ok(ending)) => ending,
+                Ok(Err(Error::Cancelled)) => Ending::Stopped,
                 Ok(Err(error)) => Ending::Failed(error.to_string()),
                 Err(_) => Ending::Failed("Warpscope failed inside. Please report this.".into()),
             };

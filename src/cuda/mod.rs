@@ -16,3 +16,15 @@ pub use probe::{PROBE_LIMIT, print_devices, probe_devices};
 pub use processes::list_processes;
 pub use rights::{explain_refusal, prepare_attach};
 pub use toolkits::{find_debugger, find_tool, has_gpu};
+
+#[cfg(test)]
+fn build_fake_driver(library: &std::path::Path) {
+    let mut cc = std::process::Command::new("cc");
+    cc.args([
+        "-shared",
+        "-fPIC",
+        "tests/fixtures/programs/fake_cuda.c",
+        "-o",
+    ]);
+    assert!(cc.arg(library).status().unwrap().success());
+}

@@ -179,7 +179,8 @@ pub fn find_debugger(
     };
     let wanted = wanted.filter(|wanted| !wanted.as_os_str().is_empty());
     if let Some(path) = wanted.filter(|path| path.as_os_str().as_bytes().contains(&b'/')) {
-        let program = absolute(host, path);
+        // The debugger starts in the program's folder, where a relative path means another file.
+        let program = host.absolute(path);
         return match host.info(&program) {
             Ok(info) if info.is_executable => Ok(search("cuda-gdb")?.debugger(program)),
             Ok(_) => Err(NoDebugger::NotExecutable(path.to_owned())),
@@ -199,19 +200,6 @@ pub fn find_debugger(
         (None, None) => (tools.named("gdb").next()).ok_or(NoDebugger::NoneInstalled(machine))?,
     };
     Ok(tools.debugger(found.path.clone()))
-}
-
-/// The debugger starts in the program's folder, where a relative path would mean something else.
-fn absolute(host: &Host, path: &Path) -> PathBuf {
-    if let Ok(rest) = path.strip_prefix("~")
-        && let Some(home) = host.env("HOME")
-    {
-        return Path::new(&home).join(rest);
-    }
-    match host.is_local() {
-        true => std::path::absolute(path).unwrap_or_else(|_| path.to_owned()),
-        false => path.to_owned(),
-    }
 }
 
 /// A toolkit's program, such as nvcc, also where its folder is not on `PATH`.

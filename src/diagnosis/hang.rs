@@ -2,8 +2,8 @@
 
 use super::flow::Flow;
 use super::sass::Sass;
-use super::words::{counted, is_library, thousands};
-use crate::model::{Access, Crowd, Evidence, Frame, GpuThread, Instruction, SourceLine};
+use super::words::{counted, is_library};
+use crate::model::{Access, Crowd, Evidence, Frame, GpuThread, Instruction, SourceLine, thousands};
 
 /// In the order that they are listed: those that others may be waiting for come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -34,4 +34,4 @@ pub use unbound::{
     Explanation, RunFacts, Shortcut, Unhit, api_error, drivers_reason, failed_launch, why_not_hit,
 };
 pub use variables::Doubt;
-pub use words::{counted, file_name, is_library, thousands};
+pub use words::{counted, file_name, is_library};

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::names::pattern;
+use crate::model::is_word;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Function {
@@ -29,7 +30,6 @@ impl Function {
     ///
     /// Only for plain locals whose first mention in the function is their declaration.
     pub fn declared_after(&self, variable: &str, line: u32) -> Option<u32> {
-        let is_word = |character: char| character.is_alphanumeric() || character == '_';
         let (offset, _) = self.text.match_indices(variable).find(|&(offset, _)| {
             let (before, after) = (&self.text[..offset], &self.text[offset + variable.len()..]);
             !before.ends_with(is_word)

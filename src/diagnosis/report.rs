@@ -8,8 +8,8 @@ use super::culprit::{Culprit, Flaw};
 use super::finding::{Cause, Finding, MemoryAccess};
 use super::hang::{Activity, Group, groups, summary};
 use super::shorten_name;
-use super::words::{counted, file_name, thousands};
-use crate::model::{Access, AccessSpace, Dim3, Evidence, Frame, SourceLine};
+use super::words::{counted, file_name};
+use crate::model::{Access, AccessSpace, Dim3, Evidence, Frame, SourceLine, thousands};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Report {

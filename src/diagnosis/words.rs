@@ -2,14 +2,7 @@
 
 use std::path::Path;
 
-use crate::model::SourceLine;
-
-pub fn thousands(number: u64) -> String {
-    match number / 1000 {
-        0 => number.to_string(),
-        upper => format!("{},{:03}", thousands(upper), number % 1000),
-    }
-}
+use crate::model::{SourceLine, thousands};
 
 /// "1 thread", "4,096 threads".
 pub fn counted(number: u64, noun: &str) -> String {

@@ -98,3 +98,12 @@ pub(super) fn info(path: &Path) -> io::Result<FileInfo> {
         is_executable: metadata.is_file() && metadata.permissions().mode() & 0o111 != 0,
     })
 }
+
+/// On this machine, with `~` for the home folder. For any machine, see [`super::Host::absolute`].
+pub fn expand_home(path: impl AsRef<Path>) -> PathBuf {
+    let path = path.as_ref();
+    match (path.strip_prefix("~"), dirs::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.to_owned(),
+    }
+}

@@ -25,7 +25,7 @@ use std::time::Duration;
 
 pub use askpass::askpass;
 pub use error::HostError;
-pub use files::{FileInfo, Scratch};
+pub use files::{FileInfo, Scratch, expand_home};
 pub use job::{Cancel, Job, Wake, background};
 pub use process::{Spawn, own_executable, set_own_executable};
 pub use prompts::Prompts;

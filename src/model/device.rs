@@ -7,6 +7,7 @@ mod report;
 
 use std::collections::BTreeMap;
 
+use super::thousands;
 use serde::{Deserialize, Serialize};
 
 pub use checkup::*;
@@ -98,7 +99,7 @@ impl DeviceProps {
             Some(PropertyValue::Text(text)) => text.clone(),
             Some(PropertyValue::Number(number)) => unit.describe(*number),
             Some(PropertyValue::List(list)) => {
-                let sizes: Vec<String> = list.iter().map(|size| grouped(*size)).collect();
+                let sizes: Vec<String> = list.iter().map(|size| thousands(*size)).collect();
                 match unit {
                     Unit::Of(unit) => format!("{} {unit}", sizes.join(" × ")),
                     _ => sizes.join(" × "),
@@ -149,13 +150,13 @@ impl Unit {
     fn describe(self, number: i64) -> String {
         match self {
             Self::Plain => number.to_string(),
-            Self::Of(unit) => format!("{} {unit}", grouped(number)),
+            Self::Of(unit) => format!("{} {unit}", thousands(number)),
             Self::Bytes if number < 1024 => format!("{number} bytes"),
             Self::Bytes => {
                 let rounded = byte_size(number.cast_unsigned());
-                format!("{rounded} ({} bytes)", grouped(number))
+                format!("{rounded} ({} bytes)", thousands(number))
             }
-            Self::Kilohertz => format!("{} MHz ({} kHz)", number as f64 / 1e3, grouped(number)),
+            Self::Kilohertz => format!("{} MHz ({} kHz)", number as f64 / 1e3, thousands(number)),
             Self::BytesPerSecond => format!("{:.1} GB/s", number as f64 / 1e9),
             Self::Hex => format!("{number:#010x}"),
             Self::Flag => match number {
@@ -197,19 +198,6 @@ pub fn byte_size(bytes: u64) -> String {
     format!("{} {}", size.trim_end_matches(".0"), units[power])
 }
 
-/// `65,536`.
-pub fn grouped(number: i64) -> String {
-    let mut text = number.to_string();
-    let first_digit = usize::from(number < 0);
-    for at in (first_digit + 1..=text.len().saturating_sub(3))
-        .rev()
-        .step_by(3)
-    {
-        text.insert(at, ',');
-    }
-    text
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -243,14 +231,5 @@ mod tests {
         check(&[(2, 1024), (3, 1024)], "maxThreadsDim", "not reported");
         let no_clock = [(36, 0), (37, 256)];
         check(&no_clock, "peakMemoryBandwidth", "not reported");
-    }
-
-    #[test]
-    fn digits_are_grouped_by_three() {
-        let texts = [0, 999, -100, -1000, 123_456, 1_234_567].map(grouped);
-        assert_eq!(
-            texts,
-            ["0", "999", "-100", "-1,000", "123,456", "1,234,567"]
-        );
     }
 }

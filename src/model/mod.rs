@@ -11,6 +11,7 @@ mod problem;
 mod process;
 mod server;
 mod stop;
+mod text;
 mod variable;
 
 pub use array::*;
@@ -24,4 +25,5 @@ pub use problem::*;
 pub use process::*;
 pub use server::*;
 pub use stop::*;
+pub use text::*;
 pub use variable::*;

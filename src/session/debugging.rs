@@ -174,6 +174,11 @@ impl Session {
         self.current_stop().map(|stop| stop.epoch)
     }
 
+    /// Counts the resumes that can load other code.
+    pub(super) fn run(&self) -> u64 {
+        self.runs
+    }
+
     pub fn reason(&self) -> Option<&StopReason> {
         self.current_stop().map(|stop| &stop.reason)
     }

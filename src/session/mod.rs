@@ -23,4 +23,4 @@ pub use options::{Opening, Options};
 
 pub use crate::backend::{ConsoleLine, Kind, Voice};
 // The window hands these on, and does not reach into `host` itself.
-pub use crate::host::{Host, Job, Wake};
+pub use crate::host::{Host, Job, Wake, expand_home};

@@ -83,6 +83,7 @@ impl App {
             actions: &self.world.actions,
             features: &self.features,
         };
+        widgets::focus::tab_in_reading_order(ui);
         if ui.memory(|memory| memory.top_modal_layer().is_none()) {
             for command in Command::take_pressed(ui, widgets::terminal_has_focus(ui)) {
                 if cx.can_run(command) {
@@ -92,6 +93,7 @@ impl App {
         }
         self.shell.show(ui, &mut self.world.dock, &cx);
         cx.each_feature(|feature| feature.dialogs(ui, &cx));
+        widgets::focus::paint_ring(ui);
         self.carry_out();
     }
 

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
-use crate::host::Host;
+use crate::host::{Host, expand_home};
 
 pub(super) const MAX_BYTES: usize = 8 << 20;
 
@@ -51,11 +51,7 @@ pub(super) fn write_atomically(file: &Path, contents: &[u8], new_mode: u32) -> i
 
 /// `path` from `base`, with `~` for the home folder and without `.` parts.
 pub(super) fn absolute(base: &Path, path: &str) -> PathBuf {
-    let joined = match (Path::new(path).strip_prefix("~"), dirs::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => base.join(path),
-    };
-    joined.components().collect()
+    base.join(expand_home(path)).components().collect()
 }
 
 /// The way from `base` to `path`, both absolute.

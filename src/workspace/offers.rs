@@ -1,6 +1,6 @@
 //! Configurations that fit a folder which has none.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use regex::Regex;
 use serde_json::{Value, json};
@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 use super::disk::{self, text_of};
 use super::edit::Document;
 use super::{FileError, Project};
+use crate::host::Host;
 
-const MAX_LONE_SOURCES: usize = 5;
+const MAX_OF_A_KIND: usize = 5;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Offer {
@@ -61,6 +62,13 @@ impl Project {
                     program: format!("${{workspaceFolder}}/{program}"),
                 }
             }));
+            offers.extend(programs(folder).map(|name| Offer {
+                name: self.unused_name(&format!("Debug {name}")),
+                explanation:
+                    "Runs this program as it is. Build it yourself, with nvcc -g -G.".into(),
+                task: None,
+                program: format!("${{workspaceFolder}}/{name}"),
+            }));
         }
         offers
     }
@@ -105,7 +113,21 @@ fn lone_sources(folder: &Path) -> impl Iterator<Item = String> {
         .filter(|file| file.extension().is_some_and(|end| end == "cu"))
         .filter(move |file| disk::peek(file).is_some_and(&has_main))
         .filter_map(|file| Some(text_of(file.file_stem()?)))
-        .take(MAX_LONE_SOURCES)
+        .take(MAX_OF_A_KIND)
+}
+
+/// The names of the folder's executables.
+fn programs(folder: &Path) -> impl Iterator<Item = String> {
+    let is_program = |file: &PathBuf| {
+        let host = Host::local();
+        host.info(file).is_ok_and(|info| info.is_executable)
+            && host.read_head(file, 4).is_ok_and(|head| head == b"\x7fELF")
+    };
+    (disk::list(folder).into_iter().filter(is_program))
+        .filter_map(|file| Some(text_of(file.file_name()?)))
+        // A library is executable too, and `${` would begin a variable.
+        .filter(|name| !name.ends_with(".so") && !name.contains(".so.") && !name.contains("${"))
+        .take(MAX_OF_A_KIND)
 }
 
 /// The file that the first rule makes. It is read from the text, since even `make -n` runs code.

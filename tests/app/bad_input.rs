@@ -54,6 +54,18 @@ fn a_debugger_that_is_missing_or_dies_at_once_is_named() {
     }
 }
 
+#[test]
+fn an_answer_past_the_limit_is_refused() {
+    let (folder, program) = steps();
+    let body = r#"while read -r line; do
+        printf '%s^done' "${line%%-*}"
+        case $line in *-gdb-version) head -c 150M /dev/zero ;; *-gdb-exit) exit ;; esac
+        echo
+    done"#;
+    let debugger = script(&folder.path().join("wordy"), body);
+    Window::open(&["--debugger".into(), debugger, program]).wait_for("longer than 128 MiB");
+}
+
 fn signal_debugger(window: &mut Window, signal: Signal) -> u32 {
     let program = window.pid();
     let debugger = procfs::process::Process::new(program as i32)

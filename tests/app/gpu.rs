@@ -110,6 +110,47 @@ const TILED: Story = Story {
     },
 };
 
+const STILL: Story = Story {
+    name: "still",
+    breakpoints: &["tiled.cu:33"],
+    play: |window| {
+        window.wait_at("tiled.cu:33");
+        window.panel("Where is everyone");
+        window.panel("Console");
+        let mut before = everyone(window);
+        for (key, line) in [
+            (Key::F10, 34),
+            (Key::F10, 28),
+            (Key::F10, 29),
+            (Key::F11, 30),
+        ] {
+            window.press(key);
+            window.wait_at(&format!("tiled.cu:{line}"));
+            let stepped = everyone(window);
+            // After a command in the console, the whole GPU is read again.
+            window.submit("Debugger command", &format!("print {line}000"));
+            window.wait_for(&format!("= {line}000"));
+            assert_eq!(stepped, everyone(window));
+            assert_ne!(stepped, std::mem::replace(&mut before, stepped.clone()));
+        }
+    },
+    ..TILED
+};
+
+/// The rows of "Where is everyone", once nothing more is being read.
+fn everyone(window: &mut Window) -> Vec<String> {
+    let mut quiet = 0;
+    crate::support::wait_until("the whole picture", || {
+        window.harness.step();
+        quiet = if window.is_reading() { 0 } else { quiet + 1 };
+        quiet > 3
+    });
+    let mut rows = window.texts();
+    rows.retain(|text| text.starts_with("tiled.cu:") && text.contains(" threads"));
+    println!("seen: {rows:?}");
+    rows
+}
+
 const CONDITION: Story = Story {
     name: "condition",
     source: "tiled.cu",
@@ -198,6 +239,18 @@ const HANG: Story = Story {
 #[ignore = "needs a GPU"]
 fn stops_on_the_host_then_in_the_kernel_and_steps_stay_on_their_thread() {
     see(&mut TILED.live().1, "0 wrong");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn the_picture_after_a_step_equals_one_that_is_read_afresh() {
+    STILL.live();
+    let full = Story {
+        name: "still-full",
+        arguments: &["2048"],
+        ..STILL
+    };
+    full.live();
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod endurance;
 mod execution;
 mod gpu;
 mod grid;
+mod interrupts;
 mod layering;
 mod native;
 mod projects;

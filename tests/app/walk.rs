@@ -21,8 +21,6 @@ struct Walk {
     random: TestRng,
     /// Says whether what is shown as current can be true at the place in the status bar.
     is_consistent: fn(&str, &[String]) -> bool,
-    /// The program is left alone until it has printed this.
-    when_started: &'static str,
     places: Vec<String>,
     processes: BTreeSet<u32>,
 }
@@ -53,18 +51,12 @@ fn place(texts: &[String]) -> Option<&String> {
 }
 
 impl Walk {
-    fn run(
-        window: Window,
-        places: Vec<String>,
-        when_started: &'static str,
-        is_consistent: fn(&str, &[String]) -> bool,
-    ) {
+    fn run(window: Window, places: Vec<String>, is_consistent: fn(&str, &[String]) -> bool) {
         let (length, seed) = length_and_seed().unwrap_or((120, 1));
         let mut walk = Self {
             window,
             random: TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]),
             is_consistent,
-            when_started,
             places,
             processes: BTreeSet::new(),
         };
@@ -89,18 +81,7 @@ impl Walk {
         });
     }
 
-    fn let_it_start(&mut self) {
-        let text = self.when_started;
-        let has_started = |it: &Window| {
-            let is_moving =
-                it.has("Running") || it.texts().iter().any(|it| it.starts_with("Starting"));
-            !is_moving || it.shows(text)
-        };
-        self.window.wait_until("the start", has_started);
-    }
-
     fn act(&mut self) {
-        self.let_it_start();
         let control_shift = Modifiers::CTRL | Modifiers::SHIFT;
         match self.random.random_range(0..100) {
             0..25 => self.window.press(Key::F10),
@@ -147,7 +128,6 @@ impl Walk {
     fn settle(&mut self) {
         let is_consistent = self.is_consistent;
         loop {
-            self.let_it_start();
             let mut key = None;
             self.window.wait_until("a settled state", |window| {
                 let texts = window.texts();
@@ -168,7 +148,6 @@ impl Walk {
             });
             match key {
                 Some(Key::F6) => {
-                    self.let_it_start();
                     self.window.press(Key::F6);
                     self.window
                         .wait_until("a pause", |window| !window.has("Running"));
@@ -187,7 +166,7 @@ fn on_a_host_program_nothing_sticks_leaks_or_shows_an_old_value_as_current() {
     let places = ["entry", "square", "after", "spin"].map(at);
     let [a, b, c, d] = &places;
     let window = window!["-b", a, "-b", b, "-b", c, "-b", d, program, "spin"];
-    Walk::run(window, places.into(), "", |place, texts| {
+    Walk::run(window, places.into(), |place, texts| {
         let line = place
             .strip_prefix("steps.c:")
             .and_then(|it| it.split(' ').next()?.parse().ok());
@@ -211,8 +190,7 @@ mod gpu {
         let [a, b, c] = &places;
         let log = crate::gpu::recording("walk").unwrap_or(folder.path().join("log"));
         let window = window!["--log-file", log, "-b", a, "-b", b, "-b", c, program];
-        // cuda-gdb 13.0 can hang a program that is interrupted while it starts CUDA.
-        Walk::run(window, places.into(), "multiplying", |place, texts| {
+        Walk::run(window, places.into(), |place, texts| {
             let in_loop =
                 r"^tiled.cu:(?:29|3[0-6]) .* block \((\d+),(\d+),0\) thread \((\d+),(\d+),0\)";
             let Some(found) = Regex::new(in_loop).unwrap().captures(place) else {

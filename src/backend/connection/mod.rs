@@ -32,7 +32,8 @@ pub struct Reply {
     pub console: String,
 }
 
-/// An asynchronous record. The class `aborted` is ours: an error after `^running`.
+/// An asynchronous record. The classes `context-created` and `context-destroyed` are ours, and
+/// so is `aborted`: an error after `^running`.
 #[derive(Debug)]
 pub struct Notice {
     pub class: String,

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::process::Child;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout};
@@ -17,6 +17,9 @@ use super::{Connection, Notice, Reply, Sent};
 use crate::backend::error::Error;
 use crate::backend::messages::Voice;
 use crate::mi::{self, Fields, Outcome, ParseError, Record, Stream};
+
+/// The disassembly of a kernel of 100,000 instructions is a sixth of this.
+const LONGEST_LINE: usize = 128 << 20;
 
 impl Connection {
     pub(super) async fn listen(
@@ -42,7 +45,16 @@ impl Connection {
         notify: mpsc::UnboundedSender<Notice>,
     ) -> std::io::Result<ExitStatus> {
         let mut unfinished = Vec::new();
-        let output = each_line(child.stdout.take(), |line| {
+        let output = each_line(child.stdout.take(), LONGEST_LINE, |line| {
+            if unfinished.len() + line.len() >= LONGEST_LINE {
+                let start = if unfinished.is_empty() {
+                    line
+                } else {
+                    &unfinished
+                };
+                self.receive_other(&start[..start.len().min(80)], "it is longer than 128 MiB");
+                return unfinished.clear();
+            }
             self.transcript.borrow_mut().record('<', line);
             unfinished.extend_from_slice(line);
             match mi::parse(&unfinished) {
@@ -57,7 +69,7 @@ impl Connection {
             }
             unfinished.clear();
         });
-        let errors = each_line(child.stderr.take(), |line| {
+        let errors = each_line(child.stderr.take(), 64 << 10, |line| {
             self.print(Voice::Warning, &String::from_utf8_lossy(line));
         });
         let reading = futures_util::future::join(output, errors);
@@ -114,7 +126,10 @@ impl Connection {
         };
         match record {
             Record::Prompt => {}
-            Record::Stream(stream, text) => self.receive_text(stream, &text),
+            Record::Stream(stream, text) => match context_event(&text) {
+                Some(class) => pass_on(class.into(), Fields::default()),
+                None => self.receive_text(stream, &text),
+            },
             Record::Notice { class, fields } => {
                 match class.as_str() {
                     "running" if fields.text("thread-id") == Some("all") => {
@@ -187,7 +202,7 @@ impl Connection {
     }
 
     /// Output of `shell` and the like, or an answer that cannot be read.
-    fn receive_other(&self, line: &[u8], error: ParseError) {
+    fn receive_other(&self, line: &[u8], error: impl ToString) {
         let text = String::from_utf8_lossy(line);
         let token = text
             .split_once('^')
@@ -207,6 +222,19 @@ impl Connection {
     }
 }
 
+/// cuda-gdb has only prose for these.
+fn context_event(text: &str) -> Option<&'static str> {
+    match text
+        .strip_prefix("[Context ")?
+        .split_once(" of context ")?
+        .0
+    {
+        "Create" => Some("context-created"),
+        "Destroy" => Some("context-destroyed"),
+        _ => None,
+    }
+}
+
 fn answer(sent: Sent, outcome: Outcome, fields: Fields) {
     let result = match outcome {
         Outcome::Error => Err(Error::refused(
@@ -221,12 +249,24 @@ fn answer(sent: Sent, outcome: Outcome, fields: Fields) {
     let _ = sent.answer.send(result);
 }
 
-async fn each_line(source: Option<impl AsyncRead + Unpin>, mut take: impl FnMut(&[u8])) {
+/// Of a line past `limit`, only that many bytes are kept.
+async fn each_line(
+    source: Option<impl AsyncRead + Unpin>,
+    limit: usize,
+    mut take: impl FnMut(&[u8]),
+) {
     let Some(source) = source else { return };
     let mut reader = BufReader::with_capacity(1 << 16, source);
-    let mut line = Vec::new();
-    while matches!(reader.read_until(b'\n', &mut line).await, Ok(1..)) {
-        take(&line);
+    let (mut line, mut is_the_rest) = (Vec::new(), false);
+    while let Ok(1..) = (&mut reader)
+        .take(limit as u64)
+        .read_until(b'\n', &mut line)
+        .await
+    {
+        if !is_the_rest {
+            take(&line);
+        }
+        is_the_rest = !line.ends_with(b"\n");
         line.clear();
     }
 }

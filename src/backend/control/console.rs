@@ -33,9 +33,26 @@ fn refusal(line: &str) -> Option<&'static str> {
     }
 }
 
-fn may_resume(line: &str) -> bool {
-    let word = line.trim_start().split([' ', '/']).next();
-    !matches!(word, Some("p" | "print" | "x" | "output" | "printf"))
+/// Any other command may print device memory, which must stay barred for it.
+fn resumes(line: &str) -> bool {
+    const ALIASES: [&str; 9] = ["c", "fg", "n", "ni", "s", "si", "u", "j", "r"];
+    const COMMANDS: [(&str, usize); 8] = [
+        ("continue", 4),
+        ("nexti", 4),
+        ("stepi", 4),
+        ("finish", 3),
+        ("until", 3),
+        ("advance", 3),
+        ("jump", 2),
+        ("run", 2),
+    ];
+    let word = line.split_whitespace().next().unwrap_or_default();
+    let abbreviates =
+        |(name, shortest): &(&str, _)| word.len() >= *shortest && name.starts_with(word);
+    word.starts_with("-exec-")
+        || word == "signal"
+        || ALIASES.contains(&word)
+        || COMMANDS.iter().any(abbreviates)
 }
 
 impl Control {
@@ -50,14 +67,13 @@ impl Control {
                 self.gdb.stop.set(None);
             }
             // A resume writes breakpoints, which no memory must be barred for.
-            if may_resume(line) {
+            if resumes(line) {
                 self.gdb.set_device_ranges(Vec::new());
             }
             // Queries that were waiting may have moved the focus again.
             let _ = place.map(|place| self.gdb.select(place));
-            let sent = self.gdb.send_aloud(command);
-            self.gdb.forget_place();
-            sent.await
+            self.gdb.last_picture.forget();
+            self.gdb.send_aloud(command).await
         };
         match answer.await {
             Ok(reply) if reply.fields.0.is_empty() => {}
@@ -99,5 +115,30 @@ impl Control {
             .and_then(|it| it.parsed("level"));
         let frames = view::FIRST_FRAMES.max(level.unwrap_or(0) + 1);
         self.view_again(located, frames, level).await
+    }
+}
+
+#[test]
+fn only_a_command_that_resumes_lifts_the_bars_on_device_memory() {
+    for line in [
+        "c",
+        " cont",
+        "next 3",
+        "si",
+        "fin",
+        "until 40",
+        "-exec-step",
+    ] {
+        assert!(resumes(line), "{line}");
+    }
+    for line in [
+        "p *d",
+        "call *d",
+        "display *d",
+        "info locals",
+        "find d, +4, 0",
+        "set $a = *d",
+    ] {
+        assert!(!resumes(line), "{line}");
     }
 }

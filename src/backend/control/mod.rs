@@ -2,6 +2,8 @@
 
 mod breakpoints;
 mod console;
+mod contexts;
+mod interrupts;
 mod log_message;
 mod pinned;
 mod stepping;
@@ -10,12 +12,15 @@ mod view;
 
 use std::rc::Rc;
 
+use futures_util::future::OptionFuture;
 use tokio::sync::mpsc;
 
 pub use self::console::user_command;
 pub use self::view::{FIRST_FRAMES, read_frame, read_info_line, read_view};
 
 use self::breakpoints::{Breakpoints, Owner};
+use self::contexts::Contexts;
+use self::interrupts::Held;
 use self::stepping::Origin;
 use super::connection::{Notice, Notices};
 use super::error::{Error, Result};
@@ -29,12 +34,11 @@ use crate::model::{
 
 pub const CANNOT_ATTACH: &str = "Cannot attach";
 
-const PAUSE_PATIENCE: std::time::Duration = std::time::Duration::from_secs(5);
-
 pub struct Control {
     gdb: Rc<Gdb>,
     notices: Notices,
     breakpoints: Breakpoints,
+    contexts: Contexts,
     /// Edits that wait until the program stands still.
     waiting_stops: Option<Stops>,
     epoch: u64,
@@ -53,6 +57,7 @@ struct Run {
     user_paused: bool,
     /// We interrupted it, for the user or to edit breakpoints.
     is_interrupted: bool,
+    held: Option<Held>,
 }
 
 impl Run {
@@ -63,6 +68,7 @@ impl Run {
             is_attaching: false,
             user_paused: false,
             is_interrupted: false,
+            held: None,
         }
     }
 
@@ -75,6 +81,7 @@ impl Control {
     pub fn new(gdb: Rc<Gdb>, notices: Notices) -> Self {
         Self {
             breakpoints: Breakpoints::new(gdb.clone()),
+            contexts: Contexts::default(),
             gdb,
             notices,
             waiting_stops: None,
@@ -135,6 +142,7 @@ impl Control {
         mut requests: mpsc::UnboundedReceiver<(u64, Request)>,
     ) -> Result<Ending> {
         loop {
+            let held = self.held_interrupt().map(|it| it.until);
             tokio::select! {
                 // A request must see the state that the debugger has already reported.
                 biased;
@@ -147,14 +155,25 @@ impl Control {
                     let Some((epoch, request)) = request else {
                         return Ok(Ending::Stopped);
                     };
-                    match self.on_request(epoch, request).await {
-                        Err(Error::Gone) => return Err(Error::Gone),
-                        Err(error) => self.gdb.reporter.note(error),
-                        Ok(()) => {}
-                    }
+                    let handled = self.on_request(epoch, request).await;
+                    self.tell_failure(handled)?;
+                }
+                Some(()) = OptionFuture::from(held.map(tokio::time::sleep_until)) => {
+                    let retried = self.retry_held_interrupt().await;
+                    self.tell_failure(retried)?;
                 }
             }
         }
+    }
+
+    /// Only a debugger that is gone ends the session.
+    fn tell_failure(&self, result: Result<()>) -> Result<()> {
+        match result {
+            Err(Error::Gone) => return Err(Error::Gone),
+            Err(error) => self.gdb.reporter.note(error),
+            Ok(()) => {}
+        }
+        Ok(())
     }
 
     async fn on_notice(&mut self, notice: Notice) -> Result<Option<Ending>> {
@@ -163,6 +182,7 @@ impl Control {
             fields,
             announcement,
         } = notice;
+        self.contexts.hear(&class, &fields);
         match class.as_str() {
             "stopped" => {
                 let ending = self.on_stop(&fields).await?;
@@ -181,6 +201,10 @@ impl Control {
             "library-loaded" => {
                 let name = fields.string("target-name").unwrap_or_default();
                 self.gdb.reporter.send(Event::Library(name));
+            }
+            "context-created" => {
+                let retried = self.retry_held_interrupt().await;
+                self.tell_failure(retried)?;
             }
             "thread-group-started" => self.on_process(&fields),
             // `kill` or `detach` in the console. A program that runs ends with a stop.
@@ -217,6 +241,7 @@ impl Control {
                 Ok(())
             }
             Request::Assign(place, path, value) => {
+                self.gdb.last_picture.forget();
                 let assigned = queries::assign(&self.gdb, place, &path, &value).await;
                 self.gdb.reporter.send(Event::Changed);
                 assigned.map_err(|error| error.during("The value was not changed"))
@@ -228,35 +253,6 @@ impl Control {
         self.gdb.stop.set(None);
         self.run = Some(run);
         self.gdb.reporter.send(Event::Running);
-    }
-
-    async fn pause(&mut self) -> Result<()> {
-        if let Some(run) = &mut self.run {
-            run.user_paused = true;
-            tokio::task::spawn_local(report_slow_pause(self.gdb()));
-        }
-        self.interrupt().await
-    }
-
-    async fn interrupt(&mut self) -> Result<()> {
-        match &mut self.run {
-            Some(run) if !run.is_attaching && (!run.is_interrupted || run.user_paused) => {
-                run.is_interrupted = true;
-                self.gdb.send("-exec-interrupt").await.map(drop)
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// Servers take no commands while the program runs, and a running kernel's code cannot be
-    /// patched. So the program is interrupted for the edit, unseen.
-    async fn set_stops(&mut self, stops: Stops) -> Result<()> {
-        if self.run.is_none() {
-            let place = self.shown.as_ref().map(|(_, view)| view.place());
-            return self.breakpoints.apply(stops, place).await;
-        }
-        self.waiting_stops = Some(stops);
-        self.interrupt().await
     }
 
     async fn move_focus(&mut self, target: FocusTarget, frames: u32) -> Result<()> {
@@ -299,18 +295,6 @@ impl Control {
             reason,
             view,
         });
-    }
-}
-
-async fn report_slow_pause(gdb: Rc<Gdb>) {
-    if tokio::time::timeout(PAUSE_PATIENCE, gdb.until_stopped())
-        .await
-        .is_err()
-    {
-        gdb.reporter.note(
-            "The program has not paused. It blocks SIGINT, or waits inside the driver. \
-             A breakpoint can still stop it.",
-        );
     }
 }
 

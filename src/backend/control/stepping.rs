@@ -76,9 +76,11 @@ impl Control {
     pub(super) async fn execute(&self, place: Place, command: &str) -> Result<()> {
         self.gdb.set_device_ranges(Vec::new());
         self.gdb.select(place).await?;
-        let sent = self.gdb.send_aloud(command);
-        self.gdb.forget_place();
-        sent.await.map(drop)
+        match command {
+            "-exec-continue" | "-exec-finish" => self.gdb.last_picture.forget(),
+            _ => self.gdb.last_picture.on_step(place.focus),
+        }
+        self.gdb.send_aloud(command).await.map(drop)
     }
 
     /// Ends a step, or goes on with one that something else cut short.

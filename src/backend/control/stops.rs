@@ -88,11 +88,16 @@ impl Control {
             return Ok(());
         };
         let (user_paused, is_step) = (run.user_paused, run.is_step());
+        // This stop serves as well as the interrupt that was waiting.
+        run.held = None;
         let was_interrupted = std::mem::take(&mut run.is_interrupted);
         let is_interrupt = reason == StopReason::Paused;
         let was_late = std::mem::take(&mut self.interrupt_is_late);
         self.interrupt_is_late = was_interrupted && !is_interrupt;
         let mut is_unwanted = is_interrupt && (was_interrupted || was_late);
+        if run.is_attaching {
+            self.contexts.forget_threads();
+        }
         if run.is_attaching && !reason.is_failure() {
             reason = StopReason::Attached;
         }
@@ -157,6 +162,7 @@ impl Control {
             None => view::current_focus(&self.gdb).await?,
         };
         self.gdb.assume_place(located.0.at_frame(0));
+        self.gdb.last_picture.on_stop(located.0);
         Ok(located)
     }
 

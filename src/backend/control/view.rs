@@ -3,6 +3,7 @@
 use crate::backend::device_pages;
 use crate::backend::error::{Error, Result};
 use crate::backend::gdb::Gdb;
+use crate::diagnosis::is_library;
 use crate::mi::{self, Fields};
 use crate::model::{
     Fault, Focus, FocusTarget, Frame, GpuThread, Slot, SourceLine, StopReason, View,
@@ -65,7 +66,6 @@ pub async fn switch_to(gdb: &Gdb, target: FocusTarget) -> Result<Located> {
     let switch = async |coordinates: &str| {
         let switched = gdb.send(format!("-cuda-focus-switch {coordinates}"));
         let found = gdb.send(FOCUS_QUERY);
-        gdb.forget_place();
         switched.await.and(found.await)
     };
     let (answer, absent) = match target {
@@ -222,16 +222,6 @@ fn frame_to_show(view: &View, reason: &StopReason) -> u32 {
 }
 
 fn is_users_own(view: &View, level: u32) -> bool {
-    const NOT_OWN: [&str; 8] = [
-        "/usr/include/",
-        "/include/c++/",
-        "/include/crt/",
-        "-linux/include/",
-        "/cuda/include/",
-        "/sysdeps/",
-        "/glibc",
-        ".cudafe1.",
-    ];
     let Some(source) = view.line_of(level) else {
         return false;
     };
@@ -244,7 +234,7 @@ fn is_users_own(view: &View, level: u32) -> bool {
     let path = source.file.to_string_lossy();
     // libc's separate debug info has paths such as `./nptl/x.c`.
     let is_from_a_distribution = path.starts_with("./") || path.starts_with("../");
-    !is_launch_stub && !is_from_a_distribution && !NOT_OWN.iter().any(|part| path.contains(part))
+    !is_launch_stub && !is_from_a_distribution && !is_library(source)
 }
 
 #[cfg(test)]

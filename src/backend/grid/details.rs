@@ -88,6 +88,19 @@ async fn read_faults(gdb: &Gdb, slot: Slot) -> Result<Vec<(u32, String)>> {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Code(pub Vec<(u64, GpuThread)>);
 
+impl Code {
+    /// What is left to read, given these functions.
+    pub fn outside(&self, functions: &[Vec<Instruction>]) -> Self {
+        let missing = self.0.iter().filter(|(pc, _)| !holds(functions, *pc));
+        Self(missing.copied().collect())
+    }
+}
+
+fn holds(functions: &[Vec<Instruction>], pc: u64) -> bool {
+    let has_pc = |code: &Vec<Instruction>| code.binary_search_by_key(&pc, |it| it.address).is_ok();
+    functions.iter().any(has_pc)
+}
+
 impl Query for Code {
     type Output = Vec<Vec<Instruction>>;
     const SCOPE: Scope = Scope::Stop;
@@ -96,9 +109,7 @@ impl Query for Code {
         let mut functions: Vec<Vec<Instruction>> = Vec::new();
         let mut hopeless = Vec::new();
         for (pc, thread) in self.0 {
-            let holds =
-                |code: &Vec<Instruction>| code.binary_search_by_key(&pc, |it| it.address).is_ok();
-            if functions.iter().any(holds) || hopeless.contains(&thread.kernel) {
+            if holds(&functions, pc) || hopeless.contains(&thread.kernel) {
                 continue;
             }
             let place = Focus::Gpu(thread).at_frame(0);

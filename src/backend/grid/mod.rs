@@ -1,10 +1,13 @@
 //! Questions about many GPU threads at once.
 
 mod details;
+mod last_picture;
 mod residents;
+mod sites;
 mod sweep;
 
 pub use details::{Code, Detail, Details, Wanted};
+pub use last_picture::LastPicture;
 pub use residents::{Residents, read_residents};
 pub use sweep::{FrameChoice, StaleNames, WarpValues};
 

@@ -14,7 +14,7 @@ use crate::backend::connection::{Pending, Reply};
 use crate::backend::control::read_frame;
 use crate::backend::error::{Error, Result};
 use crate::backend::gdb::Gdb;
-use crate::backend::queries::{mentions_any, stale_names};
+use crate::backend::queries::{LIST_LOCALS, mentions_any, read_stale_names, stale_names};
 use crate::backend::query::{Query, Scope};
 use crate::mi;
 use crate::model::{Focus, Frame, GpuThread, LaneRow, LaneValue, Place, Slot, WarpId, lanes_of};
@@ -146,6 +146,9 @@ impl WarpValues {
             gdb.send(format!("-data-evaluate-expression {expression}"))
         };
         let values: Vec<Pending> = self.expressions.iter().map(evaluate).collect();
+        // Asked here, it needs no switch of its own.
+        let lacks_names = is_first && level > 0 && self.stale.lock().is_empty();
+        let locals = lacks_names.then(|| gdb.send(LIST_LOCALS));
         let thread = self.warp.thread(lane);
         async move {
             let frame = async {
@@ -160,10 +163,17 @@ impl WarpValues {
                 let frame = reply.fields.child("frame").ok_or(Error::Missing("frame"))?;
                 Ok(Some(read_frame(frame)))
             };
+            let frame = frame.await;
+            if let (Ok(Some(frame)), Some(locals)) = (&frame, locals)
+                && let Ok(locals) = locals.await
+            {
+                let names = read_stale_names(&locals.fields);
+                self.stale.lock().insert(frame.address, names);
+            }
             Visit {
                 lane,
                 level,
-                frame: frame.await,
+                frame,
                 values: join_all(values).await,
             }
         }

@@ -8,4 +8,7 @@ mod variables;
 pub use disassembly::Disassemble;
 pub use registers::{RegisterNames, RegisterValues};
 pub use threads::{Completions, Gpus, HostThreads, Kernels, read_kernels};
-pub use variables::{Evaluate, Glance, Locals, Members, assign, mentions_any, stale_names};
+pub use variables::{
+    Evaluate, Glance, LIST_LOCALS, Locals, Members, assign, mentions_any, read_stale_names,
+    stale_names,
+};

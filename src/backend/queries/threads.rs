@@ -5,7 +5,7 @@ use crate::backend::error::Result;
 use crate::backend::gdb::Gdb;
 use crate::backend::query::{Query, Scope};
 use crate::mi::{self, Fields};
-use crate::model::{Gpu, HostThread, Kernel, Place};
+use crate::model::{Gpu, HostThread, Kernel, Place, is_word};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct HostThreads;
@@ -57,7 +57,7 @@ pub async fn read_kernels(gdb: &Gdb) -> Result<Vec<Kernel>> {
 fn kernel_name(invocation: &str) -> &str {
     let is_argument = |rest: &str| {
         let name = rest.trim_start_matches(',');
-        let after = name.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
+        let after = name.trim_start_matches(is_word);
         rest == ")" || (after.starts_with('=') && after.len() < name.len())
     };
     let mut opens = invocation.match_indices('(').map(|(at, _)| at);

@@ -61,7 +61,7 @@ impl Context<'_> {
                 let host = &autostart.login.host;
                 self.reporter.progress(format!("Connecting to {host}"));
                 let machine = Machine::Ssh(autostart.login.clone());
-                Host::connect(&machine, &self.setup.prompts, self.cancel).map_err(Error::refused)?
+                Host::connect(&machine, &self.setup.prompts, self.cancel)?
             }
         };
         match server.qnx {

@@ -191,16 +191,7 @@ mod tests {
     fn probe_with(programs: &[&str], mode: &str) -> DeviceReport {
         let folder = tempfile::tempdir().unwrap();
         let folder = folder.path();
-        let built = Command::new("cc")
-            .args([
-                "-shared",
-                "-fPIC",
-                "tests/fixtures/programs/fake_cuda.c",
-                "-o",
-            ])
-            .arg(folder.join("libcuda.so.1"))
-            .status();
-        assert!(built.unwrap().success());
+        crate::cuda::build_fake_driver(&folder.join("libcuda.so.1"));
         let path = std::env::var("PATH").unwrap();
         for name in programs.iter().chain(&["uname", "sed", "mktemp", "rm"]) {
             let wrapper = folder.join(name);

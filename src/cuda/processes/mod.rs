@@ -139,16 +139,7 @@ mod tests {
     fn the_script_for_other_machines_sees_what_the_native_reader_sees() {
         let folder = tempfile::tempdir().unwrap();
         let library = folder.path().join("libcudart-9335f6a2.so.12");
-        let built = Command::new("cc")
-            .args([
-                "-shared",
-                "-fPIC",
-                "tests/fixtures/programs/fake_cuda.c",
-                "-o",
-            ])
-            .arg(&library)
-            .status();
-        assert!(built.unwrap().success());
+        crate::cuda::build_fake_driver(&library);
         let shell = folder.path().join("a) Z (b\nc");
         std::os::unix::fs::symlink("/bin/sh", &shell).unwrap();
         let mut child = Command::new(&shell)

@@ -175,10 +175,7 @@ fn login_options(login: &SshLogin, folder: &Path) -> Result<Vec<OsString>, HostE
         options.extend(["-p".into(), port.to_string().into()]);
     }
     if let Some(key) = &login.key {
-        let mut key = match (key.strip_prefix("~"), dirs::home_dir()) {
-            (Ok(rest), Some(home)) => home.join(rest),
-            _ => std::path::absolute(key)?,
-        };
+        let mut key = std::path::absolute(crate::host::expand_home(key))?;
         if !key.exists() {
             return Err(HostError::NoKey(key));
         }

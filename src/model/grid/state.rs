@@ -83,6 +83,8 @@ pub struct Warp {
     pub parts: Vec<Part>,
     /// Exceptions, with the lanes that carry them.
     pub faults: Vec<(u32, String)>,
+    /// The number of the picture that read it. It is the same for as long as the warp stands still.
+    pub read_in: u64,
 }
 
 /// The lanes of one warp that stand at one instruction.

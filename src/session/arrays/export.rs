@@ -24,10 +24,7 @@ pub fn export(
     typed: &str,
     may_replace: bool,
 ) -> Job<Result<PathBuf, ExportError>> {
-    let path = match typed.strip_prefix("~/").zip(dirs::home_dir()) {
-        Some((rest, home)) => home.join(rest),
-        None => typed.into(),
-    };
+    let path = crate::host::expand_home(typed);
     background(wake.clone(), move || {
         let path = std::path::absolute(&path).unwrap_or(path);
         match write(&data, format, &path, may_replace) {

@@ -6,7 +6,9 @@ use std::rc::Rc;
 use super::{QUERIES_IN_FLIGHT, barriers};
 use crate::backend::grid::{Code, Detail, Details, Residents, Wanted};
 use crate::diagnosis::is_library;
-use crate::model::{Dim3, GpuState, Kernel, Sightings, Site, StopReason, Warp, Whereabouts};
+use crate::model::{
+    Dim3, GpuState, Instruction, Kernel, Sightings, Site, StopReason, Warp, Whereabouts,
+};
 use crate::session::Session;
 
 const WARPS_PER_QUERY: usize = 8;
@@ -23,7 +25,11 @@ pub struct Survey {
     error: Option<String>,
     /// With the indices of their warps.
     details: VecDeque<(Vec<usize>, Details)>,
+    /// By the picture that read the warp: those that a step left alone are not asked again.
+    known_details: HashMap<(Wanted, u64), Detail>,
     code: Option<Code>,
+    /// The functions that were read during this run.
+    functions: (u64, Vec<Vec<Instruction>>),
     site_numbers: HashMap<Site, usize>,
     sightings: Sightings,
 }
@@ -114,6 +120,12 @@ impl Survey {
             .enumerate()
             .filter_map(want)
             .collect();
+        let mut known = std::mem::take(&mut self.known_details);
+        wanted.retain(|(index, wanted)| {
+            let key = (wanted.clone(), self.state.warps[*index].read_in);
+            let detail = known.remove(&key);
+            detail.map(|it| self.apply(*index, key.0, it)).is_none()
+        });
         let focus = session.view().and_then(|view| view.focus.gpu());
         let focused = focus.map(|it| self.state.block_range(it.kernel, it.block));
         wanted.sort_by_key(|(index, _)| !focused.as_ref().is_some_and(|it| it.contains(index)));
@@ -132,19 +144,17 @@ impl Survey {
             let fetched = session.fetch(self.details[position].1.clone());
             if fetched.is_stale {
                 position += 1;
-            } else if let Some((indices, _)) = self.details.remove(position) {
-                for (index, detail) in indices
-                    .into_iter()
-                    .zip(fetched.fresh().into_iter().flatten())
-                {
-                    self.apply(index, detail);
+            } else if let Some((indices, Details(wanted))) = self.details.remove(position) {
+                let details = fetched.fresh().into_iter().flatten();
+                for ((index, wanted), detail) in indices.into_iter().zip(wanted).zip(details) {
+                    self.apply(index, wanted, detail.clone());
                 }
             }
         }
         self.details.len() < before
     }
 
-    fn apply(&mut self, index: usize, detail: &Detail) {
+    fn apply(&mut self, index: usize, wanted: Wanted, detail: Detail) {
         self.state.warps[index].faults.clone_from(&detail.faults);
         for (lanes, line, inside) in &detail.places {
             let site = self
@@ -157,6 +167,8 @@ impl Survey {
             };
             self.place(index, *lanes, site);
         }
+        let read_in = self.state.warps[index].read_in;
+        self.known_details.insert((wanted, read_in), detail);
     }
 
     fn take_code(&mut self, session: &Session) -> bool {
@@ -164,14 +176,21 @@ impl Survey {
         let Some((code, reason)) = code.zip(session.reason()) else {
             return false;
         };
-        // nvdisasm holds the debugger up for half a second, so everything else goes first.
-        let fetched = session.fetch_if(!session.cache.is_waiting(), code.clone());
-        if fetched.is_stale {
-            return false;
+        let (run, functions) = &mut self.functions;
+        if std::mem::replace(run, session.run()) != session.run() {
+            functions.clear();
+        }
+        let missing = code.outside(functions);
+        if !missing.0.is_empty() {
+            // nvdisasm holds the debugger up for half a second, so everything else goes first.
+            let fetched = session.fetch_if(!session.cache.is_waiting(), missing);
+            if fetched.is_stale {
+                return false;
+            }
+            functions.extend(fetched.fresh().into_iter().flatten().cloned());
         }
         self.code = None;
-        let functions = fetched.fresh().cloned().unwrap_or_default();
-        for (index, lanes, site) in barriers::waiting(&self.state, functions, reason) {
+        for (index, lanes, site) in barriers::waiting(&self.state, functions.clone(), reason) {
             self.place(index, lanes, site);
         }
         true

@@ -197,11 +197,8 @@ impl Sources {
 
     /// The file that the user means by `typed` when asked for `wanted`, if there is one.
     pub fn check_choice(&self, wanted: &Path, typed: &Path) -> Job<Option<PathBuf>> {
-        let typed = match (typed.strip_prefix("~"), dirs::home_dir(), self.folder()) {
-            (Ok(rest), Some(home), _) => home.join(rest),
-            (.., Some(folder)) => folder.join(typed),
-            _ => typed.to_owned(),
-        };
+        let typed = crate::host::expand_home(typed);
+        let typed = self.folder().map_or(typed.clone(), |it| it.join(&typed));
         let wanted = wanted.to_owned();
         background(self.wake.clone(), move || resolve::chosen(&wanted, &typed))
     }

@@ -4,6 +4,7 @@
 //! want the whole file. This keeps one small [`State`] for each line, so a frame lexes only the
 //! lines that it shows, and macros or half-written code cannot derail it.
 
+use crate::model::is_word;
 use std::ops::Range;
 use std::path::Path;
 
@@ -225,10 +226,6 @@ impl Lexer {
         };
         (kind, end.map_or(rest.len(), |end| skip + end))
     }
-}
-
-fn is_word(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
 }
 
 fn word(text: &str) -> &str {

@@ -4,7 +4,7 @@ use egui::{Align, Button, Color32, Frame, Layout, Margin, Response, RichText, St
 
 use super::controls;
 use super::viewer::{Shown, Viewer, alarm};
-use crate::model::{Element, LocatedArray, MemorySpace, byte_size, grouped};
+use crate::model::{Element, LocatedArray, MemorySpace, byte_size, thousands};
 use crate::ui::theme::{self, GAP, GAP_SMALL, ROW_HEIGHT, palette};
 use crate::ui::widgets::badge;
 
@@ -81,7 +81,7 @@ fn identity(ui: &mut Ui, shown: &Shown, located: &LocatedArray) {
     if shown.data.summary.unreadable > 0 {
         let name = format!(
             "{} unreadable",
-            grouped(shown.data.summary.unreadable as i64)
+            thousands(shown.data.summary.unreadable as i64)
         );
         warn(&name, shown.data.memory.cause().unwrap_or_default());
     }
@@ -108,7 +108,7 @@ fn statistics(ui: &mut Ui, shown: &Shown, viewer: &mut Viewer) {
     }
     let odd = [(summary.nans, "NaN"), (summary.infinities, "Inf")];
     let odd: Vec<_> = (odd.iter().filter(|it| it.0 > 0))
-        .map(|(n, name)| format!("{} {name}", grouped(*n as i64)))
+        .map(|(n, name)| format!("{} {name}", thousands(*n as i64)))
         .collect();
     if !odd.is_empty() {
         // The first press finds the first, wherever the selection is.
@@ -125,7 +125,7 @@ fn statistics(ui: &mut Ui, shown: &Shown, viewer: &mut Viewer) {
         let help = "Go to the first change since the last stop, and then to the next";
         lead(
             ui,
-            format!("{} changed", grouped(changes.count as i64)),
+            format!("{} changed", thousands(changes.count as i64)),
             p.changed,
             help,
             &next,

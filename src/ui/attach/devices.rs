@@ -141,9 +141,7 @@ impl DevicesPanel {
             is_given && (entered || clicked)
         });
         if confirmed {
-            let typed = self.path.trim();
-            let in_home = typed.strip_prefix("~/").zip(dirs::home_dir());
-            let path = in_home.map_or(PathBuf::from(typed), |(rest, home)| home.join(rest));
+            let path = crate::session::expand_home(self.path.trim());
             match browse {
                 Browse::Save => self.inspector.save(path),
                 _ => self.inspector.open(path),

@@ -3,9 +3,9 @@
 use egui::{Align, Rect, RichText, Sense, Ui, vec2};
 
 use super::table::{cell, text_cell};
-use crate::diagnosis::{counted, shorten_name, thousands};
+use crate::diagnosis::{counted, shorten_name};
 use crate::model::{
-    BlockNeeds, MAX_BLOCK, MAX_BLOCK_THREADS, Occupancy, SmLimits, SmResource, byte_size,
+    BlockNeeds, MAX_BLOCK, MAX_BLOCK_THREADS, Occupancy, SmLimits, SmResource, byte_size, thousands,
 };
 use crate::session::attach::FocusedKernel;
 use crate::ui::theme::{self, GAP, RADIUS, palette};

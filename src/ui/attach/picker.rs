@@ -274,7 +274,10 @@ impl ProcessPicker {
             }
             let cuda = all.iter().filter(|process| process.cuda).count();
             let hint = "Ctrl+Space or Shift+arrows select several";
-            let summary = format!("{} processes, {cuda} with CUDA  ·  {hint}", all.len());
+            let summary = match self.list.processes {
+                Some(_) => format!("{} processes, {cuda} with CUDA  ·  {hint}", all.len()),
+                None => String::new(),
+            };
             text_cell(
                 ui,
                 f32::INFINITY,

@@ -6,8 +6,8 @@ use std::collections::HashMap;
 use egui::{Align, Color32, RichText, ScrollArea, Ui};
 
 use super::table::{cell, text_cell};
-use crate::diagnosis::{counted, shorten_name, thousands};
-use crate::model::{Ending, Gathering, Kernel, Target};
+use crate::diagnosis::{counted, shorten_name};
+use crate::model::{Ending, Gathering, Kernel, Target, thousands};
 use crate::session::grid::Survey;
 use crate::session::{Kind, Phase, Session, SessionAction, SessionId};
 use crate::ui::action::Action;

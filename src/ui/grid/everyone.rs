@@ -6,8 +6,8 @@ use egui::{Align, Layout, Rect, RichText, Ui, vec2};
 
 use super::words::group_name;
 use super::{Scene, colors, controls, focus_on};
-use crate::diagnosis::{counted, shorten_name, thousands};
-use crate::model::{Gathering, LaneState};
+use crate::diagnosis::{counted, shorten_name};
+use crate::model::{Gathering, LaneState, thousands};
 use crate::ui::action::Action;
 use crate::ui::feature::{Cx, LineNote};
 use crate::ui::theme::{self, GAP, INDENT, palette};

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use egui::{RichText, Ui};
 
 use super::{colors, controls};
-use crate::diagnosis::{shorten_name, thousands};
-use crate::model::{Dim3, Gathering, GpuState, LaneState, Site, SourceLine, Warp};
+use crate::diagnosis::shorten_name;
+use crate::model::{Dim3, Gathering, GpuState, LaneState, Site, SourceLine, Warp, thousands};
 use crate::session::grid::Survey;
 use crate::ui::theme::palette;
 

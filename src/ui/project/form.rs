@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::ui::theme::{self, CONTROL_HEIGHT, GAP, GAP_LARGE, GAP_SMALL};
 use crate::ui::widgets::{
-    Browse, Icon, IconButton, Row, code_field, icon_button, path_field, text_field,
+    Browse, Icon, IconButton, Row, code_field, focus, icon_button, path_field, text_field,
 };
 use crate::workspace::{Draft, KEYS, Key, Project, Shape};
 
@@ -64,6 +64,7 @@ impl Form {
                 ui.add_space(GAP);
             }
         }
+        focus::scroll_along(ui);
     }
 
     fn entry(&mut self, ui: &mut Ui, key: &'static Key, project: &Project) {

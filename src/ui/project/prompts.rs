@@ -1,6 +1,6 @@
 //! What a start asks before it goes on.
 
-use egui::{Context, Frame, Label, RichText, ScrollArea, TextEdit, Ui};
+use egui::{Context, Frame, Label, Response, RichText, ScrollArea, TextEdit, Ui};
 
 use super::ProjectFeature;
 use super::editor::Editor;
@@ -8,7 +8,7 @@ use crate::model::Severity;
 use crate::session::project::{ProjectAction, Prompt, Workbench};
 use crate::ui::theme::{self, GAP, GAP_SMALL, RADIUS, palette};
 use crate::ui::widgets::{
-    self, Icon, Picked, Picker, PickerItem, card, dialog, dialog_buttons, primary_button,
+    self, Icon, Picked, Picker, PickerItem, card, dialog, dialog_buttons, focus, primary_button,
 };
 use crate::workspace::Question;
 
@@ -116,10 +116,12 @@ impl ProjectFeature {
     }
 }
 
-fn cancel_button(ui: &mut Ui) {
-    if ui.button("Cancel").clicked() {
+fn cancel_button(ui: &mut Ui) -> Response {
+    let button = ui.button("Cancel");
+    if button.clicked() {
         ui.close();
     }
+    button
 }
 
 fn ask(ui: &mut Ui, question: &Question, view: &mut PromptView) -> Option<ProjectAction> {
@@ -170,7 +172,8 @@ fn trust(
     ui.weak("Your answer is remembered, and covers whatever this folder runs later.");
     dialog_buttons(ui, |ui| {
         let trusted = primary_button(ui, "Trust and run").clicked();
-        cancel_button(ui);
+        // Enter does not trust: the user should have read the commands.
+        focus::take_if_loose(&cancel_button(ui));
         trusted.then_some(ProjectAction::Trust)
     })
 }
@@ -200,7 +203,9 @@ fn failure(ui: &mut Ui, workbench: &Workbench, cause: &str) -> Option<ProjectAct
     }
     ui.weak("A program from an earlier build may not match your sources.");
     dialog_buttons(ui, |ui| {
-        if primary_button(ui, "Don't debug").clicked() {
+        let decline = primary_button(ui, "Don't debug");
+        focus::take_if_loose(&decline);
+        if decline.clicked() {
             ui.close();
         }
         ui.button("Debug anyway")
@@ -211,13 +216,15 @@ fn failure(ui: &mut Ui, workbench: &Workbench, cause: &str) -> Option<ProjectAct
 
 fn offers(ui: &mut Ui, workbench: &Workbench, wants_editor: &mut bool) -> Option<ProjectAction> {
     ui.label(match workbench.offers() {
-        [] => "This folder has no configuration, and no CMakeLists.txt, Makefile or .cu file with a main function.",
+        [] => "This folder has no configuration, and no CMakeLists.txt, Makefile, program or .cu file with a main function.",
         _ => "This folder has no configuration yet. The one that you choose is written to its .vscode folder.",
     });
     let mut accepted = None;
     for offer in workbench.offers() {
         card(ui, |ui| {
-            if widgets::text_button(ui, Icon::Play, &offer.name).clicked() {
+            let button = widgets::text_button(ui, Icon::Play, &offer.name);
+            focus::take_if_loose(&button);
+            if button.clicked() {
                 accepted = Some(ProjectAction::Accept(offer.clone()));
             }
             ui.weak(&offer.explanation);
@@ -225,7 +232,9 @@ fn offers(ui: &mut Ui, workbench: &Workbench, wants_editor: &mut bool) -> Option
     }
     dialog_buttons(ui, |ui| {
         cancel_button(ui);
-        if ui.button("Write my own…").clicked() {
+        let own = ui.button("Write my own…");
+        focus::take_if_loose(&own);
+        if own.clicked() {
             *wants_editor = true;
             ui.close();
         }

@@ -6,6 +6,7 @@ use egui::Ui;
 
 use super::starter::folder_for;
 use crate::model::{Arguments, Machine, Plan};
+use crate::session::expand_home;
 use crate::ui::action::Action;
 use crate::ui::feature::Cx;
 use crate::ui::theme::{self, GAP};
@@ -17,6 +18,7 @@ pub struct OpenForm {
     file: String,
     arguments: String,
     problem: Option<String>,
+    has_been_shown: bool,
 }
 
 impl OpenForm {
@@ -25,7 +27,11 @@ impl OpenForm {
         widgets::section_header(ui, "Project folder");
         let hint = "with or without .vscode/launch.json";
         let wants_folder = line(ui, "Open folder", |ui| {
-            widgets::path_field(ui, "Folder", &mut self.folder, hint, Browse::Folder)
+            let field = widgets::path_field(ui, "Folder", &mut self.folder, hint, Browse::Folder);
+            if !std::mem::replace(&mut self.has_been_shown, !ui.is_sizing_pass()) {
+                widgets::focus::take_if_loose(&field);
+            }
+            field
         });
         ui.add_space(GAP);
         widgets::section_header(ui, "Program or GPU core dump");
@@ -92,9 +98,5 @@ fn line(ui: &mut Ui, button: &str, field: impl FnOnce(&mut Ui) -> egui::Response
 }
 
 fn typed_path(text: &str) -> Option<PathBuf> {
-    let path = PathBuf::from(text.trim());
-    match (path.strip_prefix("~"), dirs::home_dir()) {
-        (Ok(rest), Some(home)) => Some(home.join(rest)),
-        _ => (!text.trim().is_empty()).then_some(path),
-    }
+    (!text.trim().is_empty()).then(|| expand_home(text.trim()))
 }

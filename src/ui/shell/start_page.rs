@@ -29,6 +29,7 @@ pub fn show(ui: &mut Ui, form: &mut OpenForm, demo: &mut Demo, cx: &Cx) {
                 cx.slot(ui, Slot::Recent);
             });
         });
+        widgets::focus::scroll_along(ui);
     });
 }
 

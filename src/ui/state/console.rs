@@ -50,7 +50,7 @@ impl ConsolePanel {
         let id = ui.make_persistent_id("command");
         let before = self.typed.clone();
         if ui.memory(|memory| memory.has_focus(id)) {
-            self.take_keys(ui);
+            self.take_keys(ui, id);
         }
         self.complete(session);
         if self.typed != before {
@@ -83,7 +83,8 @@ impl ConsolePanel {
         }
     }
 
-    fn take_keys(&mut self, ui: &Ui) {
+    fn take_keys(&mut self, ui: &Ui, id: egui::Id) {
+        widgets::focus::keep_tab(ui, id);
         let pressed = |key| ui.input_mut(|input| input.consume_key(Modifiers::NONE, key));
         if pressed(Key::Tab) {
             self.completing = Some(self.typed.clone());

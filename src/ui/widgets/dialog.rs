@@ -45,7 +45,11 @@ fn within_window<R>(ui: &mut Ui, content: impl FnOnce(&mut Ui) -> R) -> R {
         let area = ScrollArea::vertical()
             .max_height(room)
             .min_scrolled_height(room);
-        let shown = area.show(ui, content);
+        let shown = area.show(ui, |ui| {
+            let result = content(ui);
+            super::focus::scroll_along(ui);
+            result
+        });
         (shown.inner, shown.content_size.y)
     } else {
         let top = ui.cursor().top();

@@ -5,6 +5,7 @@ mod code;
 mod dialog;
 mod fields;
 mod file_tree;
+pub mod focus;
 mod labels;
 mod picker;
 mod row;

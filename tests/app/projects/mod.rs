@@ -4,6 +4,7 @@ mod building;
 mod configs;
 mod editing;
 mod full_disk;
+mod keyboard;
 mod memory;
 mod starting;
 

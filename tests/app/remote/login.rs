@@ -4,6 +4,7 @@ use std::io::Write;
 use std::net::TcpListener;
 use std::process::{Command, Stdio};
 
+use egui::Key;
 use serde_json::json;
 
 use super::sshd::{HOST, PASSPHRASE, PASSWORD};
@@ -60,7 +61,10 @@ fn an_encrypted_key_is_unlocked_in_the_window() {
     let keys = json!({"autostart": {"sshKeyPath": key, "remoteExecutable": far.program}});
     let mut window = far.autostart("linux-remote", keys);
     window.wait_for("Enter passphrase for key");
-    window.submit(FIELD, PASSPHRASE);
+    // With no click: the field must have the keyboard by itself.
+    window.wait_until("the field", |it| it.focused() == FIELD);
+    window.type_text(PASSPHRASE);
+    window.press(Key::Enter);
     window.wait_at(LINE);
     check_is_nowhere(PASSPHRASE, &far, &window);
     assert!(far.sshd.read("log").contains("Accepted publickey"));
@@ -87,7 +91,9 @@ fn an_unknown_host_key_is_shown_and_only_then_remembered() {
     window.harness.ctx.set_theme(egui::Theme::Light);
     window.wait_for("Trust and connect");
     window.screenshot("host-key-light");
-    window.click("Trust and connect");
+    window.wait_until("the safe button", |it| it.focused() == "Cancel");
+    assert_eq!(window.tab_to("Trust and connect").len(), 1);
+    window.press(Key::Enter);
     window.wait_at(LINE);
     assert!(far.sshd.read("known_hosts").contains("ssh-ed25519"));
 }
@@ -99,7 +105,7 @@ fn declining_a_password_tries_none() {
     let mut window = launch(&far);
     window.wait_for(FIELD);
     window.click("Cancel");
-    window.wait_for("Cancelled");
+    window.wait_for_exactly("Ended");
     far.wait_until_tidy();
     assert!(!far.sshd.read("log").contains("Failed"));
 }

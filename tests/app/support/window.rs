@@ -94,6 +94,12 @@ impl Window {
         self.texts().iter().any(|shown| shown == text)
     }
 
+    /// Whether some panel waits for the debugger.
+    pub fn is_reading(&self) -> bool {
+        let app = self.harness.state().as_ref().unwrap();
+        app.sessions().active().unwrap().is_reading()
+    }
+
     /// Draws frames, when the app asks for them as in a real window, until `holds`.
     #[track_caller]
     pub fn wait_until(&mut self, what: &str, mut holds: impl FnMut(&Self) -> bool) {
@@ -183,8 +189,32 @@ impl Window {
         self.use_control(label, |node| node.focus());
         self.press_with(Modifiers::COMMAND, Key::A);
         self.press(Key::Backspace);
+        self.type_text(text);
+    }
+
+    pub fn type_text(&mut self, text: &str) {
         self.harness.event(egui::Event::Text(text.to_owned()));
         self.harness.step();
+    }
+
+    /// The label of the control that has the keyboard, or nothing.
+    pub fn focused(&self) -> String {
+        let mut nodes = self.harness.root().children_recursive();
+        let node = nodes.find(|node| node.is_focused());
+        node.and_then(|it| it.accesskit_node().label())
+            .unwrap_or_default()
+    }
+
+    /// Presses Tab until this control has the keyboard, and gives the way there.
+    #[track_caller]
+    pub fn tab_to(&mut self, label: &str) -> Vec<String> {
+        let mut way = Vec::new();
+        while way.last().is_none_or(|it| it != label) {
+            self.press(Key::Tab);
+            way.push(self.focused());
+            assert!(way.len() < 200, "Tab does not reach {label}: {way:?}");
+        }
+        way
     }
 
     /// Replaces a field's text and presses Enter.

@@ -14,9 +14,9 @@ use crate::backend::error::{Error, Result};
 use crate::backend::gdb::Gdb;
 use crate::backend::query::{Query, Scope};
 use crate::mi::Fields;
-use crate::model::{Children, Place, Reading, ValuePath, Variable};
+use crate::model::{Children, Place, Reading, ValuePath, Variable, is_word};
 
-const LIST: &str = "-stack-list-variables --simple-values";
+pub const LIST_LOCALS: &str = "-stack-list-variables --simple-values";
 
 /// The selected frame's arguments and locals. One that cannot be read spoils no other.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -27,7 +27,7 @@ impl Query for Locals {
     const SCOPE: Scope = Scope::Frame;
 
     async fn run(self, gdb: &Gdb, place: Place) -> Result<Self::Output> {
-        let listed = match gdb.at(place, LIST).await {
+        let listed = match gdb.at(place, LIST_LOCALS).await {
             Err(Error::Refused(_)) => gdb.at(place, "-stack-list-variables --no-values").await,
             other => other,
         };
@@ -119,22 +119,26 @@ fn lives_in_register(variable: &Variable) -> bool {
 
 /// The locals whose values may be stale at `place`, and with them any expression that uses one.
 pub fn stale_names(gdb: &Gdb, place: Place) -> impl Future<Output = Result<Vec<String>>> + use<> {
-    let listed = is_gpu_caller(place).then(|| gdb.at(place, LIST));
+    let listed = is_gpu_caller(place).then(|| gdb.at(place, LIST_LOCALS));
     async move {
         let Some(listed) = listed else {
             return Ok(Vec::new());
         };
-        let listed = listed.await?.fields;
-        let variables = listed.items("variables").filter_map(read_listed);
-        Ok(variables
-            .filter(lives_in_register)
-            .map(|it| it.name)
-            .collect())
+        Ok(read_stale_names(&listed.await?.fields))
     }
 }
 
+/// From the answer to [`LIST_LOCALS`] in a GPU thread's calling frame.
+pub fn read_stale_names(listed: &Fields) -> Vec<String> {
+    let variables = listed.items("variables").filter_map(read_listed);
+    variables
+        .filter(lives_in_register)
+        .map(|it| it.name)
+        .collect()
+}
+
 pub fn mentions_any(expression: &str, names: &[String]) -> bool {
-    let mut words = expression.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '$');
+    let mut words = expression.split(|c: char| !is_word(c) && c != '$');
     words.any(|word| word.starts_with("$R") || names.iter().any(|name| name == word))
 }
 

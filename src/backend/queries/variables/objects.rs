@@ -10,7 +10,7 @@ use crate::backend::error::{Error, Result};
 use crate::backend::gdb::Gdb;
 use crate::backend::query::{Query, Scope};
 use crate::mi::{self, Fields};
-use crate::model::{Children, Page, Place, Reading, ValuePath, Variable};
+use crate::model::{Children, Page, Place, Reading, ValuePath, Variable, is_word};
 
 const ROOT: &str = "v";
 /// gdb lists a C++ class's members under these, as if they were members.
@@ -259,10 +259,6 @@ impl Members {
             false => format!("({root})"),
         }
     }
-}
-
-fn is_word(character: char) -> bool {
-    character.is_alphanumeric() || character == '_'
 }
 
 /// A map's printer gives keys and values by turns.

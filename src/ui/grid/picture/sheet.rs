@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::diagnosis::{counted, shorten_name, thousands};
-use crate::model::{Dim3, Gpu, GpuState, Kernel, Launch, warps_in};
+use crate::diagnosis::{counted, shorten_name};
+use crate::model::{Dim3, Gpu, GpuState, Kernel, Launch, thousands, warps_in};
 use crate::session::grid::Survey;
 use crate::ui::grid::words::short_position;
 
@@ -163,6 +163,6 @@ fn gather(size: Dim3, slots: u32, warps: impl Iterator<Item = (Dim3, u32, usize)
 fn shape(size: Dim3) -> String {
     let sides = [size.x, size.y, size.z];
     let count = sides.iter().rposition(|&side| side != 1).unwrap_or(0) + 1;
-    let sides = sides[..count].iter().map(|&side| thousands(side.into()));
+    let sides = sides[..count].iter().map(|&side| thousands(side));
     sides.collect::<Vec<_>>().join("×")
 }

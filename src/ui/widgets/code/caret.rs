@@ -5,6 +5,7 @@ use std::ops::Range;
 use egui::{Event, EventFilter, Id, Key, Modifiers, Response, Ui};
 
 use super::line::{column_of, columns};
+use crate::model::is_word;
 use crate::session::sources::{Document, Position};
 
 #[derive(Default)]
@@ -160,7 +161,6 @@ fn whole_line(document: &Document, line: usize) -> Range<Position> {
 
 fn word_at(document: &Document, at: Position) -> Range<Position> {
     let text = document.line(at.line);
-    let is_word = |c: char| c.is_alphanumeric() || c == '_';
     let start = text[..at.byte].trim_end_matches(is_word).len();
     let end = text.len() - text[at.byte..].trim_start_matches(is_word).len();
     Position { byte: start, ..at }..Position { byte: end, ..at }

@@ -125,9 +125,9 @@ impl TerminalView {
     }
 
     fn keyboard(&mut self, ui: &Ui, screen: &mut Screen) -> Vec<u8> {
-        // Shift+Tab is left to egui, so that the keyboard can get out.
+        super::focus::keep_tab(ui, id());
         let filter = EventFilter {
-            tab: !ui.input(|input| input.modifiers.shift),
+            tab: true,
             horizontal_arrows: true,
             vertical_arrows: true,
             escape: true,

@@ -1,0 +1,192 @@
+//! What a step has left as it was.
+//!
+//! cuda-gdb steps one warp or one block, and the rest of the GPU stands still. Sometimes it
+//! resumes the whole device instead, and MI does not tell the two apart. Its counts of calls to
+//! the driver do, so only while those stay the same is any of the last picture used again.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use super::residents::SmId;
+use super::sites::Sites;
+use crate::backend::gdb::Gdb;
+use crate::mi;
+use crate::model::{Focus, GpuState, GpuThread, Kernel};
+
+/// How often devices were resumed and suspended, by the name of the call.
+pub type Resumes = Vec<(String, u64)>;
+
+pub struct Picture {
+    pub state: GpuState,
+    pub sites: Sites,
+    pub resumes: Option<Resumes>,
+    /// Which warp slots of each busy SM are taken.
+    pub slots: HashMap<SmId, String>,
+}
+
+#[derive(Default)]
+pub struct LastPicture {
+    picture: RefCell<Option<Rc<Picture>>>,
+    stepped: RefCell<HashSet<GpuThread>>,
+    is_counting: Cell<bool>,
+    taken: Cell<u64>,
+}
+
+impl LastPicture {
+    /// Only for a process beside the debugger: a server's calls are not in the counts.
+    pub fn start_counting(&self) {
+        self.is_counting.set(true);
+    }
+
+    pub fn forget(&self) {
+        self.picture.take();
+        self.stepped.take();
+    }
+
+    pub fn on_step(&self, focus: Focus) {
+        match focus.gpu() {
+            Some(thread) => drop(self.stepped.borrow_mut().insert(thread)),
+            None => self.forget(),
+        }
+    }
+
+    /// A step that ends on another thread may have gone through more.
+    pub fn on_stop(&self, focus: Focus) {
+        if !(focus.gpu()).is_some_and(|it| self.stepped.borrow().contains(&it)) {
+            self.forget();
+        }
+    }
+
+    /// A number for the picture that is about to be taken.
+    pub(super) fn next_number(&self) -> u64 {
+        self.taken.update(|it| it + 1);
+        self.taken.get()
+    }
+
+    pub(super) fn keep(&self, picture: Picture) {
+        self.forget();
+        self.picture.replace(Some(Rc::new(picture)));
+    }
+
+    pub(super) async fn count_resumes(&self, gdb: &Gdb) -> Option<Resumes> {
+        let ask = || gdb.send(mi::console("maintenance print cuda_stats"));
+        let table = self.is_counting.get().then(ask)?.await.ok()?;
+        read_resumes(&table.console)
+    }
+
+    /// The last picture and the SMs that were stepped since, if nothing else can have moved.
+    pub(super) fn if_still(
+        &self,
+        resumes: Option<&Resumes>,
+        kernels: &[Kernel],
+    ) -> Option<(Rc<Picture>, HashSet<SmId>)> {
+        let picture = self.picture.borrow().clone()?;
+        let GpuState {
+            launches, warps, ..
+        } = &picture.state;
+        // The blocks of a cluster lie on several SMs, and are stepped over a barrier together.
+        let is_still = Some(resumes?) == picture.resumes.as_ref()
+            && launches.iter().map(|it| &it.kernel).eq(kernels)
+            && launches.iter().all(|it| it.cluster.is_none());
+        let sm_of = |&thread: &GpuThread| {
+            let slot = warps[picture.state.locate(thread)?.0].id.slot;
+            Some((slot.device, slot.sm))
+        };
+        let stepped: Option<_> = self.stepped.borrow().iter().map(sm_of).collect();
+        Some((picture.clone(), stepped?)).filter(|_| is_still)
+    }
+}
+
+/// `None` for a table that does not count resumes: every live kernel has had one.
+fn read_resumes(table: &str) -> Option<Resumes> {
+    let read = |row: &str| {
+        let mut words = row.split_whitespace();
+        let name = words.next().filter(|name| !name.contains("warp"))?;
+        let count = words.next()?.parse().ok()?;
+        (name.contains("resume") || name.contains("suspend")).then(|| (name.to_owned(), count))
+    };
+    let counts: Resumes = table.lines().filter_map(read).collect();
+    let has_resumed = |(name, count): &(String, u64)| name.contains("resume") && *count > 0;
+    counts.iter().any(has_resumed).then_some(counts)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Dim3, Launch, Slot, Warp, WarpId};
+
+    const TABLE: &str = "API name    Number of calls Average call time(usec)\n\
+                         suspend_device         2    6279\n\
+                         resume_device          2    9746\n\
+                         resume_warps_until_pc  5   38616\n";
+
+    fn kernel() -> Kernel {
+        Kernel {
+            id: 0,
+            device: 0,
+            name: "k".into(),
+            grid: Dim3::new(4, 1, 1),
+            block: Dim3::new(32, 1, 1),
+            status: "Active".into(),
+        }
+    }
+
+    fn warp(block: u32) -> Warp {
+        let id = WarpId {
+            block: Dim3::new(block, 0, 0),
+            block_size: kernel().block,
+            slot: Slot {
+                sm: 10 + block,
+                ..Slot::default()
+            },
+            ..WarpId::default()
+        };
+        Warp {
+            id,
+            ..Warp::default()
+        }
+    }
+
+    fn thread(block: u32) -> Focus {
+        Focus::Gpu(warp(block).id.thread(3))
+    }
+
+    /// The SMs to read again after a step, or `None` for all.
+    fn after(step: [Focus; 2], table: &str, cluster: Option<Dim3>) -> Option<Vec<SmId>> {
+        let last = LastPicture::default();
+        let kernel = kernel();
+        last.keep(Picture {
+            state: GpuState {
+                launches: vec![Launch {
+                    kernel: kernel.clone(),
+                    cluster,
+                }],
+                warps: vec![warp(0), warp(1)],
+                ..GpuState::default()
+            },
+            sites: Sites::default(),
+            resumes: read_resumes(TABLE),
+            slots: HashMap::new(),
+        });
+        last.on_step(step[0]);
+        last.on_stop(step[1]);
+        let still = last.if_still(read_resumes(table).as_ref(), &[kernel]);
+        still.map(|(_, stepped)| stepped.into_iter().collect())
+    }
+
+    #[test]
+    fn only_a_step_that_provably_moved_one_sm_keeps_the_others() {
+        let (step, more_steps) = ([thread(1); 2], TABLE.replace("  5 ", "  6 "));
+        assert_eq!(after(step, &more_steps, None), Some(vec![(0, 11)]));
+        assert_eq!(
+            after(step, &TABLE.replace("2    97", "3    97"), None),
+            None
+        );
+        assert_eq!(after(step, "Undefined command", None), None);
+        assert_eq!(after(step, TABLE, Some(Dim3::new(2, 1, 1))), None);
+        assert_eq!(after([thread(1), thread(0)], TABLE, None), None);
+        assert_eq!(after([thread(3); 2], TABLE, None), None);
+        assert_eq!(after([Focus::Host(1); 2], TABLE, None), None);
+    }
+}

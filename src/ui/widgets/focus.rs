@@ -1,0 +1,124 @@
+//! The keyboard's focus: where Tab takes it, and how it is shown.
+
+use egui::{
+    Context, FocusDirection, Id, Key, Modifiers, Popup, Rect, Response, StrokeKind, Ui, WidgetRect,
+};
+
+use crate::ui::theme::{CONTROL_HEIGHT, RADIUS, palette};
+
+#[derive(Clone, Copy, Default)]
+struct State {
+    /// The widget that uses Tab itself.
+    keeps_tab: Option<Id>,
+    /// Tab has been pressed since the last click.
+    is_shown: bool,
+}
+
+fn with_state<R>(ctx: &Context, change: impl FnOnce(&mut State) -> R) -> R {
+    ctx.data_mut(|data| change(data.get_temp_mut_or_default(Id::unique("focus"))))
+}
+
+/// Call it while the widget has the focus. Shift+Tab still leaves it.
+pub fn keep_tab(ctx: &Context, id: Id) {
+    with_state(ctx, |state| state.keeps_tab = Some(id));
+}
+
+/// egui's Tab follows the order in which widgets are added, and a line that is filled from the
+/// right adds them backwards. Call this before any is added.
+pub fn tab_in_reading_order(ctx: &Context) {
+    if ctx.input(|input| input.pointer.any_pressed()) {
+        with_state(ctx, |state| state.is_shown = false);
+    }
+    let (focused, modal) = ctx.memory(|memory| (memory.focused(), memory.top_modal_layer()));
+    let is_kept = focused.is_some() && focused == with_state(ctx, |state| state.keeps_tab);
+    let is_tab = ctx.input(|input| input.key_pressed(Key::Tab) && !input.modifiers.command);
+    if !is_tab || Popup::is_any_open(ctx) {
+        return;
+    }
+    let pressed = |modifiers| ctx.input_mut(|input| input.consume_key(modifiers, Key::Tab));
+    let is_backwards = pressed(Modifiers::SHIFT);
+    if !is_backwards && (is_kept || !pressed(Modifiers::NONE)) {
+        return;
+    }
+    with_state(ctx, |state| state.is_shown = true);
+    let order = ctx.viewport(|viewport| {
+        let widgets = &viewport.prev_pass.widgets;
+        let layer = modal.or_else(|| Some(widgets.get(focused?)?.layer_id))?;
+        Some(reading_order(widgets.get_layer(layer)))
+    });
+    let Some(mut order) = order else { return };
+    if is_backwards {
+        order.reverse();
+    }
+    let after = order.iter().position(|&id| Some(id) == focused);
+    if let Some(&next) = order.get(after.map_or(0, |at| (at + 1) % order.len())) {
+        ctx.memory_mut(|memory| {
+            memory.move_focus(FocusDirection::None);
+            memory.request_focus(next);
+        });
+    }
+}
+
+fn reading_order<'a>(widgets: impl Iterator<Item = &'a WidgetRect>) -> Vec<Id> {
+    let can_focus = |it: &&WidgetRect| it.enabled && it.sense.is_focusable();
+    let all: Vec<_> = widgets.filter(can_focus).collect();
+    // The dock's splitters, and the bars behind its tabs, can only be dragged.
+    let is_handle = |index: usize| {
+        let WidgetRect { rect, sense, .. } = all[index];
+        let is_bar = rect.height() < 2.0 * CONTROL_HEIGHT
+            && (all.get(index + 1)).is_some_and(|next| rect.contains(next.rect.center()));
+        sense.senses_drag() && (is_bar || rect.size().min_elem() < CONTROL_HEIGHT / 2.0)
+    };
+    let controls = (0..all.len()).filter(|&index| !is_handle(index));
+    let mut widgets: Vec<_> = controls.map(|index| all[index]).collect();
+    let is_one_line = |a: Rect, b: Rect| {
+        a.height().max(b.height()) < 2.0 * CONTROL_HEIGHT && a.y_range().contains(b.center().y)
+    };
+    for line in widgets.chunk_by_mut(|a, b| is_one_line(a.rect, b.rect)) {
+        line.sort_by(|a, b| a.rect.left().total_cmp(&b.rect.left()));
+    }
+    widgets.iter().map(|it| it.id).collect()
+}
+
+/// Not through `read_response`, which would take the focus away at a click on another widget.
+fn focused(ctx: &Context) -> Option<WidgetRect> {
+    let id = ctx.memory(|memory| memory.focused())?;
+    ctx.viewport(|it| {
+        (it.this_pass
+            .widgets
+            .get(id)
+            .or(it.prev_pass.widgets.get(id)))
+        .copied()
+    })
+}
+
+/// Call it after all widgets. A user of the mouse gets no ring.
+pub fn paint_ring(ctx: &Context) {
+    let is_shown = with_state(ctx, |state| state.is_shown);
+    if let Some(widget) = focused(ctx).filter(|it| is_shown && it.interact_rect.is_positive()) {
+        let painter = ctx.layer_painter(widget.layer_id);
+        let stroke = (1.5, palette(ctx).strong);
+        painter.rect_stroke(widget.interact_rect, RADIUS, stroke, StrokeKind::Inside);
+    }
+}
+
+/// For the control that a dialog or page starts at.
+pub fn take_if_loose(control: &Response) {
+    let is_free = control
+        .ctx
+        .memory(|it| it.allows_interaction(control.layer_id));
+    let is_held = focused(&control.ctx).is_some_and(|it| it.layer_id == control.layer_id);
+    if is_free && !is_held && !Popup::is_any_open(&control.ctx) {
+        control.request_focus();
+    }
+}
+
+/// Call it at the end of a scroll area's content, so that Tab does not leave the screen.
+pub fn scroll_along(ui: &Ui) {
+    let is_here =
+        |it: &WidgetRect| it.layer_id == ui.layer_id() && ui.min_rect().intersects(it.rect);
+    let is_new = |it: &WidgetRect| !ui.memory(|memory| memory.had_focus_last_frame(it.id));
+    if let Some(widget) = focused(ui).filter(|it| is_here(it) && is_new(it)) {
+        ui.scroll_to_rect(widget.rect, None);
+    }
+}
