@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use warpscope::testing::*;
 
-use crate::samples::SIDE;
+use crate::samples::{SIDE, recording};
 use crate::support::PATIENCE;
 
 pub struct Driver {
@@ -16,7 +16,7 @@ pub struct Driver {
 
 impl Driver {
     /// Returns at the first stop.
-    pub fn start(debugger: &Path, plan: Plan, breakpoint: Option<Breakpoint>) -> Self {
+    pub fn start(debugger: &Path, mut plan: Plan, breakpoint: Option<Breakpoint>) -> Self {
         let (waker, woken) = mpsc::channel();
         let options = Options {
             debugger: Some(debugger.into()),
@@ -24,6 +24,7 @@ impl Driver {
         };
         let mut sessions = Sessions::new(&options, Arc::new(move || _ = waker.send(())));
         sessions.edit(Edit::SetAllBreakpoints(breakpoint.into_iter().collect()));
+        plan.log_file = plan.log_file.or_else(recording);
         sessions.start(plan);
         let mut driver = Self { sessions, woken };
         driver.until(|session| session.view().is_some());

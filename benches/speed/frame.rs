@@ -69,11 +69,17 @@ pub fn huge_inputs(samples: &Samples, report: &mut Report) -> Outcome {
     let debugger = samples.debugger()?;
     let [small, large] = [1, 10].map(|scale| {
         let program = huge_program(samples, scale);
-        let start = Instant::now();
         let mut window = open(
             &debugger,
             &["--break".as_ref(), "bottom".as_ref(), program.as_os_str()],
         );
+        // From the stop: cuda-gdb 13.2 itself takes over a minute to see 2,000 threads start.
+        window.wait_for("pid ");
+        while !window.shows("Stopped") && !window.has("Ended") {
+            std::thread::sleep(Duration::from_millis(20));
+            window.harness.step();
+        }
+        let start = Instant::now();
         window.wait_for("#1 descend");
         window.panel("Memory");
         window.submit("Array expression", "values");
@@ -107,7 +113,7 @@ pub fn huge_inputs(samples: &Samples, report: &mut Report) -> Outcome {
         linear,
     );
     report.row(
-        "until all is shown, beside a tenth the size",
+        "from the stop until all is shown, likewise",
         &large[..1],
         &small[..1],
         linear,

@@ -10,10 +10,14 @@ mod driver;
 mod frame;
 mod native;
 mod reading;
+mod remote;
 mod report;
 mod running;
 mod samples;
 mod screen;
+#[expect(unused, reason = "the tests' server can do more than is needed here")]
+#[path = "../../tests/app/remote/sshd.rs"]
+mod sshd;
 #[expect(unused, reason = "the tests' driver can do more than is needed here")]
 #[path = "../../tests/app/support/mod.rs"]
 mod support;
@@ -34,6 +38,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("run-to-thread", running::to_a_thread),
     ("step-while-reading", running::step_while_reading),
     ("steps", window::steps),
+    ("remote", remote::steps),
     ("open-dump", window::open_a_dump),
     ("idle", window::idle),
     ("frame-pictures", frame::pictures),

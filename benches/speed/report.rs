@@ -80,7 +80,7 @@ impl Report {
     pub fn amount(&mut self, what: &str, ours: f64, bare: Option<f64>, allowance: f64) {
         let limit = bare.unwrap_or(0.0) + allowance;
         let figures =
-            [Some(ours), bare, None].map(|it| it.map(|it| format!("{it:.0}")).unwrap_or_default());
+            [Some(ours), bare, None].map(|it| it.map(|it| format!("{it:.1}")).unwrap_or_default());
         self.print(what, figures, &format!("at most {limit:.0}"), ours <= limit);
     }
 

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use tempfile::TempDir;
 
@@ -92,4 +93,14 @@ fn has_gpu() -> Result<(), String> {
         true => Ok(()),
         false => Err("it needs a GPU and nvcc".into()),
     }
+}
+
+/// With `WARPSCOPE_RECORDINGS` naming a folder, each conversation is saved there, to profile by.
+pub fn recording() -> Option<PathBuf> {
+    static COUNT: AtomicU32 = AtomicU32::new(0);
+    let folder = PathBuf::from(std::env::var_os("WARPSCOPE_RECORDINGS")?);
+    Some(folder.join(format!(
+        "bench-{}.mi",
+        COUNT.fetch_add(1, Ordering::Relaxed)
+    )))
 }

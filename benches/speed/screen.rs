@@ -8,12 +8,19 @@ use egui::{Event, Pos2, RawInput};
 use rustix::time::{ClockId, clock_gettime};
 use warpscope::testing::Session;
 
+use crate::samples::recording;
 use crate::support::{PATIENCE, Window};
 
 const FRAMES: usize = 200;
 
 pub fn open(debugger: &Path, arguments: &[&OsStr]) -> Window {
-    Window::open(&[&["--debugger".as_ref(), debugger.as_os_str()], arguments].concat())
+    let mut line = vec!["--debugger".as_ref(), debugger.as_os_str()];
+    let log = recording();
+    line.extend(
+        log.iter()
+            .flat_map(|it| ["--log-file".as_ref(), it.as_os_str()]),
+    );
+    Window::open(&[&line, arguments].concat())
 }
 
 pub fn centre(window: &Window, label: &str) -> Pos2 {

@@ -6,7 +6,7 @@ use egui::{Event, Key, Modifiers};
 
 use crate::Outcome;
 use crate::bare::{BULK_QUERIES, Bare};
-use crate::report::{Goal, Report, timed};
+use crate::report::{Goal, ROUNDS, Report, timed};
 use crate::samples::{SIDE, Samples};
 use crate::screen::{Screen, open};
 
@@ -16,7 +16,7 @@ const PAUSE: Duration = Duration::from_millis(1500);
 pub fn open_a_dump(samples: &Samples, report: &mut Report) -> Outcome {
     let (debugger, dump) = (samples.debugger()?, samples.full_dump()?);
     let (mut ours, mut theirs) = (Vec::new(), Vec::new());
-    for _ in 0..3 {
+    for _ in 0..ROUNDS {
         let start = Instant::now();
         let mut window = open(&debugger, &[dump.as_os_str()]);
         window.wait_for("Reading the dump");

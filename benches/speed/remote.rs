@@ -2,29 +2,26 @@
 //!
 //! A step is timed from its key to the last byte that arrives for it, with and without added
 //! delay. The difference, over the delay, is the number of round trips.
-#![allow(clippy::unwrap_used, dead_code, unused_imports)] // It shares the tests' helpers.
-
-#[path = "../tests/app/remote/sshd.rs"]
-mod sshd;
-#[path = "../tests/app/support/mod.rs"]
-mod support;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
-use sshd::{HOST, Sshd};
-use support::{Window, build, cuda_gdb};
+
+use crate::Outcome;
+use crate::report::Report;
+use crate::samples::Samples;
+use crate::sshd::{HOST, Sshd};
+use crate::support::{PATIENCE, Window, build};
 
 const ROUND_TRIP: Duration = Duration::from_millis(50);
 /// With nothing more for this long, every panel has had its answers.
 const QUIET: Duration = Duration::from_millis(600);
 const STEPS: usize = 15;
 
-fn main() {
-    let (Some(debugger), Some(sshd)) = (cuda_gdb(), Sshd::start()) else {
-        return;
-    };
+pub fn steps(samples: &Samples, report: &mut Report) -> Outcome {
+    let debugger = samples.debugger()?;
+    let sshd = Sshd::start().ok_or("it needs ssh and sshd")?;
     // No heartbeat may pass for an answer.
     sshd.configure_client("IdentityFile {}/key\nServerAliveInterval 3600");
     let project = tempfile::tempdir().unwrap();
@@ -49,13 +46,16 @@ fn main() {
     std::fs::create_dir(folder.join(".vscode")).unwrap();
     std::fs::write(folder.join(".vscode/launch.json"), file.to_string()).unwrap();
 
-    println!("median of {STEPS} steps   no delay   {ROUND_TRIP:?} added   further round trips");
     let ssh = ["--ssh", HOST, "--ssh-config", config.to_str().unwrap()];
-    measure(&sshd, folder, "ssh", &ssh);
-    measure(&sshd, folder, "server", &[]);
+    for (name, more) in [("ssh", &ssh[..]), ("server", &[])] {
+        let round_trips = measure(&sshd, folder, name, more);
+        let what = format!("round trips after a step's stop, by {name}");
+        report.amount(&what, round_trips, None, 3.0);
+    }
+    Ok(())
 }
 
-fn measure(sshd: &Sshd, folder: &Path, name: &str, more: &[&str]) {
+fn measure(sshd: &Sshd, folder: &Path, name: &str, more: &[&str]) -> f64 {
     sshd.add_round_trip(Duration::ZERO);
     let folder = folder.to_str().unwrap();
     let arguments = ["--break", "far_loop.c:12", "--config", name, folder];
@@ -77,19 +77,14 @@ fn measure(sshd: &Sshd, folder: &Path, name: &str, more: &[&str]) {
         times[STEPS / 2]
     });
     // At best, one round trip carries the step there and the stop back.
-    let round_trips = far.saturating_sub(near).div_duration_f64(ROUND_TRIP) - 1.0;
-    println!(
-        "{name:<18} {:>7} ms {:>9} ms {round_trips:>21.1}",
-        near.as_millis(),
-        far.as_millis()
-    );
+    far.saturating_sub(near).div_duration_f64(ROUND_TRIP) - 1.0
 }
 
 fn step(sshd: &Sshd, window: &mut Window) -> Duration {
     let start = Instant::now();
     window.press(egui::Key::F10);
     while sshd.last_heard() < start || sshd.last_heard().elapsed() < QUIET {
-        assert!(start.elapsed() < support::PATIENCE, "the step never ended");
+        assert!(start.elapsed() < PATIENCE, "the step never ended");
         match window.harness.ctx.has_requested_repaint() {
             true => window.harness.step(),
             false => std::thread::sleep(Duration::from_micros(200)),
