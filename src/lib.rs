@@ -41,7 +41,7 @@ pub mod testing {
 
     pub use crate::host::set_own_executable;
     pub use crate::model::{
-        Arguments, ArrayRequest, ArrayWindow, Breakpoint, GpuThread, Motion, Plan, Slot,
+        Arguments, ArrayRequest, ArrayWindow, Breakpoint, Dim3, GpuThread, Motion, Pin, Plan, Slot,
         SourceLine, Trigger, Warp,
     };
     pub use crate::session::arrays::ArrayReader;

@@ -48,8 +48,8 @@ impl Bare {
         bare
     }
 
-    /// Runs `tiled` to the breakpoint that these arguments describe, and gives the stop's record.
-    pub fn launch(debugger: &Path, tiled: &Path, breakpoint: &str) -> (Self, String) {
+    /// Runs `tiled` to a breakpoint.
+    pub fn launch(debugger: &Path, tiled: &Path, breakpoint: &str) -> Self {
         let mut bare = Self::start(debugger);
         // Versions without this setting do not need it.
         writeln!(bare.input, "-gdb-set breakpoint conditional-pending on").unwrap();
@@ -59,8 +59,10 @@ impl Bare {
             format!("-exec-arguments {SIDE} </dev/null >/dev/null"),
             format!("-break-insert -f {breakpoint}"),
         ]);
-        let stop = bare.resume("-exec-run");
-        (bare, stop)
+        bare.ask(&["-exec-run"]);
+        let stop = next_line(&mut bare.output, "*stopped");
+        assert!(stop.contains("breakpoint-hit"), "{stop}");
+        bare
     }
 
     /// Gives the record of the stop, which must be in a kernel.

@@ -39,7 +39,7 @@ pub fn live(samples: &Samples, report: &mut Report) -> Outcome {
     let (debugger, tiled) = (samples.debugger()?, samples.tiled()?);
     let launch = || Driver::launch(&debugger, &tiled, 33, None, None);
     compare(samples, report, launch, || {
-        Bare::launch(&debugger, &tiled, "tiled.cu:33").0
+        Bare::launch(&debugger, &tiled, "tiled.cu:33")
     });
     Ok(())
 }

@@ -14,24 +14,30 @@ use crate::report::{Goal, ROUNDS, Report};
 use crate::samples::Samples;
 use crate::support::PATIENCE;
 
-/// From the debugger's start. Once only, since the bare condition takes many seconds.
+/// From a stop at the kernel's launch. Once only, since the bare condition takes many seconds.
 pub fn to_a_thread(samples: &Samples, report: &mut Report) -> Outcome {
     const CONDITION: &str =
         "blockIdx.x == 3 && blockIdx.y == 9 && threadIdx.x == 5 && threadIdx.y == 7";
     let (debugger, tiled) = (samples.debugger()?, samples.tiled()?);
 
+    let mut driver = Driver::launch(&debugger, &tiled, 54, None, None);
+    let (file, epoch) = (tiled.with_extension("cu"), driver.session().epoch());
+    let pin = Pin {
+        block: Dim3::new(3, 9, 0),
+        thread: Dim3::new(5, 7, 0),
+    };
     let start = Instant::now();
-    let driver = Driver::launch(&debugger, &tiled, 36, Some(CONDITION), None);
+    let motion = Motion::RunTo(SourceLine { file, line: 36 }, Some(pin));
+    driver.act(SessionAction::Resume(motion));
+    driver.until(|session| session.epoch().is_some_and(|now| Some(now) != epoch));
     let ours = start.elapsed();
     assert_eq!(driver.focus().to_string(), "block (3,9,0) thread (5,7,0)");
     drop(driver);
 
+    let mut bare = Bare::launch(&debugger, &tiled, "tiled.cu:54");
     let start = Instant::now();
-    let (_bare, stop) = Bare::launch(
-        &debugger,
-        &tiled,
-        &format!("-c \"{CONDITION}\" tiled.cu:36"),
-    );
+    bare.ask(&[format!("-break-insert -f -c \"{CONDITION}\" tiled.cu:36")]);
+    let stop = bare.resume("-exec-continue");
     let theirs = start.elapsed();
     assert!(
         stop.contains(r#"blockIdx="(3,9,0)",threadIdx="(5,7,0)""#),

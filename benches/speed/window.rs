@@ -65,7 +65,7 @@ pub fn steps(samples: &Samples, report: &mut Report) -> Outcome {
     let ours: Vec<_> = (0..=STEPS).map(step).collect();
     drop(screen);
 
-    let (mut bare, _) = Bare::launch(&debugger, &tiled, "tiled.cu:33");
+    let mut bare = Bare::launch(&debugger, &tiled, "tiled.cu:33");
     let theirs: Vec<_> = (0..=STEPS)
         .map(|_| timed(|| drop(bare.resume("-exec-next"))))
         .collect();

@@ -82,7 +82,10 @@ impl Gdb {
     /// Sends `command` now, wherever the debugger is.
     pub fn send(&self, command: impl Into<String>) -> Pending {
         let command = command.into();
-        if !keeps_place(&command) {
+        let is_at_gpu_top = |(it, _): &(Place, _)| it.frame == 0 && it.focus.gpu().is_some();
+        let is_harmless = only_selects_frame_0(&command)
+            && self.selected.borrow().as_ref().is_some_and(is_at_gpu_top);
+        if !is_harmless && !keeps_place(&command) {
             self.forget_place();
         }
         self.connection.send(command)
@@ -217,8 +220,13 @@ impl Gdb {
     }
 }
 
-/// Every `-cuda-info-*` selects frame 0 without a word, and the next value would be the callee's.
-/// So a command is taken to move the debugger unless it is known not to.
+/// These put a GPU thread's focus back when they are done, but not its frame.
+fn only_selects_frame_0(command: &str) -> bool {
+    command.starts_with("-cuda-info-") || command == "-thread-info"
+}
+
+/// A command is taken to move the debugger unless it is known not to: after a silent move, the
+/// next value would be another frame's.
 fn keeps_place(command: &str) -> bool {
     const CONSOLE: [&str; 8] = [
         "maintenance print cuda_stats",

@@ -86,6 +86,7 @@ mod tests {
             is_argument: false,
             is_shadowed: false,
             may_be_stale,
+            elements: None,
         })
     }
 

@@ -8,6 +8,8 @@ pub struct Variable {
     pub raw_type: String,
     pub path: ValuePath,
     pub children: Children,
+    /// A pointer to a container's first element, where its children are not its members.
+    pub elements: Option<ValuePath>,
     pub is_argument: bool,
     /// An inner variable has the same name, so expressions cannot reach this one.
     pub is_shadowed: bool,
@@ -145,6 +147,7 @@ mod tests {
             is_argument: false,
             is_shadowed: false,
             may_be_stale: false,
+            elements: None,
         };
         assert_eq!(variable.storage(), storage, "{raw_type}");
         assert_eq!(variable.type_name(), name);

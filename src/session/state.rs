@@ -30,9 +30,9 @@ impl Session {
 
     pub fn members(&self, of: &Variable, from: u64) -> Fetched<Page> {
         self.fetch(Members {
-            path: of.path.clone(),
+            path: of.elements.as_ref().unwrap_or(&of.path).clone(),
             children: of.children,
-            is_pointer: of.is_pointer(),
+            is_pointer: of.is_pointer() || of.elements.is_some(),
             from,
         })
     }

@@ -133,6 +133,11 @@ const STILL: Story = Story {
             assert_eq!(stepped, everyone(window));
             assert_ne!(stepped, std::mem::replace(&mut before, stepped.clone()));
         }
+        // The rest of the block was let through the barrier, and has not moved since.
+        assert_eq!(
+            before[..2],
+            ["tiled.cu:28: 992 threads", "tiled.cu:30: 32 threads"]
+        );
     },
     ..TILED
 };
@@ -398,6 +403,11 @@ fn the_demo_offers_a_live_sample() {
 #[test]
 fn recorded_steps_stay_on_their_thread() {
     TILED.replayed();
+}
+
+#[test]
+fn the_picture_after_a_recorded_step_equals_one_that_is_read_afresh() {
+    STILL.replayed();
 }
 
 #[test]

@@ -52,18 +52,38 @@ fn the_instructions_follow_the_selected_frame() {
     window.submit("Name", "free");
     window.press(egui::Key::F5);
     window.wait_for("Breakpoint free: bound");
-    window.wait_for(" main values.cpp:29");
+    window.wait_for(" main values.cpp:31");
     let main = window
         .texts()
         .into_iter()
-        .find(|text| text.contains(" main values.cpp:29"));
+        .find(|text| text.contains(" main values.cpp:31"));
     window.click(&main.unwrap());
-    window.wait_for("values.cpp:29  ·  ");
+    window.wait_for("values.cpp:31  ·  ");
     window.wait_until("main's return address", |it| {
-        it.shows("values.cpp:29   }") && it.shows("(returns here)")
+        it.shows("values.cpp:31   }") && it.shows("(returns here)")
     });
     window.watch("numbers._M_impl._M_start != 0 || true", "true");
     assert!(window.shows("(returns here)"));
+}
+
+#[test]
+fn vectors_and_strings_are_readable_without_printers() {
+    let folder = TempDir::new().unwrap();
+    let program = build("values.cpp", folder.path());
+    let mut window = window!["-b", marked("values.cpp", "inner"), program];
+    window.harness.set_size(egui::vec2(1440.0, 1600.0));
+    window.wait_for("numbers = std::vector of length 3");
+    window.wait_for_exactly(r#"word = "a\000b""#);
+    window.wait_for("nothing = std::vector of length 0");
+    window.wait_for("lots = std::vector of length 100000");
+    expand(&mut window, "numbers");
+    window.right_click("[1] = 20");
+    window.click("Set Value…");
+    window.submit("New value", "21");
+    window.wait_for("{10, 21, 30}");
+    expand(&mut window, "lots");
+    window.wait_for_exactly("[3] = 0.5");
+    window.screenshot("no-printers");
 }
 
 #[test]

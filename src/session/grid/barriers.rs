@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::backend::grid::Code;
 use crate::diagnosis::barrier_at;
-use crate::model::{Evidence, GpuState, Instruction, Site, StopReason, Warp};
+use crate::model::{Evidence, GpuState, Instruction, Part, Site, StopReason, Warp};
 
 fn pcs_of(state: &GpuState, block: &[Warp]) -> BTreeSet<u64> {
     let parts = block.iter().flat_map(|warp| &warp.parts);
@@ -25,9 +25,9 @@ pub fn code_to_read(state: &GpuState) -> Option<Code> {
     (!pcs.is_empty()).then(|| Code(pcs.into_iter().collect()))
 }
 
-/// Warps by index, each with lanes that wait and their new site.
+/// Warps by index, each with lanes that wait and their new site. `earlier` is from before some steps.
 pub fn waiting(
-    state: &GpuState,
+    [earlier, state]: [&GpuState; 2],
     functions: Vec<Vec<Instruction>>,
     reason: &StopReason,
 ) -> Vec<(usize, u32, Site)> {
@@ -48,9 +48,10 @@ pub fn waiting(
                     let code = evidence.locate(site.pc).map(|(code, _)| code[0].address);
                     site.pc <= barrier.address
                         || ran_freely(reason)
-                        || code.is_some_and(|start| {
-                            pcs.iter().all(|pc| (start..=site.pc).contains(pc))
-                        })
+                        || !was_let_through(earlier, warp, part, site)
+                            && code.is_some_and(|start| {
+                                pcs.iter().all(|pc| (start..=site.pc).contains(pc))
+                            })
                 };
                 if let Some(barrier) = barriers[part.site].filter(is_closed).filter(|_| lanes != 0)
                 {
@@ -69,6 +70,14 @@ pub fn waiting(
     waiting
 }
 
+/// Lanes that stood free at this very instruction still do, though a stepped warp has gone round
+/// a loop and is before the barrier again.
+fn was_let_through(earlier: &GpuState, warp: &Warp, part: &Part, site: &Site) -> bool {
+    let found = earlier.locate(warp.first_thread(part.lanes));
+    let before = found.and_then(|(index, lane)| earlier.site_of(&earlier.warps[index], lane));
+    before.is_some_and(|before| before.pc == site.pc && !before.at_barrier)
+}
+
 /// A warp that waits points just past the barrier, and so does one that was let through and then
 /// held by a breakpoint or by another warp's step. After those, a barrier counts as closed only
 /// while the rest of the block is still before it.
@@ -80,7 +89,6 @@ fn ran_freely(reason: &StopReason) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Part;
 
     /// The PCs that are said to wait, of a block with a warp at each of `pcs`.
     fn check(pcs: &[u64], reason: StopReason, expected: &[u64]) {
@@ -103,7 +111,11 @@ mod tests {
             offset: None,
             source: None,
         });
-        let found = waiting(&state, vec![code.collect()], &reason);
+        let found = waiting(
+            [&GpuState::default(), &state],
+            vec![code.collect()],
+            &reason,
+        );
         let found: Vec<_> = found.iter().map(|(_, _, site)| site.pc).collect();
         assert_eq!(found, expected, "{pcs:?} {reason}");
     }

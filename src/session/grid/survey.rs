@@ -28,8 +28,11 @@ pub struct Survey {
     /// By the picture that read the warp: those that a step left alone are not asked again.
     known_details: HashMap<(Wanted, u64), Detail>,
     code: Option<Code>,
-    /// The functions that were read during this run.
-    functions: (u64, Vec<Vec<Instruction>>),
+    /// The next two hold from step to step, until the program runs freely.
+    run: u64,
+    functions: Vec<Vec<Instruction>>,
+    /// The last picture whose barriers were all found.
+    earlier: GpuState,
     site_numbers: HashMap<Site, usize>,
     sightings: Sightings,
 }
@@ -94,7 +97,12 @@ impl Survey {
     }
 
     fn begin(&mut self, source: Rc<GpuState>, session: &Session) {
-        self.state = GpuState::clone(&source);
+        let last = std::mem::replace(&mut self.state, GpuState::clone(&source));
+        if std::mem::replace(&mut self.run, session.run()) != session.run() {
+            (self.functions, self.earlier) = Default::default();
+        } else if self.refining().is_none() {
+            self.earlier = last;
+        }
         self.source = Some(source);
         self.edition += 1;
         self.site_numbers.clear();
@@ -176,21 +184,20 @@ impl Survey {
         let Some((code, reason)) = code.zip(session.reason()) else {
             return false;
         };
-        let (run, functions) = &mut self.functions;
-        if std::mem::replace(run, session.run()) != session.run() {
-            functions.clear();
-        }
-        let missing = code.outside(functions);
+        let missing = code.outside(&self.functions);
         if !missing.0.is_empty() {
             // nvdisasm holds the debugger up for half a second, so everything else goes first.
             let fetched = session.fetch_if(!session.cache.is_waiting(), missing);
             if fetched.is_stale {
                 return false;
             }
-            functions.extend(fetched.fresh().into_iter().flatten().cloned());
+            self.functions
+                .extend(fetched.fresh().into_iter().flatten().cloned());
         }
         self.code = None;
-        for (index, lanes, site) in barriers::waiting(&self.state, functions.clone(), reason) {
+        for (index, lanes, site) in
+            barriers::waiting([&self.earlier, &self.state], self.functions.clone(), reason)
+        {
             self.place(index, lanes, site);
         }
         true

@@ -132,5 +132,6 @@ pub fn placeholder(expression: &str, error: Option<String>) -> Variable {
         is_argument: false,
         is_shadowed: false,
         may_be_stale: false,
+        elements: None,
     }
 }

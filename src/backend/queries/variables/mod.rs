@@ -1,5 +1,6 @@
 //! Locals, watches and their members.
 
+mod containers;
 mod objects;
 
 use std::collections::HashSet;
@@ -64,6 +65,7 @@ fn read_listed(item: &Fields) -> Option<Variable> {
         is_argument: item.text("arg").is_some(),
         is_shadowed: false,
         may_be_stale: false,
+        elements: None,
     })
 }
 
@@ -86,6 +88,7 @@ async fn complete(gdb: &Gdb, place: Place, variable: &mut Variable) {
                     is_argument: variable.is_argument,
                     ..with_summary(described, value.await)
                 };
+                containers::unwrap(gdb, place, variable).await;
             }
             Err(error) => variable.value = Reading::Unreadable(error.to_string()),
         }
@@ -165,6 +168,7 @@ impl Query for Evaluate {
         // Only where there is more to learn: an expression can have effects.
         if needs_summary(&variable) {
             variable = with_summary(variable, gdb.evaluate(place, &expression).await);
+            containers::unwrap(gdb, place, &mut variable).await;
         }
         variable.may_be_stale = is_stale(place, &self.0, stale.await);
         Ok(variable)
@@ -198,6 +202,7 @@ impl Query for Glance {
         drop(gdb.send("-gdb-set may-call-functions on"));
         let stale = stale_names(gdb, place);
         let mut variable = with_summary(described.await?, value.await);
+        containers::unwrap(gdb, place, &mut variable).await;
         variable.name.clone_from(&self.0);
         // A local that is not in scope yet, such as `index`, can resolve to a libc function.
         if variable

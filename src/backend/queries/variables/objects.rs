@@ -3,7 +3,7 @@
 
 use futures_util::future::join_all;
 
-use super::with_summary;
+use super::{containers, with_summary};
 use crate::backend::connection::Reply;
 use crate::backend::device_pages::as_global;
 use crate::backend::error::{Error, Result};
@@ -129,6 +129,7 @@ fn read_object(fields: &Fields, name: String, path: ValuePath) -> Variable {
         is_argument: false,
         is_shadowed: false,
         may_be_stale: false,
+        elements: None,
     }
 }
 
@@ -157,6 +158,7 @@ impl Query for Members {
             if let Some(expression) = variable.expression().filter(|_| needs_summary(variable)) {
                 let summary = gdb.evaluate(place, expression).await;
                 *variable = with_summary(variable.clone(), summary);
+                containers::unwrap(gdb, place, variable).await;
             }
         });
         join_all(summaries).await;
@@ -168,7 +170,9 @@ impl Members {
     async fn list(&self, gdb: &Gdb, place: Place) -> Result<Page> {
         // gdb makes an object for every element however few are asked for, so a long array is cut.
         let slice = match self.children {
-            Children::Elements(count) if count > Page::SIZE && self.path.steps.is_empty() => {
+            Children::Elements(count)
+                if (count > Page::SIZE || self.is_pointer) && self.path.steps.is_empty() =>
+            {
                 let length = count.saturating_sub(self.from).min(Page::SIZE);
                 Some(format!("{}[{}]@{length}", self.operand(), self.from))
             }
