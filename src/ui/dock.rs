@@ -14,13 +14,17 @@ use super::theme::{self, BAR_HEIGHT, GAP, Palette};
 
 pub struct Dock {
     tree: Tree<Panel>,
+    entering: Option<Panel>,
 }
 
 impl Dock {
     pub fn new(layout: &Layout) -> Self {
         let tree = layout.to_tree();
         match tree.tiles.find_pane(&Panel::Source) {
-            Some(_) => Self { tree },
+            Some(_) => Self {
+                tree,
+                entering: None,
+            },
             None => Self::new(&Layout::default()),
         }
     }
@@ -45,6 +49,11 @@ impl Dock {
         self.tree.make_active(|_, tile| *tile == Tile::Pane(panel));
     }
 
+    /// The panel gets the keyboard when it is next drawn.
+    pub fn enter(&mut self, panel: Panel) {
+        self.entering = Some(panel);
+    }
+
     pub fn close(&mut self, panel: Panel) {
         if let Some(id) = self.tree.tiles.find_pane(&panel) {
             self.tree.remove_recursively(id);
@@ -60,6 +69,7 @@ impl Dock {
         let mut look = Look {
             cx,
             palette: theme::palette(ui),
+            entering: &mut self.entering,
             lone_source: source_group.filter(is_alone),
         };
         self.tree.ui(&mut look, ui);
@@ -69,6 +79,7 @@ impl Dock {
 struct Look<'a> {
     cx: &'a Cx<'a>,
     palette: &'static Palette,
+    entering: &'a mut Option<Panel>,
     /// The source has tabs of its own, and needs none above them.
     lone_source: Option<TileId>,
 }
@@ -80,6 +91,11 @@ impl Behavior<Panel> for Look<'_> {
             .rect_filled(ui.max_rect(), 0.0, self.palette.panel);
         self.cx
             .each_feature(|feature| feature.panel(*panel, ui, self.cx));
+        // The palette that asked for it may still be open.
+        let is_free = ui.memory(|memory| memory.top_modal_layer().is_none());
+        if self.entering.take_if(|it| it == panel && is_free).is_some() {
+            super::widgets::focus::enter(ui);
+        }
         UiResponse::None
     }
 

@@ -56,7 +56,9 @@ impl DoctorPanel {
                 verdict(ui, checkup);
                 widgets::card(ui, |ui| {
                     ui.spacing_mut().item_spacing.y = GAP_SMALL;
-                    checkup.checks.iter().for_each(|check| finding(ui, check));
+                    let mut checks: Vec<_> = checkup.checks.iter().collect();
+                    checks.sort_by_key(|check| std::cmp::Reverse(check.health));
+                    checks.into_iter().for_each(|check| finding(ui, check));
                 });
                 if machine == Machine::Local {
                     self.chosen = choose_debugger(ui, checkup, cx.sessions);

@@ -178,7 +178,10 @@ impl Shell {
             Command::Demo => self.demo.open_dump(&world.sessions),
             Command::Doctor => actions.push(Action::Show(Panel::Doctor)),
             Command::Devices => actions.push(Action::Show(Panel::Devices)),
-            Command::Show(panel) => actions.push(Action::Show(panel)),
+            Command::Show(panel) => {
+                world.dock.enter(panel);
+                actions.push(Action::Show(panel));
+            }
             _ => {}
         }
     }

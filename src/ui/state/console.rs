@@ -63,17 +63,15 @@ impl ConsolePanel {
             let choices = RichText::new(self.choices.join("   ")).font(theme::mono_font());
             ui.colored_label(theme::palette(ui).dim, choices);
         }
-        let hint =
-            RichText::new("A cuda-gdb command; Tab completes").color(theme::palette(ui).faint);
         let edit = TextEdit::singleline(&mut self.typed)
             .id(id)
             .font(theme::mono_font())
-            .hint_text(hint);
+            .hint_text("A cuda-gdb command; Tab completes");
         let edit = edit
             .lock_focus(true)
             .desired_width(f32::INFINITY)
             .margin(Margin::symmetric(6, 3));
-        let field = ui.add(edit).accessible_name("Debugger command");
+        let field = widgets::add_field(ui, "Debugger command", edit);
         if field.changed() {
             self.choices.clear();
         }

@@ -19,7 +19,7 @@ fn field<'t>(text: &'t mut String, hint: &str) -> TextEdit<'t> {
 }
 
 /// egui draws a hint as weak text, which could pass for something typed.
-fn add(ui: &mut Ui, label: &str, field: TextEdit) -> Response {
+pub fn add_field(ui: &mut Ui, label: &str, field: TextEdit) -> Response {
     let faint = palette(ui).faint;
     let weak = ui.visuals_mut().weak_text_color.replace(faint);
     let response = ui.add(field);
@@ -28,13 +28,13 @@ fn add(ui: &mut Ui, label: &str, field: TextEdit) -> Response {
 }
 
 pub fn text_field(ui: &mut Ui, label: &str, text: &mut String, hint: &str) -> Response {
-    add(ui, label, field(text, hint))
+    add_field(ui, label, field(text, hint))
 }
 
 /// A [`text_field`] in the monospace font, for an expression or a command.
 pub fn code_field(ui: &mut Ui, label: &str, text: &mut String, hint: &str) -> Response {
     let field = field(text, hint).font(theme::mono_font());
-    add(ui, label, field)
+    add_field(ui, label, field)
 }
 
 /// A [`text_field`] with a magnifier, and its label as the hint.
@@ -43,7 +43,7 @@ pub fn search_field(ui: &mut Ui, label: &str, text: &mut String) -> Response {
         .font(theme::icon_font(13.0))
         .color(palette(ui).faint);
     let field = field(text, label).prefix(magnifier);
-    add(ui, label, field)
+    add_field(ui, label, field)
 }
 
 /// Whether Enter was just pressed in this field.

@@ -1,7 +1,8 @@
 //! The keyboard's focus: where Tab takes it, and how it is shown.
 
 use egui::{
-    Context, FocusDirection, Id, Key, Modifiers, Popup, Rect, Response, StrokeKind, Ui, WidgetRect,
+    Context, Event, FocusDirection, Id, Key, LayerId, Modifiers, Popup, Rect, Response, StrokeKind,
+    TextEdit, Ui, WidgetRect,
 };
 
 use crate::ui::theme::{CONTROL_HEIGHT, RADIUS, palette};
@@ -10,8 +11,10 @@ use crate::ui::theme::{CONTROL_HEIGHT, RADIUS, palette};
 struct State {
     /// The widget that uses Tab itself.
     keeps_tab: Option<Id>,
-    /// Tab has been pressed since the last click.
-    is_shown: bool,
+    /// Where Tab last went, until the next click.
+    ringed: Option<Id>,
+    /// Nothing has been typed since, so the next Tab goes on too.
+    is_passing: bool,
 }
 
 fn with_state<R>(ctx: &Context, change: impl FnOnce(&mut State) -> R) -> R {
@@ -26,11 +29,16 @@ pub fn keep_tab(ctx: &Context, id: Id) {
 /// egui's Tab follows the order in which widgets are added, and a line that is filled from the
 /// right adds them backwards. Call this before any is added.
 pub fn tab_in_reading_order(ctx: &Context) {
-    if ctx.input(|input| input.pointer.any_pressed()) {
-        with_state(ctx, |state| state.is_shown = false);
-    }
     let (focused, modal) = ctx.memory(|memory| (memory.focused(), memory.top_modal_layer()));
-    let is_kept = focused.is_some() && focused == with_state(ctx, |state| state.keeps_tab);
+    let is_clicked = ctx.input(|input| input.pointer.any_pressed());
+    let is_typed = ctx.input(|input| input.events.iter().any(|it| matches!(it, Event::Text(_))));
+    let is_kept = with_state(ctx, |state| {
+        state
+            .ringed
+            .take_if(|it| is_clicked || Some(*it) != focused);
+        state.is_passing &= !is_typed && state.ringed.is_some();
+        focused.is_some() && focused == state.keeps_tab && !state.is_passing
+    });
     let is_tab = ctx.input(|input| input.key_pressed(Key::Tab) && !input.modifiers.command);
     if !is_tab || Popup::is_any_open(ctx) {
         return;
@@ -40,13 +48,11 @@ pub fn tab_in_reading_order(ctx: &Context) {
     if !is_backwards && (is_kept || !pressed(Modifiers::NONE)) {
         return;
     }
-    with_state(ctx, |state| state.is_shown = true);
-    let order = ctx.viewport(|viewport| {
+    let mut order = ctx.viewport(|viewport| {
         let widgets = &viewport.prev_pass.widgets;
-        let layer = modal.or_else(|| Some(widgets.get(focused?)?.layer_id))?;
-        Some(reading_order(widgets.get_layer(layer)))
+        let layer = modal.or_else(|| Some(widgets.get(focused?)?.layer_id));
+        reading_order(widgets.get_layer(layer.unwrap_or(LayerId::background())))
     });
-    let Some(mut order) = order else { return };
     if is_backwards {
         order.reverse();
     }
@@ -55,6 +61,9 @@ pub fn tab_in_reading_order(ctx: &Context) {
         ctx.memory_mut(|memory| {
             memory.move_focus(FocusDirection::None);
             memory.request_focus(next);
+        });
+        with_state(ctx, |state| {
+            (state.ringed, state.is_passing) = (Some(next), true)
         });
     }
 }
@@ -94,11 +103,29 @@ fn focused(ctx: &Context) -> Option<WidgetRect> {
 
 /// Call it after all widgets. A user of the mouse gets no ring.
 pub fn paint_ring(ctx: &Context) {
-    let is_shown = with_state(ctx, |state| state.is_shown);
-    if let Some(widget) = focused(ctx).filter(|it| is_shown && it.interact_rect.is_positive()) {
+    let ringed = with_state(ctx, |state| state.ringed);
+    if let Some(widget) =
+        focused(ctx).filter(|it| Some(it.id) == ringed && it.interact_rect.is_positive())
+    {
         let painter = ctx.layer_painter(widget.layer_id);
         let stroke = (1.5, palette(ctx).strong);
         painter.rect_stroke(widget.interact_rect, RADIUS, stroke, StrokeKind::Inside);
+    }
+}
+
+/// Gives the keyboard to what `ui` has just drawn: its first text field, else its first control.
+pub fn enter(ui: &Ui) {
+    let controls = ui.viewport(|viewport| {
+        let widgets = viewport.this_pass.widgets.get_layer(ui.layer_id());
+        let is_inside = |it: &&WidgetRect| {
+            it.interact_rect.is_positive() && ui.clip_rect().contains(it.interact_rect.center())
+        };
+        reading_order(widgets.filter(is_inside))
+    });
+    let field = (controls.iter()).find(|&&id| TextEdit::load_state(ui, id).is_some());
+    if let Some(&id) = field.or(controls.first()) {
+        ui.memory_mut(|memory| memory.request_focus(id));
+        ui.request_repaint();
     }
 }
 

@@ -65,14 +65,35 @@ fn tab_goes_round_a_stopped_window_and_no_panel_holds_it_for_good() {
     let project = Project::with_recorder(r#""args": []"#);
     let mut window = open!(project, "-b", "main", "--config", "run");
     window.wait_for("Stopped: breakpoint");
-    let mut round = Vec::new();
-    while round.iter().filter(|it| *it == "File").count() < 2 {
-        window.press_with(Modifiers::SHIFT, Key::Tab);
-        round.push(window.focused());
-        assert!(round.len() < 400, "{round:?}");
-    }
-    assert!(!round[1..].contains(&String::new()), "{round:?}");
-    for control in ["Step over", "Enable main", "Variables tab", "Source code"] {
+    window.tab_to("File");
+    let round = window.tab_to("File");
+    assert!(!round.contains(&String::new()), "{round:?}");
+    for control in [
+        "Step over",
+        "Enable main",
+        "Variables tab",
+        "Program terminal",
+    ] {
         assert!(round.iter().any(|it| it == control), "{control}: {round:?}");
+    }
+}
+
+#[test]
+fn a_panel_shown_from_the_palette_has_the_keyboard() {
+    let project = Project::with_recorder(r#""args": []"#);
+    let mut window = open!(project, "-b", "main", "--config", "run");
+    window.wait_for("Stopped: breakpoint");
+    for (panel, field, typed, shown) in [
+        ("Watch", "Add a watch", "argc + 1", "argc + 1 = 2"),
+        ("Console", "Debugger command", "print 6 * 7", "= 42"),
+    ] {
+        window.press(Key::F1);
+        window.harness.run_steps(2);
+        window.type_text(&format!("Show {panel}"));
+        window.press(Key::Enter);
+        window.wait_until(field, |it| it.focused() == field);
+        window.type_text(typed);
+        window.press(Key::Enter);
+        window.wait_for(shown);
     }
 }
