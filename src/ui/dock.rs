@@ -15,6 +15,8 @@ use super::theme::{self, BAR_HEIGHT, GAP, Palette};
 pub struct Dock {
     tree: Tree<Panel>,
     entering: Option<Panel>,
+    /// Its group of tabs fills the dock. This is not part of the layout, and is not saved.
+    enlarged: Option<Panel>,
 }
 
 impl Dock {
@@ -24,6 +26,7 @@ impl Dock {
             Some(_) => Self {
                 tree,
                 entering: None,
+                enlarged: None,
             },
             None => Self::new(&Layout::default()),
         }
@@ -37,6 +40,7 @@ impl Dock {
 
     /// Brings a panel to the front, and opens it if it was closed.
     pub fn reveal(&mut self, panel: Panel) {
+        self.enlarged.take_if(|it| *it != panel);
         let tiles = &mut self.tree.tiles;
         if tiles.find_pane(&panel).is_none() {
             let mut neighbours = panel.neighbours().iter().chain([&Panel::Source]);
@@ -60,7 +64,23 @@ impl Dock {
         }
     }
 
+    pub fn is_enlarged(&self) -> bool {
+        self.enlarged.is_some()
+    }
+
+    fn hide_all_but_the_enlarged(&mut self) {
+        let tiles = &mut self.tree.tiles;
+        let pane = self.enlarged.and_then(|it| tiles.find_pane(&it));
+        self.enlarged.take_if(|_| pane.is_none());
+        let path: Vec<_> = std::iter::successors(pane, |&it| tiles.parent_of(it)).collect();
+        for tile in tiles.tile_ids().collect::<Vec<_>>() {
+            let is_pane = tiles.get_pane(&tile).is_some();
+            tiles.set_visible(tile, is_pane || path.is_empty() || path.contains(&tile));
+        }
+    }
+
     pub fn show(&mut self, ui: &mut Ui, cx: &Cx) {
+        self.hide_all_but_the_enlarged();
         let tiles = &self.tree.tiles;
         let source_group = tiles
             .find_pane(&Panel::Source)
@@ -70,6 +90,7 @@ impl Dock {
             cx,
             palette: theme::palette(ui),
             entering: &mut self.entering,
+            enlarged: &mut self.enlarged,
             lone_source: source_group.filter(is_alone),
         };
         self.tree.ui(&mut look, ui);
@@ -80,6 +101,7 @@ struct Look<'a> {
     cx: &'a Cx<'a>,
     palette: &'static Palette,
     entering: &'a mut Option<Panel>,
+    enlarged: &'a mut Option<Panel>,
     /// The source has tabs of its own, and needs none above them.
     lone_source: Option<TileId>,
 }
@@ -164,6 +186,21 @@ impl Behavior<Panel> for Look<'_> {
         _: &mut f32,
     ) {
         let active = tabs.active.and_then(|tile| tiles.get_pane(&tile));
+        let is_picture = matches!(active, Some(Panel::Grid | Panel::Lanes | Panel::Memory));
+        let button = match (*self.enlarged, active) {
+            (Some(_), _) => Some((theme::Icon::Minimize2, "Show all panels".to_owned(), None)),
+            (_, Some(&panel)) if is_picture => {
+                let label = format!("Enlarge {}", panel.title());
+                Some((theme::Icon::Maximize2, label, Some(panel)))
+            }
+            _ => None,
+        };
+        if let Some((icon, label, enlarged)) = button
+            && super::widgets::icon_button(ui, icon, &label).clicked()
+        {
+            *self.enlarged = enlarged;
+            ui.request_repaint();
+        }
         // The pages that open over the source are closed often.
         if let Some(&panel @ (Panel::Dumps | Panel::Devices | Panel::Doctor)) = active {
             let label = format!("Close {}", panel.title());

@@ -269,7 +269,8 @@ fn legend(ui: &Ui, shown: &Shown, room: Rect) {
         |beside: Pos2, text| axis_label(ui, beside + vec2(6.0, 0.0), Align2::LEFT_CENTER, text);
     let mut top = room.top();
     if let Some([low, high]) = summary.range {
-        let height = (room.height() - keys.len() as f32 * 2.0 * GAP - GAP).clamp(SIDE, 160.0);
+        // Two labels need this much. In a low panel the keys then go on in a second column.
+        let height = (room.height() - keys.len() as f32 * 2.0 * GAP - GAP).clamp(2.5 * SIDE, 160.0);
         let bar = Rect::from_min_size(room.min, vec2(SIDE, if low < high { height } else { SIDE }));
         for step in 0..bar.height() as usize {
             let part = if low < high {
@@ -292,8 +293,12 @@ fn legend(ui: &Ui, shown: &Shown, room: Rect) {
         }
         top = bar.bottom() + GAP;
     }
+    let mut left = room.left();
     for (_, name, color) in keys {
-        let swatch = Rect::from_min_size(pos2(room.left(), top), Vec2::splat(SIDE));
+        if top + SIDE > room.bottom() + GAP && top > room.top() {
+            (left, top) = (left + 9.0 * SIDE, room.top());
+        }
+        let swatch = Rect::from_min_size(pos2(left, top), Vec2::splat(SIDE));
         match color {
             Some(color) if color == p.changed => ring(ui, swatch, swatch, color),
             Some(color) => drop(painter.rect_filled(swatch, 1, color)),

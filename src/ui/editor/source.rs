@@ -66,6 +66,10 @@ impl SourcePanel {
             && let Some(Followed { line, .. }) = &followed
         {
             self.go_to(line, world);
+            // The user can step while a picture fills the window.
+            if !world.dock.is_enlarged() {
+                world.actions.push(Action::Show(Panel::Source));
+            }
         }
         self.followed = followed;
 
@@ -91,12 +95,14 @@ impl SourcePanel {
         let file = SourceFile::new(&debuggers_host(&world.sessions), &line.file);
         self.tabs
             .open(file, Some(line.line).filter(|&line| line > 0), false);
-        world.actions.push(Action::Show(Panel::Source));
     }
 
     pub fn act(&mut self, action: &Action, world: &mut World) {
         match action {
-            Action::OpenSource(line) => self.go_to(line, world),
+            Action::OpenSource(line) => {
+                self.go_to(line, world);
+                world.actions.push(Action::Show(Panel::Source));
+            }
             Action::OpenFolder(_) if world.sessions.active().is_none_or(|it| !it.is_live()) => {
                 while !self.tabs.list.is_empty() {
                     self.tabs.close(0, &world.sessions.sources);

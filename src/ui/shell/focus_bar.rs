@@ -7,7 +7,7 @@ use crate::model::{Dim3, Focus, FocusTarget, GpuThread, Kernel, Slot, View};
 use crate::session::SessionAction;
 use crate::ui::action::Action;
 use crate::ui::feature::Cx;
-use crate::ui::theme::{self, CONTROL_HEIGHT};
+use crate::ui::theme::{self, CONTROL_HEIGHT, GAP_LARGE};
 use crate::ui::widgets::{self, Icon, Severity};
 
 #[derive(Default)]
@@ -17,6 +17,7 @@ pub struct FocusBar {
     /// The texts follow the focus until the user types.
     is_editing: bool,
     wants_keyboard: bool,
+    width: f32,
 }
 
 impl FocusBar {
@@ -24,7 +25,13 @@ impl FocusBar {
         self.wants_keyboard = true;
     }
 
-    pub fn show(&mut self, ui: &mut Ui, cx: &Cx) {
+    /// Whether the rest of this line has room for it, as it was last drawn.
+    pub fn fits(&self, ui: &Ui) -> bool {
+        self.width == 0.0 || self.width + GAP_LARGE <= ui.available_width()
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, cx: &Cx, follows_buttons: bool) {
+        let last_width = std::mem::take(&mut self.width);
         let Some((session, view)) = cx.session().and_then(|it| Some((it, it.last_view()?))) else {
             return;
         };
@@ -34,7 +41,10 @@ impl FocusBar {
             self.wants_keyboard = false;
             return;
         };
-        ui.separator();
+        if follows_buttons {
+            ui.separator();
+        }
+        let left = ui.cursor().left();
         kernel_choice(ui, &kernels, focused, cx);
         let fields = self.fields(view);
         if !self.is_editing || self.texts.len() != fields.len() {
@@ -59,12 +69,16 @@ impl FocusBar {
                 Err(problem) => Action::Notify(Severity::Warning, problem),
             });
         }
-        widgets::icon_toggle(
+        let last = widgets::icon_toggle(
             ui,
             Icon::Cpu,
             "Focus by device, SM, warp and lane",
             &mut self.by_hardware,
         );
+        self.width = last.rect.right() - left;
+        if (self.width - last_width).abs() > 1.0 {
+            ui.request_repaint();
+        }
     }
 
     /// Each field's label, present text and width.

@@ -72,13 +72,23 @@ impl Shell {
         let bar = Frame::new()
             .fill(palette.bar)
             .inner_margin(Margin::symmetric(GAP as i8, 0));
+        let mut is_one_line = true;
         let top = egui::Panel::top("toolbar").frame(bar).resizable(false);
         top.exact_size(TOOLBAR_HEIGHT).show(ui, |ui| {
             ui.horizontal_centered(|ui| {
                 toolbar::show(ui, cx);
-                self.focus_bar.show(ui, cx);
+                is_one_line = self.focus_bar.fits(ui);
+                if is_one_line {
+                    self.focus_bar.show(ui, cx, true);
+                }
             });
         });
+        if !is_one_line {
+            let second = egui::Panel::top("focus bar").frame(bar).resizable(false);
+            second.exact_size(TOOLBAR_HEIGHT - GAP).show(ui, |ui| {
+                ui.horizontal_centered(|ui| self.focus_bar.show(ui, cx, false));
+            });
+        }
         let bottom = egui::Panel::bottom("status").frame(bar).resizable(false);
         bottom
             .exact_size(BAR_HEIGHT)

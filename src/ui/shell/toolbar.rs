@@ -107,14 +107,17 @@ fn session_switch(ui: &mut Ui, cx: &Cx) {
     };
     ui.separator();
     let combo = ComboBox::from_id_salt("session").width(130.0).truncate();
-    let shown = combo.selected_text(&active.plan.name).show_ui(ui, |ui| {
+    let entries = |ui: &mut Ui| {
         for session in cx.sessions.all() {
             let text = format!("{}  ·  {}", session.plan.name, phase_text(session));
             if ui.selectable_label(session.id == active.id, text).clicked() {
                 cx.push(Action::Activate(session.id));
             }
         }
-    });
+    };
+    let combo = combo.selected_text(&active.plan.name);
+    let size = egui::vec2(150.0, theme::CONTROL_HEIGHT);
+    let shown = ui.allocate_ui(size, |ui| combo.show_ui(ui, entries)).inner;
     shown
         .response
         .widget_info(|| egui::WidgetInfo::labeled(egui::Role::ComboBox, true, "Session"));

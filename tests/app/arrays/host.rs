@@ -82,11 +82,19 @@ fn a_nan_is_found_and_changes_are_marked() {
     window.click("[0][8] = 0");
     window.press(Key::End);
     window.wait_for("Selected: [699][699] = ");
+    window.click("Show as a heat map");
+    window.harness.set_size(egui::vec2(1280.0, 720.0));
+    window.screenshot("array-small");
+    window.click("Enlarge Memory");
     window.press(Key::F10);
     window.wait_at("arrays.cpp:29");
     window.wait_until("no changes", |it| {
         it.has("host 700×700") && !counts_changes(it)
     });
+    assert!(!window.has("Source code") && !window.has("Stack tab"));
+    window.screenshot("array-enlarged");
+    window.click("Show all panels");
+    window.wait_for_exactly("Source code");
 }
 
 #[test]

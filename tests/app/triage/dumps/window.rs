@@ -58,6 +58,12 @@ fn every_stopped_session_says_where_its_threads_are() {
     window.wait_for_exactly("2 processes are stopped with work on the GPU");
     assert!(window.has("1 thread spins at faults.cu:26; 95 wait at the barrier of line 27"));
     assert!(window.has("2 threads spin at shapes.cu:135; 62 wait at the barrier of line 136"));
+    // With two sessions, the focus bar of a small window takes a second line.
+    window.harness.set_size(egui::vec2(1100.0, 720.0));
+    window.wait_until("the whole focus bar", |it| {
+        let last = it.find("Focus by device, SM, warp and lane");
+        last.is_some_and(|it| it.rect().right() < 1100.0)
+    });
     window.screenshot("triage-ranks");
     window.click("Go to block (3,0,0) thread (37,0,0)");
     window.wait_at("faults.cu:26");
