@@ -12,6 +12,7 @@ use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, Shared};
 
 use super::connection::{Connection, Pending, Reply};
+use super::driver_calls;
 use super::error::{Error, Result};
 use super::grid::LastPicture;
 use super::messages::Reporter;
@@ -37,6 +38,8 @@ pub struct Gdb {
     /// The epoch of the stop that may be read, while there is one.
     pub stop: Cell<Option<u64>>,
     pub last_picture: LastPicture,
+    /// Since a step that timed out, and until the program runs freely.
+    pub doubts_registers: Cell<bool>,
     /// Where the debugger will be once it has run all that was sent.
     selected: RefCell<Option<(Place, Arrival)>>,
     /// A switch to the thread that already has the focus keeps its frame.
@@ -71,6 +74,7 @@ impl Gdb {
             sees_gpu,
             stop: Cell::new(None),
             last_picture: LastPicture::default(),
+            doubts_registers: Cell::new(false),
             selected: RefCell::default(),
             may_be_above_frame_0: Cell::new(false),
             device_ranges: RefCell::default(),
@@ -229,7 +233,7 @@ fn only_selects_frame_0(command: &str) -> bool {
 /// next value would be another frame's.
 fn keeps_place(command: &str) -> bool {
     const CONSOLE: [&str; 8] = [
-        "maintenance print cuda_stats",
+        driver_calls::COMMAND,
         "whatis ",
         "ptype",
         "mem ",

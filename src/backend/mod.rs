@@ -8,6 +8,7 @@ pub mod attach;
 mod connection;
 mod control;
 mod device_pages;
+mod driver_calls;
 mod dump;
 mod error;
 pub mod evidence;

@@ -1,83 +1,12 @@
 //! Execution on a GPU: live with `--ignored`, and from recorded conversations everywhere.
 
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
-
 use egui::{Key, Modifiers};
 use tempfile::TempDir;
 
-use crate::support::{Window, build, fixture, marked, script, tool};
+use crate::story::{Story, log, see};
+use crate::support::{build, marked};
 
-/// What to run, and what the user then does and sees.
-struct Story {
-    /// Its conversation is `tests/fixtures/transcripts/app-NAME.mi.xz`.
-    name: &'static str,
-    source: &'static str,
-    breakpoints: &'static [&'static str],
-    arguments: &'static [&'static str],
-    play: fn(&mut Window),
-}
-
-impl Story {
-    fn command_line(&self, program: &Path) -> Vec<OsString> {
-        let breakpoints = self
-            .breakpoints
-            .iter()
-            .flat_map(|place| ["-b", place])
-            .map(OsString::from);
-        let arguments = self.arguments.iter().map(OsString::from);
-        breakpoints
-            .chain([program.into()])
-            .chain(arguments)
-            .collect()
-    }
-
-    fn live(&self) -> (TempDir, Window) {
-        let folder = TempDir::new().unwrap();
-        let mut line = self.command_line(&build(self.source, folder.path()));
-        if let Some(log) = recording(self.name) {
-            line.splice(..0, ["--log-file".into(), log.into()]);
-        }
-        let line: Vec<_> = line.iter().map(OsString::as_os_str).collect();
-        let mut window = Window::with_cuda_gdb(&line).unwrap();
-        (self.play)(&mut window);
-        (folder, window)
-    }
-
-    fn replayed(&self) {
-        if tool("python3").is_none() {
-            return;
-        }
-        let folder = TempDir::new().unwrap();
-        let recording = fixture(&format!("transcripts/app-{}.mi.xz", self.name));
-        let run = format!(
-            "exec python3 '{}' '{}'",
-            fixture("replay.py").display(),
-            recording.display()
-        );
-        let debugger = script(&folder.path().join("cuda-gdb"), &run);
-        let mut line = self.command_line(&build("steps.c", folder.path()));
-        line.splice(..0, ["--debugger".into(), debugger.into()]);
-        (self.play)(&mut Window::open(&line));
-    }
-}
-
-/// With `WARPSCOPE_RECORDINGS` naming a folder, conversations are saved there.
-pub fn recording(name: &str) -> Option<PathBuf> {
-    let folder = PathBuf::from(std::env::var_os("WARPSCOPE_RECORDINGS")?);
-    Some(folder.join(format!("app-{name}.mi")))
-}
-
-fn see(window: &mut Window, text: &str) {
-    window.wait_for(text);
-    let shown = window
-        .texts()
-        .into_iter()
-        .find(|shown| shown.contains(text));
-    println!("seen: {}", shown.unwrap_or_default().trim());
-}
-
-const TILED: Story = Story {
+pub const TILED: Story = Story {
     name: "tiled",
     source: "tiled.cu",
     breakpoints: &["tiled.cu:54", "tiled.cu:33"],
@@ -109,52 +38,6 @@ const TILED: Story = Story {
         see(window, "Exited with status 0");
     },
 };
-
-const STILL: Story = Story {
-    name: "still",
-    breakpoints: &["tiled.cu:33"],
-    play: |window| {
-        window.wait_at("tiled.cu:33");
-        window.panel("Where is everyone");
-        window.panel("Console");
-        let mut before = everyone(window);
-        for (key, line) in [
-            (Key::F10, 34),
-            (Key::F10, 28),
-            (Key::F10, 29),
-            (Key::F11, 30),
-        ] {
-            window.press(key);
-            window.wait_at(&format!("tiled.cu:{line}"));
-            let stepped = everyone(window);
-            // After a command in the console, the whole GPU is read again.
-            window.submit("Debugger command", &format!("print {line}000"));
-            window.wait_for(&format!("= {line}000"));
-            assert_eq!(stepped, everyone(window));
-            assert_ne!(stepped, std::mem::replace(&mut before, stepped.clone()));
-        }
-        // The rest of the block was let through the barrier, and has not moved since.
-        assert_eq!(
-            before[..2],
-            ["tiled.cu:28: 992 threads", "tiled.cu:30: 32 threads"]
-        );
-    },
-    ..TILED
-};
-
-/// The rows of "Where is everyone", once nothing more is being read.
-fn everyone(window: &mut Window) -> Vec<String> {
-    let mut quiet = 0;
-    crate::support::wait_until("the whole picture", || {
-        window.harness.step();
-        quiet = if window.is_reading() { 0 } else { quiet + 1 };
-        quiet > 3
-    });
-    let mut rows = window.texts();
-    rows.retain(|text| text.starts_with("tiled.cu:") && text.contains(" threads"));
-    println!("seen: {rows:?}");
-    rows
-}
 
 const CONDITION: Story = Story {
     name: "condition",
@@ -244,18 +127,6 @@ const HANG: Story = Story {
 #[ignore = "needs a GPU"]
 fn stops_on_the_host_then_in_the_kernel_and_steps_stay_on_their_thread() {
     see(&mut TILED.live().1, "0 wrong");
-}
-
-#[test]
-#[ignore = "needs a GPU"]
-fn the_picture_after_a_step_equals_one_that_is_read_afresh() {
-    STILL.live();
-    let full = Story {
-        name: "still-full",
-        arguments: &["2048"],
-        ..STILL
-    };
-    full.live();
 }
 
 #[test]
@@ -354,7 +225,7 @@ fn a_kernel_logs_refuses_a_bad_condition_and_ends_a_step_with_its_thread() {
 fn device_memory_seen_from_the_host_is_never_zeros() {
     let folder = TempDir::new().unwrap();
     let program = build("spaces.cu", folder.path());
-    let log = recording("spaces").unwrap_or(folder.path().join("log"));
+    let log = log("spaces", &folder);
     let mut window = crate::window![
         "--log-file",
         log,
@@ -403,11 +274,6 @@ fn the_demo_offers_a_live_sample() {
 #[test]
 fn recorded_steps_stay_on_their_thread() {
     TILED.replayed();
-}
-
-#[test]
-fn the_picture_after_a_recorded_step_equals_one_that_is_read_afresh() {
-    STILL.replayed();
 }
 
 #[test]

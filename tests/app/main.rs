@@ -16,6 +16,7 @@ mod layering;
 mod native;
 mod projects;
 mod remote;
+mod story;
 mod support;
 mod triage;
 mod values;

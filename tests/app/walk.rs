@@ -188,7 +188,7 @@ mod gpu {
         let program = build("tiled.cu", folder.path());
         let places = ["tiled.cu:29", "tiled.cu:33", "tiled.cu:36"].map(String::from);
         let [a, b, c] = &places;
-        let log = crate::gpu::recording("walk").unwrap_or(folder.path().join("log"));
+        let log = crate::story::log("walk", &folder);
         let window = window!["--log-file", log, "-b", a, "-b", b, "-b", c, program];
         Walk::run(window, places.into(), |place, texts| {
             let in_loop =

@@ -84,11 +84,14 @@ impl Coordinates {
         Some(coordinates)
     }
 
-    /// A thread with these coordinates that is about to run one of `addresses`.
+    /// A thread with these coordinates that is about to run one of `addresses`, and that address.
     ///
     /// A lane that waits there while its warp runs another branch does not count: it has not
     /// arrived, and stops the GPU when it does.
-    pub async fn find_at(self, gdb: &Gdb, addresses: &[u64]) -> Result<Option<Located>> {
+    pub async fn find_at(self, gdb: &Gdb, addresses: &[u64]) -> Result<Option<(Located, u64)>> {
+        if addresses.is_empty() {
+            return Ok(None);
+        }
         for kernel in read_kernels(gdb).await? {
             let block = self.block.single(kernel.grid);
             let block = block
@@ -108,16 +111,17 @@ impl Coordinates {
                 let Some(thread) = self.active_lane(warp, &kernel) else {
                     continue;
                 };
-                if !tried.insert(warp.text("active_physical_pc")) {
+                let pc = warp.address("active_physical_pc");
+                let is_elsewhere = |pc| pc > u32::MAX.into() && !addresses.contains(&pc);
+                if pc.is_some_and(is_elsewhere) || !tried.insert(pc) {
                     continue;
                 }
                 let focus = Focus::Gpu(thread);
                 let top = gdb.at(focus.at_frame(0), "-stack-info-frame").await?.fields;
                 let address = top.child("frame").and_then(|frame| frame.address("addr"));
-                if address.is_some_and(|address| addresses.contains(&address)) {
-                    return view::switch_to(gdb, FocusTarget::Thread(focus))
-                        .await
-                        .map(Some);
+                if let Some(address) = address.filter(|it| addresses.contains(it)) {
+                    let located = view::switch_to(gdb, FocusTarget::Thread(focus)).await?;
+                    return Ok(Some((located, address)));
                 }
             }
         }

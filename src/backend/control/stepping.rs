@@ -1,8 +1,11 @@
 //! Resuming, and keeping a step on its thread until it is complete.
 
+use std::time::Instant;
+
 use super::breakpoints::Owner;
 use super::view::{self, Located};
 use super::{Control, Run};
+use crate::backend::driver_calls::{DriverCalls, STEP_TIMEOUT};
 use crate::backend::error::{Error, Result};
 use crate::model::{
     Breakpoint, Focus, FocusTarget, Motion, Place, SourceLine, StopReason, Trigger, View,
@@ -20,6 +23,13 @@ pub struct Origin {
     /// The step was cut short, and is being finished by other commands.
     is_detouring: bool,
     strays: u32,
+    began: Instant,
+}
+
+impl Origin {
+    pub fn is_on_gpu(&self) -> bool {
+        self.focus.gpu().is_some()
+    }
 }
 
 impl Control {
@@ -67,6 +77,7 @@ impl Control {
                 goal_depth,
                 is_detouring: false,
                 strays: 0,
+                began: Instant::now(),
             }),
             ..Run::new(motion)
         });
@@ -77,10 +88,34 @@ impl Control {
         self.gdb.set_device_ranges(Vec::new());
         self.gdb.select(place).await?;
         match command {
-            "-exec-continue" | "-exec-finish" => self.gdb.last_picture.forget(),
+            "-exec-continue" | "-exec-finish" => {
+                self.gdb.doubts_registers.set(false);
+                self.gdb.last_picture.forget();
+            }
             _ => self.gdb.last_picture.on_step(place.focus),
         }
         self.gdb.send_aloud(command).await.map(drop)
+    }
+
+    /// After a step that timed out, cuda-gdb 13.0 has given one warp's register for another's.
+    pub(super) async fn check_for_timeout(&self) {
+        let origin = self
+            .run
+            .as_ref()
+            .filter(|it| it.is_step())
+            .and_then(|it| it.origin.as_ref());
+        if !origin.is_some_and(|it| it.is_on_gpu() && it.began.elapsed() >= STEP_TIMEOUT) {
+            return;
+        }
+        self.gdb.last_picture.forget();
+        if DriverCalls::read(&self.gdb).await.has_timed_out()
+            && !self.gdb.doubts_registers.replace(true)
+        {
+            self.gdb.reporter.note(
+                "The driver timed out in a step, as it can when other processes use the GPU. Until \
+                 you continue, a register may be another warp's: such values are marked.",
+            );
+        }
     }
 
     /// Ends a step, or goes on with one that something else cut short.

@@ -1,6 +1,7 @@
 //! What a `*stopped` means, and whether the user gets to see it.
 
-use super::breakpoints::Verdict;
+use super::breakpoints::{Others, Verdict};
+use super::stepping::Origin;
 use super::view::{self, FIRST_FRAMES, Located, read_view};
 use super::{Control, Run};
 use crate::backend::connection::Reply;
@@ -84,6 +85,7 @@ impl Control {
     async fn handle_stop(&mut self, fields: &Fields) -> Result<()> {
         let mut located = self.locate(fields).await?;
         let mut reason = read_reason(fields);
+        self.check_for_timeout().await;
         let Some(run) = &mut self.run else {
             return Ok(());
         };
@@ -101,9 +103,14 @@ impl Control {
         if run.is_attaching && !reason.is_failure() {
             reason = StopReason::Attached;
         }
-        // Any warp may stand at a breakpoint, and the next resume takes it past without a word.
-        let others_ran = !is_step && (is_unwanted || matches!(reason, StopReason::Breakpoint(_)));
-        let verdict = match self.breakpoints.judge(fields, located, others_ran).await {
+        let is_gpu_step = is_step && run.origin.as_ref().is_some_and(Origin::is_on_gpu);
+        let others = match reason {
+            _ if is_gpu_step => Others::StoodStill,
+            _ if is_unwanted => Others::Interrupted,
+            StopReason::Breakpoint(_) => Others::Ran,
+            _ => Others::StoodStill,
+        };
+        let verdict = match self.breakpoints.judge(fields, located, others).await {
             // A stop too many is better than the one that was waited for passing unseen.
             Err(Error::Refused(cause)) => {
                 self.gdb
@@ -184,7 +191,20 @@ impl Control {
 
     pub(super) async fn report(&mut self, reason: StopReason, located: Located) -> Result<()> {
         self.breakpoints.remove_once();
-        let view = read_view(&self.gdb, located.0, located.1, &reason, FIRST_FRAMES).await?;
+        let mut view = read_view(&self.gdb, located.0, located.1, &reason, FIRST_FRAMES).await?;
+        // An interrupt lands on any thread, often on one of the driver's.
+        let is_a_helper = matches!(view.focus, Focus::Host(2..)) && !view::has_users_frame(&view);
+        if reason == StopReason::Paused && is_a_helper {
+            let last = self.shown.as_ref().map(|(_, view)| view.focus);
+            let focus = last
+                .filter(|it| it.gpu().is_none())
+                .unwrap_or(Focus::Host(1));
+            let other = read_view(&self.gdb, focus, None, &reason, FIRST_FRAMES).await;
+            view = other
+                .ok()
+                .filter(|it| !it.frames.is_empty())
+                .unwrap_or(view);
+        }
         if !self.gdb.is_running() {
             self.show(reason, view);
         }

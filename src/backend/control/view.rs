@@ -221,6 +221,10 @@ fn frame_to_show(view: &View, reason: &StopReason) -> u32 {
     own.or(with_source).unwrap_or(0)
 }
 
+pub fn has_users_frame(view: &View) -> bool {
+    (0..view.frames.len() as u32).any(|level| is_users_own(view, level))
+}
+
 fn is_users_own(view: &View, level: u32) -> bool {
     let Some(source) = view.line_of(level) else {
         return false;

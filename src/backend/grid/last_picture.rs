@@ -10,12 +10,9 @@ use std::rc::Rc;
 
 use super::residents::SmId;
 use super::sites::Sites;
+use crate::backend::driver_calls::{DriverCalls, Resumes};
 use crate::backend::gdb::Gdb;
-use crate::mi;
 use crate::model::{Focus, GpuState, GpuThread, Kernel};
-
-/// How often devices were resumed and suspended, by the name of the call.
-pub type Resumes = Vec<(String, u64)>;
 
 pub struct Picture {
     pub state: GpuState,
@@ -70,9 +67,10 @@ impl LastPicture {
     }
 
     pub(super) async fn count_resumes(&self, gdb: &Gdb) -> Option<Resumes> {
-        let ask = || gdb.send(mi::console("maintenance print cuda_stats"));
-        let table = self.is_counting.get().then(ask)?.await.ok()?;
-        read_resumes(&table.console)
+        match self.is_counting.get() {
+            true => DriverCalls::read(gdb).await.resumes(),
+            false => None,
+        }
     }
 
     /// The last picture and the SMs that were stepped since, if nothing else can have moved.
@@ -98,28 +96,19 @@ impl LastPicture {
     }
 }
 
-/// `None` for a table that does not count resumes: every live kernel has had one.
-fn read_resumes(table: &str) -> Option<Resumes> {
-    let read = |row: &str| {
-        let mut words = row.split_whitespace();
-        let name = words.next().filter(|name| !name.contains("warp"))?;
-        let count = words.next()?.parse().ok()?;
-        (name.contains("resume") || name.contains("suspend")).then(|| (name.to_owned(), count))
-    };
-    let counts: Resumes = table.lines().filter_map(read).collect();
-    let has_resumed = |(name, count): &(String, u64)| name.contains("resume") && *count > 0;
-    counts.iter().any(has_resumed).then_some(counts)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::model::{Dim3, Launch, Slot, Warp, WarpId};
 
     const TABLE: &str = "API name    Number of calls Average call time(usec)\n\
-                         suspend_device         2    6279\n\
-                         resume_device          2    9746\n\
-                         resume_warps_until_pc  5   38616\n";
+                         suspend_device         2    6279   696  11862  12558\n\
+                         resume_device          2    9746   457  19036  19493\n\
+                         resume_warps_until_pc  5   38616  9000  65211 193080\n";
+
+    fn read_resumes(table: &str) -> Option<Resumes> {
+        DriverCalls::parse(table).resumes()
+    }
 
     fn kernel() -> Kernel {
         Kernel {

@@ -96,7 +96,7 @@ impl Query for WarpValues {
                     self.stale.lock().insert(address, names);
                 }
             }
-            rows.push(self.row(visit));
+            rows.push(self.row(visit, gdb.doubts_registers.get()));
         }
         Ok(rows)
     }
@@ -199,7 +199,7 @@ impl WarpValues {
         Some((lane, frame.parsed("level")?))
     }
 
-    fn row(&self, visit: &Visit) -> LaneRow {
+    fn row(&self, visit: &Visit, doubts_all: bool) -> LaneRow {
         let (frame, caller) = (self.frame_of(visit), self.caller_of(visit));
         let stale = self.stale.lock();
         let function = self.frame.function.as_deref().unwrap_or("this frame");
@@ -209,7 +209,7 @@ impl WarpValues {
             _ => {
                 let uses = |names: &Vec<String>| mentions_any(expression, names);
                 let may_be_stale = caller.is_some_and(|it| stale.get(&it.address).is_none_or(uses));
-                read_value(answer, may_be_stale)
+                read_value(answer, may_be_stale || doubts_all)
             }
         };
         let answers = self.expressions.iter().zip(&visit.values);

@@ -3,6 +3,7 @@
 mod dumps;
 mod gpu;
 mod host;
+mod steps;
 
 use crate::support::Window;
 

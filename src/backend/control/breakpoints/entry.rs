@@ -22,6 +22,8 @@ pub struct Entry {
     twin: Option<Twin>,
     refusal: Option<String>,
     hits: u32,
+    /// Those that the debugger has not counted.
+    unreported_hits: u32,
     is_hit: bool,
 }
 
@@ -59,6 +61,7 @@ impl Entry {
             twin: None,
             refusal: None,
             hits: 0,
+            unreported_hits: 0,
             is_hit: false,
         };
         let inserted = match entry.breakpoint.trigger.clone() {
@@ -195,6 +198,27 @@ impl Entry {
         self.breakpoint.from_hit.unwrap_or(1).saturating_sub(1)
     }
 
+    pub fn addresses(&self) -> Vec<u64> {
+        let addresses = self.locations.iter().map(|it| it.address);
+        // A watchpoint has none.
+        addresses.filter(|&address| address != 0).collect()
+    }
+
+    pub fn has_condition(&self) -> bool {
+        self.breakpoint.condition.is_some()
+    }
+
+    /// Whether the next thread to arrive stops the program, its condition aside.
+    pub fn stops_any_thread(&self) -> bool {
+        let is_due = self.hits >= self.hits_to_skip();
+        self.number.is_some() && is_due && !self.is_pinned() && self.log_message().is_none()
+    }
+
+    pub fn count_unreported_hit(&mut self, gdb: &Gdb) {
+        self.unreported_hits += 1;
+        self.publish(gdb);
+    }
+
     /// Whether the debugger has counted a hit since the last call.
     pub fn take_hit(&mut self) -> bool {
         std::mem::take(&mut self.is_hit)
@@ -208,11 +232,11 @@ impl Entry {
         stopped: Located,
         others_ran: bool,
     ) -> Result<Option<Located>> {
-        let addresses: Vec<_> = self.locations.iter().map(|it| it.address).collect();
         let found = match self.pinned {
-            Some(pinned) if !addresses.is_empty() => pinned.find_at(gdb, &addresses).await?,
-            _ => None,
+            Some(pinned) => pinned.find_at(gdb, &self.addresses()).await?,
+            None => None,
         };
+        let found = found.map(|(thread, _)| thread);
         let Some(found) = found.filter(|found| others_ran || found.0 == stopped.0) else {
             return Ok(None);
         };
@@ -263,7 +287,7 @@ impl Entry {
 
     fn publish(&self, gdb: &Gdb) {
         if let Owner::User(id) = self.owner {
-            let (binding, hits) = (self.binding(), self.hits);
+            let (binding, hits) = (self.binding(), self.hits + self.unreported_hits);
             gdb.reporter
                 .send(Event::Breakpoint(id, BreakpointStatus { binding, hits }));
         }

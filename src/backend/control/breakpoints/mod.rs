@@ -9,6 +9,7 @@ use futures_util::future::try_join_all;
 
 use self::entry::Entry;
 use super::log_message;
+use super::pinned::Coordinates;
 use super::view::Located;
 use crate::backend::error::{Error, Result};
 use crate::backend::gdb::Gdb;
@@ -24,6 +25,26 @@ pub enum Owner {
     /// These two last until the next stop that the user sees.
     Entry,
     Cursor,
+}
+
+impl Owner {
+    fn reason(self) -> StopReason {
+        match self {
+            Self::User(id) => StopReason::Breakpoint(Some(id)),
+            Self::Entry => StopReason::Entry,
+            Self::Cursor => StopReason::Step,
+        }
+    }
+}
+
+/// What the warps that a stop does not name have done. Any that ran may stand at a breakpoint,
+/// and the next resume takes it past without a word.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Others {
+    StoodStill,
+    Ran,
+    /// cuda-gdb reports the interrupt, and not a breakpoint that a kernel has reached meanwhile.
+    Interrupted,
 }
 
 pub enum Verdict {
@@ -167,8 +188,9 @@ impl Breakpoints {
         &mut self,
         stop: &Fields,
         located: Located,
-        others_ran: bool,
+        others: Others,
     ) -> Result<Verdict> {
+        let others_ran = others != Others::StoodStill;
         let watchpoint = stop.child("wpt").and_then(|it| it.parsed("number"));
         let number = stop.parsed("bkptno").or(watchpoint);
         let mut verdict = Verdict::NotOurs;
@@ -189,15 +211,47 @@ impl Breakpoints {
             if let Some(message) = entry.log_message() {
                 log_message::print(&self.gdb, thread.0, message).await;
             } else if entry.is_pinned() || !matches!(verdict, Verdict::Stop(..)) {
-                let reason = match entry.owner {
-                    Owner::User(_) if watchpoint.is_some() => None,
-                    Owner::User(id) => Some(StopReason::Breakpoint(Some(id))),
-                    Owner::Entry => Some(StopReason::Entry),
-                    Owner::Cursor => Some(StopReason::Step),
-                };
+                let reason = watchpoint.is_none().then(|| entry.owner.reason());
                 verdict = Verdict::Stop(reason, thread);
             }
         }
+        let is_unseen = match verdict {
+            Verdict::Stop(..) => false,
+            Verdict::Pass => others_ran,
+            Verdict::NotOurs => others == Others::Interrupted,
+        };
+        if is_unseen && let Some(stop) = self.find_unreported(others).await? {
+            return Ok(stop);
+        }
         Ok(verdict)
+    }
+
+    /// A GPU thread at a breakpoint that the stop did not name.
+    async fn find_unreported(&mut self, others: Others) -> Result<Option<Verdict>> {
+        // Threads stand at a false condition all the time, and would end every log message's run.
+        let is_wanted = |it: &&mut Entry| {
+            it.stops_any_thread() && (others == Others::Interrupted || !it.has_condition())
+        };
+        let entries: Vec<_> = self.entries.iter_mut().filter(is_wanted).collect();
+        let addresses: Vec<_> = entries.iter().flat_map(|it| it.addresses()).collect();
+        let found = Coordinates::default()
+            .find_at(&self.gdb, &addresses)
+            .await?;
+        let Some((thread, address)) = found else {
+            return Ok(None);
+        };
+        let entry = entries
+            .into_iter()
+            .find(|it| it.addresses().contains(&address));
+        Ok(entry.map(|entry| {
+            if entry.has_condition() {
+                self.gdb.reporter.note(
+                    "Threads had just reached this breakpoint, and cuda-gdb will not test their condition.",
+                );
+                return Verdict::Stop(Some(StopReason::Paused), thread);
+            }
+            entry.count_unreported_hit(&self.gdb);
+            Verdict::Stop(Some(entry.owner.reason()), thread)
+        }))
     }
 }

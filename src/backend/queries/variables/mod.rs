@@ -97,7 +97,7 @@ async fn complete(gdb: &Gdb, place: Place, variable: &mut Variable) {
     {
         variable.children = described.children;
     }
-    variable.may_be_stale = is_gpu_caller(place) && lives_in_register(variable);
+    variable.may_be_stale = doubts_registers(gdb, place) && lives_in_register(variable);
 }
 
 /// Replaces `{...}` with the members' values.
@@ -111,8 +111,8 @@ fn with_summary(variable: Variable, summary: Result<String>) -> Variable {
 }
 
 /// cuda-gdb reads a caller's register as it is now, though the callee may have reused it.
-fn is_gpu_caller(place: Place) -> bool {
-    place.focus.gpu().is_some() && place.frame > 0
+fn doubts_registers(gdb: &Gdb, place: Place) -> bool {
+    place.focus.gpu().is_some() && (place.frame > 0 || gdb.doubts_registers.get())
 }
 
 /// A variable that moves between registers has no storage class in its type.
@@ -122,7 +122,7 @@ fn lives_in_register(variable: &Variable) -> bool {
 
 /// The locals whose values may be stale at `place`, and with them any expression that uses one.
 pub fn stale_names(gdb: &Gdb, place: Place) -> impl Future<Output = Result<Vec<String>>> + use<> {
-    let listed = is_gpu_caller(place).then(|| gdb.at(place, LIST_LOCALS));
+    let listed = doubts_registers(gdb, place).then(|| gdb.at(place, LIST_LOCALS));
     async move {
         let Some(listed) = listed else {
             return Ok(Vec::new());
@@ -170,13 +170,13 @@ impl Query for Evaluate {
             variable = with_summary(variable, gdb.evaluate(place, &expression).await);
             containers::unwrap(gdb, place, &mut variable).await;
         }
-        variable.may_be_stale = is_stale(place, &self.0, stale.await);
+        variable.may_be_stale = is_stale(gdb, place, &self.0, stale.await);
         Ok(variable)
     }
 }
 
-fn is_stale(place: Place, expression: &str, stale: Result<Vec<String>>) -> bool {
-    is_gpu_caller(place) && stale.map_or(true, |names| mentions_any(expression, &names))
+fn is_stale(gdb: &Gdb, place: Place, expression: &str, stale: Result<Vec<String>>) -> bool {
+    doubts_registers(gdb, place) && stale.map_or(true, |names| mentions_any(expression, &names))
 }
 
 /// The same for text under the pointer, which must never call into the program.
@@ -212,7 +212,7 @@ impl Query for Glance {
         {
             return Err(Error::refused("It is not in scope."));
         }
-        variable.may_be_stale = is_stale(place, &self.0, stale.await);
+        variable.may_be_stale = is_stale(gdb, place, &self.0, stale.await);
         Ok(variable)
     }
 }
