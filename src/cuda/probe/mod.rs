@@ -182,7 +182,6 @@ fn explain(status: &str) -> String {
 #[cfg(test)]
 mod tests {
     use std::path::Path;
-    use std::process::Command;
 
     use super::*;
     use crate::model::EnvChange;

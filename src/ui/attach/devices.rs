@@ -1,7 +1,6 @@
 //! The device inspector: this machine's GPUs, saved reports, and the program's own structs.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 
 use egui::{Align, Layout, RichText, Ui};
 
