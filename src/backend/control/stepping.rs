@@ -87,14 +87,14 @@ impl Control {
     pub(super) async fn execute(&self, place: Place, command: &str) -> Result<()> {
         self.gdb.set_device_ranges(Vec::new());
         self.gdb.select(place).await?;
-        match command {
-            "-exec-continue" | "-exec-finish" => {
-                self.gdb.doubts_registers.set(false);
-                self.gdb.last_picture.forget();
-            }
-            _ => self.gdb.last_picture.on_step(place.focus),
+        let resumes_all = matches!(command, "-exec-continue" | "-exec-finish");
+        match resumes_all {
+            true => self.gdb.last_picture.forget(),
+            false => self.gdb.last_picture.on_step(place.focus),
         }
-        self.gdb.send_aloud(command).await.map(drop)
+        self.gdb.send_aloud(command).await?;
+        self.gdb.doubts_registers.update(|it| it && !resumes_all);
+        Ok(())
     }
 
     /// After a step that timed out, cuda-gdb 13.0 has given one warp's register for another's.

@@ -110,7 +110,8 @@ impl Control {
             StopReason::Breakpoint(_) => Others::Ran,
             _ => Others::StoodStill,
         };
-        let verdict = match self.breakpoints.judge(fields, located, others).await {
+        let edit = self.waiting_stops.as_ref();
+        let verdict = match self.breakpoints.judge(fields, located, others, edit).await {
             // A stop too many is better than the one that was waited for passing unseen.
             Err(Error::Refused(cause)) => {
                 self.gdb

@@ -71,6 +71,10 @@ fn registers_are_doubted_after_a_step_that_timed_out() {
             window.press(Key::F10);
             window.wait_for("The driver timed out in a step");
             window.wait_for_exactly("index = 0 (possibly stale)");
+            // A kernel has no caller, so nothing runs.
+            window.press_with(egui::Modifiers::SHIFT, Key::F11);
+            window.wait_for("That was not recorded");
+            window.wait_for_exactly("index = 0 (possibly stale)");
         },
         ..STILL
     };

@@ -189,6 +189,7 @@ impl Breakpoints {
         stop: &Fields,
         located: Located,
         others: Others,
+        edit: Option<&Stops>,
     ) -> Result<Verdict> {
         let others_ran = others != Others::StoodStill;
         let watchpoint = stop.child("wpt").and_then(|it| it.parsed("number"));
@@ -220,17 +221,29 @@ impl Breakpoints {
             Verdict::Pass => others_ran,
             Verdict::NotOurs => others == Others::Interrupted,
         };
-        if is_unseen && let Some(stop) = self.find_unreported(others).await? {
+        if is_unseen && let Some(stop) = self.find_unreported(others, edit).await? {
             return Ok(stop);
         }
         Ok(verdict)
     }
 
-    /// A GPU thread at a breakpoint that the stop did not name.
-    async fn find_unreported(&mut self, others: Others) -> Result<Option<Verdict>> {
+    /// A GPU thread at a breakpoint that the stop did not name, and that `edit` keeps.
+    async fn find_unreported(
+        &mut self,
+        others: Others,
+        edit: Option<&Stops>,
+    ) -> Result<Option<Verdict>> {
+        let stays = |entry: &Entry| match (entry.owner, edit) {
+            (Owner::User(_), Some(edit)) => {
+                (edit.breakpoints.iter()).any(|(id, it)| entry.is(Owner::User(*id), it))
+            }
+            _ => true,
+        };
         // Threads stand at a false condition all the time, and would end every log message's run.
         let is_wanted = |it: &&mut Entry| {
-            it.stops_any_thread() && (others == Others::Interrupted || !it.has_condition())
+            it.stops_any_thread()
+                && stays(it)
+                && (others == Others::Interrupted || !it.has_condition())
         };
         let entries: Vec<_> = self.entries.iter_mut().filter(is_wanted).collect();
         let addresses: Vec<_> = entries.iter().flat_map(|it| it.addresses()).collect();
