@@ -20,6 +20,8 @@ const OVER_A_BLOCK: &str = "index + 0";
 #[derive(Default)]
 struct Times {
     picture: Vec<Duration>,
+    /// The bare queries for each warp come after the bulk ones, so they too find cuda-gdb warm.
+    picture_again: Vec<Duration>,
     /// Ours with every warp's caller and barrier; the bare one with a query for each warp.
     picture_in_detail: Vec<Duration>,
     warp: Vec<Duration>,
@@ -91,8 +93,8 @@ fn compare(
             Goal::AtMost(1.25),
         ),
         (
-            "the same, beside a lanes query per warp",
-            &ours.picture,
+            "the same again, beside a lanes query per warp",
+            &ours.picture_again,
             &theirs.picture_in_detail,
             Goal::TimesFaster(10.0),
         ),
@@ -151,6 +153,16 @@ fn measure_ours(mut driver: Driver, times: &mut Times) -> (Survey, u32) {
     times.first_rows.push(first_rows);
     times.block.push(all);
     times.heat_map.push(heat_map(&mut driver));
+
+    // After a command in the console nothing is reused.
+    driver.act(SessionAction::Console("echo".into()));
+    let mut again = Survey::default();
+    let mut is_fresh = |session: &Session| {
+        again.advance(session);
+        again.is_fresh()
+    };
+    driver.until(|session| !is_fresh(session));
+    times.picture_again.push(driver.until(is_fresh));
     (survey, driver.session().view().unwrap().selected)
 }
 

@@ -40,7 +40,8 @@ pub fn open_a_dump(samples: &Samples, report: &mut Report) -> Outcome {
 
 /// The same steps on both sides. They differ widely from each other, so their mean is reported.
 pub fn steps(samples: &Samples, report: &mut Report) -> Outcome {
-    const STEPS: u32 = 7;
+    // Two turns of the kernel's loop.
+    const STEPS: u32 = 14;
     let (debugger, tiled) = (samples.debugger()?, samples.tiled()?);
     let side = SIDE.to_string();
     let mut window = open(
@@ -66,9 +67,11 @@ pub fn steps(samples: &Samples, report: &mut Report) -> Outcome {
     drop(screen);
 
     let mut bare = Bare::launch(&debugger, &tiled, "tiled.cu:33");
-    let theirs: Vec<_> = (0..=STEPS)
-        .map(|_| timed(|| drop(bare.resume("-exec-next"))))
-        .collect();
+    let step = |_| {
+        std::thread::sleep(PAUSE);
+        timed(|| drop(bare.resume("-exec-next")))
+    };
+    let theirs: Vec<_> = (0..=STEPS).map(step).collect();
     let mean = |times: &[Duration]| [times[1..].iter().sum::<Duration>() / STEPS];
     report.row(
         "the first step in a kernel",

@@ -10,8 +10,7 @@ pub const STEP_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub const COMMAND: &str = "maintenance print cuda_stats";
 
-/// How often devices were resumed and suspended, by the name of the call.
-pub type Resumes = Vec<(String, u64)>;
+pub const RESET: &str = "maintenance reset_cuda_stats";
 
 pub struct DriverCalls(Vec<Call>);
 
@@ -22,10 +21,15 @@ struct Call {
 }
 
 impl DriverCalls {
-    /// A debugger that has no such table has counted nothing.
-    pub async fn read(gdb: &Gdb) -> Self {
-        let table = gdb.send(mi::console(COMMAND)).await;
-        Self::parse(&table.unwrap_or_default().console)
+    /// The calls since the last reset. `None` from a debugger that has no such table.
+    pub async fn read(gdb: &Gdb) -> Option<Self> {
+        let table = gdb.send(mi::console(COMMAND)).await.ok()?;
+        Some(Self::parse(&table.console))
+    }
+
+    /// Before 13.2 the table is written a character at a time, so it pays to keep it short.
+    pub fn reset(gdb: &Gdb) {
+        drop(gdb.send(mi::console(RESET)));
     }
 
     pub fn parse(table: &str) -> Self {
@@ -40,13 +44,10 @@ impl DriverCalls {
         Self(table.lines().filter_map(read).collect())
     }
 
-    /// `None` for a table that does not count resumes: every live kernel has had one.
-    pub fn resumes(&self) -> Option<Resumes> {
-        let of_devices = || self.0.iter().filter(|call| !call.name.contains("warp"));
-        of_devices().find(|call| call.name.contains("resume") && call.count > 0)?;
-        let calls =
-            of_devices().filter(|it| it.name.contains("resume") || it.name.contains("suspend"));
-        Some(calls.map(|call| (call.name.clone(), call.count)).collect())
+    /// Whether a whole device has been resumed or suspended.
+    pub fn has_run_freely(&self) -> bool {
+        let mut of_devices = (self.0.iter()).filter(|it| it.count > 0 && !it.name.contains("warp"));
+        of_devices.any(|it| it.name.contains("resume") || it.name.contains("suspend"))
     }
 
     pub fn has_timed_out(&self) -> bool {

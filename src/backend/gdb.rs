@@ -232,7 +232,8 @@ fn only_selects_frame_0(command: &str) -> bool {
 /// A command is taken to move the debugger unless it is known not to: after a silent move, the
 /// next value would be another frame's.
 fn keeps_place(command: &str) -> bool {
-    const CONSOLE: [&str; 8] = [
+    const CONSOLE: [&str; 9] = [
+        driver_calls::RESET,
         driver_calls::COMMAND,
         "whatis ",
         "ptype",

@@ -108,7 +108,9 @@ impl Control {
             return;
         }
         self.gdb.last_picture.forget();
-        if DriverCalls::read(&self.gdb).await.has_timed_out()
+        if DriverCalls::read(&self.gdb)
+            .await
+            .is_some_and(|it| it.has_timed_out())
             && !self.gdb.doubts_registers.replace(true)
         {
             self.gdb.reporter.note(

@@ -2,7 +2,7 @@
 //!
 //! cuda-gdb steps one warp or one block, and the rest of the GPU stands still. Sometimes it
 //! resumes the whole device instead, and MI does not tell the two apart. Its counts of calls to
-//! the driver do, so only while those stay the same is any of the last picture used again.
+//! the driver do, so only while they show no resume is any of the last picture used again.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
@@ -10,14 +10,13 @@ use std::rc::Rc;
 
 use super::residents::SmId;
 use super::sites::Sites;
-use crate::backend::driver_calls::{DriverCalls, Resumes};
+use crate::backend::driver_calls::DriverCalls;
 use crate::backend::gdb::Gdb;
 use crate::model::{Focus, GpuState, GpuThread, Kernel};
 
 pub struct Picture {
     pub state: GpuState,
     pub sites: Sites,
-    pub resumes: Option<Resumes>,
     /// Which warp slots of each busy SM are taken.
     pub slots: HashMap<SmId, String>,
 }
@@ -27,6 +26,8 @@ pub struct LastPicture {
     picture: RefCell<Option<Rc<Picture>>>,
     stepped: RefCell<HashSet<GpuThread>>,
     is_counting: Cell<bool>,
+    /// Every live kernel has had a resume, so a table that never showed one proves nothing.
+    has_seen_a_resume: Cell<bool>,
     taken: Cell<u64>,
 }
 
@@ -61,22 +62,29 @@ impl LastPicture {
         self.taken.get()
     }
 
-    pub(super) fn keep(&self, picture: Picture) {
+    /// The counts start anew with it.
+    pub(super) fn keep(&self, gdb: &Gdb, picture: impl FnOnce() -> Picture) {
         self.forget();
-        self.picture.replace(Some(Rc::new(picture)));
+        if self.has_seen_a_resume.get() {
+            DriverCalls::reset(gdb);
+            self.picture.replace(Some(Rc::new(picture())));
+        }
     }
 
-    pub(super) async fn count_resumes(&self, gdb: &Gdb) -> Option<Resumes> {
-        match self.is_counting.get() {
-            true => DriverCalls::read(gdb).await.resumes(),
-            false => None,
+    pub(super) async fn count_calls(&self, gdb: &Gdb) -> Option<DriverCalls> {
+        if !self.is_counting.get() {
+            return None;
         }
+        let calls = DriverCalls::read(gdb).await?;
+        self.has_seen_a_resume
+            .update(|it| it || calls.has_run_freely());
+        Some(calls)
     }
 
     /// The last picture and the SMs that were stepped since, if nothing else can have moved.
     pub(super) fn if_still(
         &self,
-        resumes: Option<&Resumes>,
+        calls: Option<DriverCalls>,
         kernels: &[Kernel],
     ) -> Option<(Rc<Picture>, HashSet<SmId>)> {
         let picture = self.picture.borrow().clone()?;
@@ -84,7 +92,7 @@ impl LastPicture {
             launches, warps, ..
         } = &picture.state;
         // The blocks of a cluster lie on several SMs, and are stepped over a barrier together.
-        let is_still = Some(resumes?) == picture.resumes.as_ref()
+        let is_still = !calls?.has_run_freely()
             && launches.iter().map(|it| &it.kernel).eq(kernels)
             && launches.iter().all(|it| it.cluster.is_none());
         let sm_of = |&thread: &GpuThread| {
@@ -101,14 +109,9 @@ mod tests {
     use super::*;
     use crate::model::{Dim3, Launch, Slot, Warp, WarpId};
 
-    const TABLE: &str = "API name    Number of calls Average call time(usec)\n\
-                         suspend_device         2    6279   696  11862  12558\n\
-                         resume_device          2    9746   457  19036  19493\n\
-                         resume_warps_until_pc  5   38616  9000  65211 193080\n";
-
-    fn read_resumes(table: &str) -> Option<Resumes> {
-        DriverCalls::parse(table).resumes()
-    }
+    const STEPPED: &str = "API name    Number of calls Average call time(usec)\n\
+                           resume_warps_until_pc  5  38616  9000  65211  193080\n";
+    const RESUMED: &str = "resume_device  1  9746  9746  9746  9746\n";
 
     fn kernel() -> Kernel {
         Kernel {
@@ -142,10 +145,10 @@ mod tests {
     }
 
     /// The SMs to read again after a step, or `None` for all.
-    fn after(step: [Focus; 2], table: &str, cluster: Option<Dim3>) -> Option<Vec<SmId>> {
+    fn after(step: [Focus; 2], table: Option<&str>, cluster: Option<Dim3>) -> Option<Vec<SmId>> {
         let last = LastPicture::default();
         let kernel = kernel();
-        last.keep(Picture {
+        last.picture.replace(Some(Rc::new(Picture {
             state: GpuState {
                 launches: vec![Launch {
                     kernel: kernel.clone(),
@@ -155,27 +158,23 @@ mod tests {
                 ..GpuState::default()
             },
             sites: Sites::default(),
-            resumes: read_resumes(TABLE),
             slots: HashMap::new(),
-        });
+        })));
         last.on_step(step[0]);
         last.on_stop(step[1]);
-        let still = last.if_still(read_resumes(table).as_ref(), &[kernel]);
+        let still = last.if_still(table.map(DriverCalls::parse), &[kernel]);
         still.map(|(_, stepped)| stepped.into_iter().collect())
     }
 
     #[test]
     fn only_a_step_that_provably_moved_one_sm_keeps_the_others() {
-        let (step, more_steps) = ([thread(1); 2], TABLE.replace("  5 ", "  6 "));
-        assert_eq!(after(step, &more_steps, None), Some(vec![(0, 11)]));
-        assert_eq!(
-            after(step, &TABLE.replace("2    97", "3    97"), None),
-            None
-        );
-        assert_eq!(after(step, "Undefined command", None), None);
-        assert_eq!(after(step, TABLE, Some(Dim3::new(2, 1, 1))), None);
-        assert_eq!(after([thread(1), thread(0)], TABLE, None), None);
-        assert_eq!(after([thread(3); 2], TABLE, None), None);
-        assert_eq!(after([Focus::Host(1); 2], TABLE, None), None);
+        let (step, table) = ([thread(1); 2], Some(STEPPED));
+        assert_eq!(after(step, table, None), Some(vec![(0, 11)]));
+        assert_eq!(after(step, Some(RESUMED), None), None);
+        assert_eq!(after(step, None, None), None);
+        assert_eq!(after(step, table, Some(Dim3::new(2, 1, 1))), None);
+        assert_eq!(after([thread(1), thread(0)], table, None), None);
+        assert_eq!(after([thread(3); 2], table, None), None);
+        assert_eq!(after([Focus::Host(1); 2], table, None), None);
     }
 }

@@ -46,8 +46,8 @@ pub async fn read_residents(gdb: &Gdb) -> Result<GpuState> {
         });
     }
     let last = &gdb.last_picture;
-    let (resumes, slots) = join(last.count_resumes(gdb), read_slots(gdb, &kernels)).await;
-    let (slots, still) = (slots?, last.if_still(resumes.as_ref(), &kernels));
+    let (calls, slots) = join(last.count_calls(gdb), read_slots(gdb, &kernels)).await;
+    let (slots, still) = (slots?, last.if_still(calls, &kernels));
     let has_stood = |sm: &SmId| {
         let is_same = |(last, stepped): &(Rc<Picture>, HashSet<_>)| {
             !stepped.contains(sm) && last.slots.get(sm) == slots.get(sm)
@@ -79,14 +79,11 @@ pub async fn read_residents(gdb: &Gdb) -> Result<GpuState> {
         warps,
         sites: sites.all.clone(),
     };
-    if resumes.is_some() {
-        last.keep(Picture {
-            state: state.clone(),
-            sites,
-            resumes,
-            slots,
-        });
-    }
+    last.keep(gdb, || Picture {
+        state: state.clone(),
+        sites,
+        slots,
+    });
     Ok(state)
 }
 

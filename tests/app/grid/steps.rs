@@ -61,7 +61,7 @@ fn registers_are_doubted_after_a_step_that_timed_out() {
     let slow_driver = r#"while IFS= read -r line; do
         case $line in
         '*stopped'*end-stepping*) sleep 5.2 ;;
-        '~"initialize '*) line='~"single_step_warp 2 6200483 5810937 6590029 12400966\n"' ;;
+        '~"API name '*) line='~"single_step_warp 2 6200483 5810937 6590029 12400966\n"' ;;
         esac
         printf '%s\n' "$line"
     done"#;
