@@ -114,7 +114,7 @@ impl Control {
             && !self.gdb.doubts_registers.replace(true)
         {
             self.gdb.reporter.note(
-                "The driver timed out in a step, as it can when other processes use the GPU. Until \
+                "The driver timed out in a step, as it can when other debuggers use the GPU. Until \
                  you continue, a register may be another warp's: such values are marked.",
             );
         }
