@@ -21,4 +21,6 @@ fn digits_are_grouped_in_threes() {
         numbers,
         ["0", "999", "1,000", "-1,005", "65,536", "1,000,001"]
     );
+    let numbers = [-100, -1000, 123_456, 1_234_567].map(thousands);
+    assert_eq!(numbers, ["-100", "-1,000", "123,456", "1,234,567"]);
 }

@@ -16,17 +16,20 @@ pub fn user_command(line: &str) -> Result<String> {
     }
 }
 
+fn abbreviates(word: &str, name: &str, shortest: usize) -> bool {
+    word.len() >= shortest && name.starts_with(word)
+}
+
 fn refusal(line: &str) -> Option<&'static str> {
     let (word, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-    let abbreviates = |name: &str, shortest| word.len() >= shortest && name.starts_with(word);
     // These would take the commands that follow for their own lines.
     let opens_a_block = ["if", "while", "define", "document"].contains(&word)
-        || abbreviates("commands", 4)
+        || abbreviates(word, "commands", 4)
         || (rest.is_empty()
             && ["python", "py", "pi", "python-interactive", "shell", "!"].contains(&word));
     if opens_a_block {
         Some("This command needs more lines. Put them in a file, and `source` it.")
-    } else if abbreviates("attach", 2) || word == "-target-attach" {
+    } else if abbreviates(word, "attach", 2) || word == "-target-attach" {
         Some("A typed attach crashes some versions of cuda-gdb. Use Attach to Process.")
     } else {
         None
@@ -47,12 +50,12 @@ fn resumes(line: &str) -> bool {
         ("run", 2),
     ];
     let word = line.split_whitespace().next().unwrap_or_default();
-    let abbreviates =
-        |(name, shortest): &(&str, _)| word.len() >= *shortest && name.starts_with(word);
     word.starts_with("-exec-")
         || word == "signal"
         || ALIASES.contains(&word)
-        || COMMANDS.iter().any(abbreviates)
+        || COMMANDS
+            .iter()
+            .any(|&(name, shortest)| abbreviates(word, name, shortest))
 }
 
 impl Control {

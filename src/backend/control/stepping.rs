@@ -26,9 +26,10 @@ pub struct Origin {
     began: Instant,
 }
 
-impl Origin {
-    pub fn is_on_gpu(&self) -> bool {
-        self.focus.gpu().is_some()
+impl Run {
+    /// Where it began, if this is a step of a GPU thread.
+    pub(super) fn gpu_step(&self) -> Option<&Origin> {
+        (self.origin.as_ref()).filter(|it| self.is_step() && it.focus.gpu().is_some())
     }
 }
 
@@ -99,12 +100,8 @@ impl Control {
 
     /// After a step that timed out, cuda-gdb 13.0 has given one warp's register for another's.
     pub(super) async fn check_for_timeout(&self) {
-        let origin = self
-            .run
-            .as_ref()
-            .filter(|it| it.is_step())
-            .and_then(|it| it.origin.as_ref());
-        if !origin.is_some_and(|it| it.is_on_gpu() && it.began.elapsed() >= STEP_TIMEOUT) {
+        let step = self.run.as_ref().and_then(Run::gpu_step);
+        if step.is_none_or(|it| it.began.elapsed() < STEP_TIMEOUT) {
             return;
         }
         self.gdb.last_picture.forget();

@@ -1,7 +1,6 @@
 //! What a `*stopped` means, and whether the user gets to see it.
 
 use super::breakpoints::{Others, Verdict};
-use super::stepping::Origin;
 use super::view::{self, FIRST_FRAMES, Located, read_view};
 use super::{Control, Run};
 use crate::backend::connection::Reply;
@@ -103,9 +102,8 @@ impl Control {
         if run.is_attaching && !reason.is_failure() {
             reason = StopReason::Attached;
         }
-        let is_gpu_step = is_step && run.origin.as_ref().is_some_and(Origin::is_on_gpu);
         let others = match reason {
-            _ if is_gpu_step => Others::StoodStill,
+            _ if run.gpu_step().is_some() => Others::StoodStill,
             _ if is_unwanted => Others::Interrupted,
             StopReason::Breakpoint(_) => Others::Ran,
             _ => Others::StoodStill,

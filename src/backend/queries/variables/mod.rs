@@ -86,9 +86,8 @@ async fn complete(gdb: &Gdb, place: Place, variable: &mut Variable) {
             Ok(described) => {
                 *variable = Variable {
                     is_argument: variable.is_argument,
-                    ..with_summary(described, value.await)
+                    ..with_summary(gdb, place, described, value.await).await
                 };
-                containers::unwrap(gdb, place, variable).await;
             }
             Err(error) => variable.value = Reading::Unreadable(error.to_string()),
         }
@@ -100,14 +99,21 @@ async fn complete(gdb: &Gdb, place: Place, variable: &mut Variable) {
     variable.may_be_stale = doubts_registers(gdb, place) && lives_in_register(variable);
 }
 
-/// Replaces `{...}` with the members' values.
-fn with_summary(variable: Variable, summary: Result<String>) -> Variable {
+/// Replaces `{...}` with the members' values, or with a container's elements.
+async fn with_summary(
+    gdb: &Gdb,
+    place: Place,
+    variable: Variable,
+    summary: Result<String>,
+) -> Variable {
     let value = match summary {
         Ok(text) => reading(&text),
         Err(Error::Refused(cause)) if cause.contains("max-value-size") => variable.value,
         Err(error) => Reading::Unreadable(error.to_string()),
     };
-    Variable { value, ..variable }
+    let mut variable = Variable { value, ..variable };
+    containers::unwrap(gdb, place, &mut variable).await;
+    variable
 }
 
 /// cuda-gdb reads a caller's register as it is now, though the callee may have reused it.
@@ -167,8 +173,8 @@ impl Query for Evaluate {
         let expression = std::mem::replace(&mut variable.name, self.0.clone());
         // Only where there is more to learn: an expression can have effects.
         if needs_summary(&variable) {
-            variable = with_summary(variable, gdb.evaluate(place, &expression).await);
-            containers::unwrap(gdb, place, &mut variable).await;
+            let summary = gdb.evaluate(place, &expression).await;
+            variable = with_summary(gdb, place, variable, summary).await;
         }
         variable.may_be_stale = is_stale(gdb, place, &self.0, stale.await);
         Ok(variable)
@@ -201,8 +207,7 @@ impl Query for Glance {
         );
         drop(gdb.send("-gdb-set may-call-functions on"));
         let stale = stale_names(gdb, place);
-        let mut variable = with_summary(described.await?, value.await);
-        containers::unwrap(gdb, place, &mut variable).await;
+        let mut variable = with_summary(gdb, place, described.await?, value.await).await;
         variable.name.clone_from(&self.0);
         // A local that is not in scope yet, such as `index`, can resolve to a libc function.
         if variable

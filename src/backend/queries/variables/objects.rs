@@ -3,7 +3,7 @@
 
 use futures_util::future::join_all;
 
-use super::{containers, with_summary};
+use super::with_summary;
 use crate::backend::connection::Reply;
 use crate::backend::device_pages::as_global;
 use crate::backend::error::{Error, Result};
@@ -157,8 +157,7 @@ impl Query for Members {
         let summaries = page.variables.iter_mut().map(async |variable| {
             if let Some(expression) = variable.expression().filter(|_| needs_summary(variable)) {
                 let summary = gdb.evaluate(place, expression).await;
-                *variable = with_summary(variable.clone(), summary);
-                containers::unwrap(gdb, place, variable).await;
+                *variable = with_summary(gdb, place, variable.clone(), summary).await;
             }
         });
         join_all(summaries).await;
