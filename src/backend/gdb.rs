@@ -7,6 +7,7 @@
 use std::cell::{Cell, RefCell};
 use std::ops::{Deref, Range};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, Shared};
@@ -16,7 +17,7 @@ use super::driver_calls;
 use super::error::{Error, Result};
 use super::grid::LastPicture;
 use super::messages::Reporter;
-use crate::host::{Host, Scratch};
+use crate::host::{Host, Scratch, Terminal};
 use crate::mi;
 use crate::model::{Focus, GpuThread, Place};
 
@@ -33,6 +34,8 @@ pub struct Gdb {
     pub host: Host,
     /// A private folder on the debugger's machine.
     pub scratch: Scratch,
+    /// The program's, where we start it.
+    pub terminal: Option<Arc<Terminal>>,
     pub reporter: Reporter,
     pub sees_gpu: bool,
     /// The epoch of the stop that may be read, while there is one.
@@ -63,6 +66,7 @@ impl Gdb {
         connection: Rc<Connection>,
         host: Host,
         scratch: Scratch,
+        terminal: Option<Arc<Terminal>>,
         reporter: Reporter,
         sees_gpu: bool,
     ) -> Self {
@@ -70,6 +74,7 @@ impl Gdb {
             connection,
             host,
             scratch,
+            terminal,
             reporter,
             sees_gpu,
             stop: Cell::new(None),

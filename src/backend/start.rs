@@ -4,7 +4,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::connection::Connection;
-use super::control::{CANNOT_ATTACH, Control, user_command};
+use super::control::{CANNOT_ATTACH, Control, guard_start, user_command};
 use super::error::{Error, Result};
 use super::gdb::Gdb;
 use super::messages::{Event, Info, Kind, Reporter, Voice};
@@ -90,8 +90,9 @@ impl Start {
         })));
         let (host, reporter) = (host.clone(), self.reporter.clone());
         let scratch = self.prepared.scratch.take().ok_or(Error::Gone)?;
-        let gdb = Rc::new(Gdb::new(connection, host, scratch, reporter, sees_gpu));
-        Ok(self.gdb.insert(gdb).clone())
+        let terminal = self.prepared.terminal.clone();
+        let gdb = Gdb::new(connection, host, scratch, terminal, reporter, sees_gpu);
+        Ok(self.gdb.insert(Rc::new(gdb)).clone())
     }
 
     pub async fn begin(&mut self, control: &mut Control) -> Result<()> {
@@ -245,7 +246,8 @@ async fn configure(gdb: &Gdb, plan: &Plan) -> Result<()> {
 
 pub async fn run_setup_commands(gdb: &Gdb, commands: &[SetupCommand]) -> Result<()> {
     for command in commands {
-        let sent = async { gdb.send_aloud(user_command(&command.text)?).await };
+        let send = async || gdb.send_aloud(user_command(&command.text)?).await;
+        let sent = guard_start(gdb, &command.text, send);
         let attempt = format!("The setup command \"{}\" failed", command.text);
         match sent.await.map_err(|error| error.during(attempt)) {
             Err(Error::Refused(cause)) if command.ignore_failures => {

@@ -69,6 +69,7 @@ impl Controls for Pty {
     }
 
     fn drain(&self) {
+        self.type_input();
         self.deliver();
     }
 
@@ -98,12 +99,16 @@ impl Pty {
             }
             rustix::io::read(&self.bell, &mut [0u8; 8]).ok();
             self.deliver();
-            let mut input = lock(&self.input);
-            if let Ok(count) = rustix::io::write(&self.master, input.as_slices().0) {
-                input.drain(..count);
-            }
+            self.type_input();
         }
         self.deliver();
+    }
+
+    fn type_input(&self) {
+        let mut input = lock(&self.input);
+        if let Ok(count) = rustix::io::write(&self.master, input.make_contiguous()) {
+            input.drain(..count);
+        }
     }
 
     fn deliver(&self) {

@@ -1,13 +1,16 @@
 //! A terminal for the debugged program, so that its output never mixes with the debugger's.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+
+use super::job::lock;
 
 pub(super) type OnOutput = Box<dyn FnMut(&[u8]) + Send>;
 
 pub(super) trait Controls: Send + Sync {
     fn write(&self, bytes: &[u8]);
     fn resize(&self, rows: u16, columns: u16);
+    /// Returns when earlier input and sizes have reached the device, and its output has come back.
     fn drain(&self);
     fn close(&self);
 }
@@ -15,12 +18,24 @@ pub(super) trait Controls: Send + Sync {
 pub struct Terminal {
     device: PathBuf,
     controls: Arc<dyn Controls>,
+    held: Mutex<Option<Held>>,
+}
+
+/// What the user did during a hold.
+#[derive(Default)]
+struct Held {
+    size: Option<(u16, u16)>,
+    typed: Vec<u8>,
 }
 
 impl Terminal {
     pub(super) fn new(device: PathBuf, controls: Arc<dyn Controls>) -> Self {
         controls.resize(24, 80);
-        Self { device, controls }
+        Self {
+            device,
+            controls,
+            held: Mutex::default(),
+        }
     }
 
     /// The device that the program opens: the argument of `-inferior-tty-set`.
@@ -30,11 +45,36 @@ impl Terminal {
 
     /// Types `bytes`. Never blocks: what the program is not ready for is queued.
     pub fn write(&self, bytes: &[u8]) {
-        self.controls.write(bytes);
+        match &mut *lock(&self.held) {
+            Some(held) => held.typed.extend(bytes),
+            None => self.controls.write(bytes),
+        }
     }
 
     pub fn resize(&self, rows: u16, columns: u16) {
-        self.controls.resize(rows, columns);
+        match &mut *lock(&self.held) {
+            Some(held) => held.size = Some((rows, columns)),
+            None => self.controls.resize(rows, columns),
+        }
+    }
+
+    /// From its return until [`Self::release`] the terminal raises no signal: a new size and
+    /// typed keys, such as Ctrl+C, wait. It blocks for a round trip to a remote one.
+    pub fn hold(&self) {
+        lock(&self.held).get_or_insert_default();
+        self.controls.drain();
+    }
+
+    pub fn release(&self) {
+        // Locked throughout, so that nothing newer gets ahead.
+        let mut held = lock(&self.held);
+        let Held { size, typed } = held.take().unwrap_or_default();
+        if let Some((rows, columns)) = size {
+            self.controls.resize(rows, columns);
+        }
+        if !typed.is_empty() {
+            self.controls.write(&typed);
+        }
     }
 
     /// Returns when `on_output` has had all that was written so far: call it on a program's exit.

@@ -16,6 +16,7 @@ mod layering;
 mod native;
 mod projects;
 mod remote;
+mod slow_start;
 mod story;
 mod support;
 mod triage;

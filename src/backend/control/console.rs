@@ -1,5 +1,6 @@
 //! Lines that the user wrote for the debugger.
 
+use super::starting::{guard_start, starts_program};
 use super::{Control, Run, view};
 use crate::backend::error::{Error, Result};
 use crate::backend::messages::{Event, Voice};
@@ -16,7 +17,7 @@ pub fn user_command(line: &str) -> Result<String> {
     }
 }
 
-fn abbreviates(word: &str, name: &str, shortest: usize) -> bool {
+pub(super) fn abbreviates(word: &str, name: &str, shortest: usize) -> bool {
     word.len() >= shortest && name.starts_with(word)
 }
 
@@ -38,8 +39,8 @@ fn refusal(line: &str) -> Option<&'static str> {
 
 /// Any other command may print device memory, which must stay barred for it.
 fn resumes(line: &str) -> bool {
-    const ALIASES: [&str; 9] = ["c", "fg", "n", "ni", "s", "si", "u", "j", "r"];
-    const COMMANDS: [(&str, usize); 8] = [
+    const ALIASES: [&str; 8] = ["c", "fg", "n", "ni", "s", "si", "u", "j"];
+    const COMMANDS: [(&str, usize); 7] = [
         ("continue", 4),
         ("nexti", 4),
         ("stepi", 4),
@@ -47,11 +48,11 @@ fn resumes(line: &str) -> bool {
         ("until", 3),
         ("advance", 3),
         ("jump", 2),
-        ("run", 2),
     ];
     let word = line.split_whitespace().next().unwrap_or_default();
     word.starts_with("-exec-")
         || word == "signal"
+        || starts_program(line)
         || ALIASES.contains(&word)
         || COMMANDS
             .iter()
@@ -62,7 +63,7 @@ impl Control {
     pub(super) async fn console(&mut self, place: Option<Place>, line: &str) -> Result<()> {
         let place = place.map(|place| self.settle(place));
         let epoch = self.gdb.stop.get();
-        let answer = async {
+        let send = async || {
             let command = user_command(line)?;
             if let Some(place) = place {
                 self.gdb.select(place).await?;
@@ -78,7 +79,7 @@ impl Control {
             self.gdb.last_picture.forget();
             self.gdb.send_aloud(command).await
         };
-        match answer.await {
+        match guard_start(&self.gdb, line, send).await {
             Ok(reply) if reply.fields.0.is_empty() => {}
             Ok(reply) => self
                 .gdb
@@ -131,6 +132,7 @@ fn only_a_command_that_resumes_lifts_the_bars_on_device_memory() {
         "fin",
         "until 40",
         "-exec-step",
+        "run",
     ] {
         assert!(resumes(line), "{line}");
     }

@@ -6,6 +6,7 @@ mod contexts;
 mod interrupts;
 mod log_message;
 mod pinned;
+mod starting;
 mod stepping;
 mod stops;
 mod view;
@@ -16,6 +17,7 @@ use futures_util::future::OptionFuture;
 use tokio::sync::mpsc;
 
 pub use self::console::user_command;
+pub use self::starting::guard_start;
 pub use self::view::{FIRST_FRAMES, read_frame, read_info_line, read_view};
 
 use self::breakpoints::{Breakpoints, Owner};
@@ -114,7 +116,8 @@ impl Control {
             let main = Breakpoint::new(Trigger::Function("main".into()));
             self.breakpoints.add_once(Owner::Entry, main, None).await?;
         }
-        let started = self.gdb.send_aloud(command).await;
+        let send = async || self.gdb.send_aloud(command).await;
+        let started = guard_start(&self.gdb, command, send).await;
         started.map_err(|error| error.during("The program did not start"))?;
         self.begin_run(Run::new(Motion::Continue));
         Ok(())

@@ -15,7 +15,7 @@ use tempfile::TempDir;
 use crate::support::{Window, build, fixture};
 
 /// Of the monospace font.
-const COLUMN_WIDTH: f32 = 7.5;
+pub const COLUMN_WIDTH: f32 = 7.5;
 
 /// A folder with these files and texts.
 fn folder_with(files: &[(&str, &str)]) -> TempDir {

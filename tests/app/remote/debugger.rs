@@ -10,6 +10,7 @@ use super::sshd::{HOST, Sshd};
 use super::{
     Far, LINE, Owned, check_whole_run, far, merge, program_keys, start_configurations, text,
 };
+use crate::slow_start::SlowStart;
 use crate::support::{Window, fixture, is_alive, succeed, wait_until, warpscope_binary};
 
 fn through(far: &Far, program: &str, arguments: Value, mut keys: Value) -> Window {
@@ -34,6 +35,15 @@ fn ssh_launches_a_program_by_its_path_there() {
     window.wait_for("Exited with status 7");
     window.wait_for("argument [one two]");
     assert_eq!(far.sshd.logins(), 1);
+    far.close(window);
+}
+
+#[test]
+fn the_terminal_there_may_be_used_while_the_program_starts() {
+    let far = far!();
+    let slow = SlowStart::new().unwrap();
+    let mut window = Window::open(&[far.ssh_arguments(), slow.arguments.clone()].concat());
+    slow.check_size_and_input_arrive(&mut window);
     far.close(window);
 }
 
