@@ -80,7 +80,8 @@ fn a_flood_of_output_takes_no_more_memory_and_can_be_stopped() {
     // By the first figure the scrollback is full.
     let (early, late) = (peak_kib_after(4), peak_kib_after(mebibytes));
     println!("peak memory: {early} KiB after 4 MiB, {late} KiB after {mebibytes} MiB");
-    assert!(late - early < 6 << 10);
+    // The kernel's count is approximate, so the later peak can be the lower one.
+    assert!(late < early + (6 << 10));
     screen.press(&window, "shift+F5");
     wait_until("it has ended", || !is_alive(program.pid as u32));
     assert!(is_alive(app.pid()));
