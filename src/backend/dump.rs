@@ -127,7 +127,7 @@ fn unpack(
         total += count;
         reporter.progress(format!("Unpacking the dump: {} MB", total / 1_000_000));
     }
-    Err(Error::refused("cancelled"))
+    Err(Error::Cancelled)
 }
 
 fn stage_remotely(host: &Host, packing: Option<Packing>, dump: &Path, target: &Path) -> Result<()> {
@@ -146,4 +146,19 @@ fn stage_remotely(host: &Host, packing: Option<Packing>, dump: &Path, target: &P
             String::from_utf8_lossy(&output.stderr).trim(),
         )),
     }
+}
+
+#[test]
+fn stopping_while_a_dump_is_unpacked_is_no_failure() {
+    let folder = tempfile::tempdir().unwrap();
+    let [packed, staged] = ["packed", "staged"].map(|name| folder.path().join(name));
+    std::fs::write(&packed, b"\x1f\x8b\x08 never read").unwrap();
+    let reporter = Reporter {
+        events: std::sync::mpsc::channel().0,
+        wake: std::sync::Arc::new(|| {}),
+    };
+    let cancel = Cancel::default();
+    cancel.cancel();
+    let outcome = stage(&Host::local(), &packed, &staged, &cancel, &reporter);
+    assert_eq!(outcome, Err(Error::Cancelled));
 }

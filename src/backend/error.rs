@@ -11,7 +11,7 @@ pub enum Error {
     Missing(&'static str),
     #[error("the debugger has ended")]
     Gone,
-    /// The user declined to log in.
+    /// The user pressed Stop or declined to log in. As text it would be shown as a failure.
     #[error("Cancelled.")]
     Cancelled,
 }

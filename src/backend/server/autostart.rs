@@ -192,7 +192,7 @@ impl Context<'_> {
         if !name.contains('/') && variables.iter().any(|change| change.name == "PATH") {
             return Ok(name.into());
         }
-        target.check().map_err(Error::refused)?;
+        target.check()?;
         Err(Error::Refused(format!(
             "There is no {name} on {}. Install the one of cuda-gdb's version, or give its path \
              as \"server\".",
@@ -274,8 +274,7 @@ impl Context<'_> {
             }
         };
         progress(0);
-        let uploaded = target.upload(source, folder, self.cancel, &mut progress);
-        let (path, how) = uploaded.map_err(Error::refused)?;
+        let (path, how) = target.upload(source, folder, self.cancel, &mut progress)?;
         let place = format!("{}:{}", target.label(), path.display());
         let line = match how {
             Uploaded::Unchanged => format!("{place} is up to date.\n"),
@@ -293,7 +292,7 @@ fn needs(key: &str) -> Error {
 
 fn upload_folder(target: &Host, autostart: &Autostart) -> Result<PathBuf> {
     let wanted = autostart.remote_upload_path.as_deref();
-    target.upload_folder(wanted).map_err(Error::refused)
+    Ok(target.upload_folder(wanted)?)
 }
 
 /// Building for the desk and running on a Jetson is an easy slip, and its own error is obscure.

@@ -45,7 +45,7 @@ pub async fn start(
             .filter(|_| server.port == 0)
             .unwrap_or(server.port);
         let tunnel = (!target.is_local()).then(|| target.tunnel(port));
-        let tunnel = tunnel.transpose().map_err(Error::refused)?;
+        let tunnel = tunnel.transpose()?;
         Ok(Listening {
             port: tunnel.as_ref().map_or(port, |tunnel| tunnel.local_port),
             _tunnel: tunnel,
@@ -58,7 +58,7 @@ pub async fn start(
 
 fn explain(failure: NotReady, target: &Host, server: &Server) -> Error {
     match failure {
-        NotReady::Host(error) => Error::refused(error),
+        NotReady::Host(error) => error.into(),
         NotReady::TimedOut(said) => too_slow(server, &said),
         NotReady::Ended(said) if said.contains("already in use") => Error::Refused(format!(
             "Port {} of {} is busy. Choose another target.port, or stop what is using it.",

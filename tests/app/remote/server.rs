@@ -268,6 +268,21 @@ fn a_server_that_fails_or_hangs_is_named() {
 }
 
 #[test]
+fn waiting_for_a_server_on_a_port_can_be_stopped() {
+    let far = far!();
+    let server = far.script("server", "exec sleep 600");
+    let target = json!({"parameters": ["gpu-box:2345"], "serverStartupDelay": 600_000});
+    let mut window = far.autostart(UPLOAD, json!({"server": server, "target": target}));
+    let is_server = |line: &String| line.contains("sleep 600");
+    window.wait_until("the server runs", |_| {
+        far.sshd.processes().iter().any(is_server)
+    });
+    window.click("Stop");
+    window.wait_for_exactly("Ended");
+    far.close(window);
+}
+
+#[test]
 fn a_server_of_another_version_is_named() {
     let far = far!();
     // Swapping two digits keeps the packet's checksum.
