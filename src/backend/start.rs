@@ -4,7 +4,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::connection::Connection;
-use super::control::{CANNOT_ATTACH, Control, guard_start, user_command};
+use super::control::{CANNOT_ATTACH, Control, run_user_line};
 use super::error::{Error, Result};
 use super::gdb::Gdb;
 use super::messages::{Event, Info, Kind, Reporter, Voice};
@@ -246,14 +246,13 @@ async fn configure(gdb: &Gdb, plan: &Plan) -> Result<()> {
 
 pub async fn run_setup_commands(gdb: &Gdb, commands: &[SetupCommand]) -> Result<()> {
     for command in commands {
-        let send = async || gdb.send_aloud(user_command(&command.text)?).await;
-        let sent = guard_start(gdb, &command.text, send);
+        let sent = run_user_line(gdb, &command.text);
         let attempt = format!("The setup command \"{}\" failed", command.text);
         match sent.await.map_err(|error| error.during(attempt)) {
             Err(Error::Refused(cause)) if command.ignore_failures => {
                 gdb.reporter.say(Voice::Warning, format!("{cause}\n"));
             }
-            other => drop(other?),
+            other => other?,
         }
     }
     Ok(())

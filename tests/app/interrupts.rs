@@ -5,15 +5,14 @@ use tempfile::TempDir;
 
 use crate::gpu::TILED;
 use crate::story::{Story, log};
-use crate::support::{Window, build, build_with, marked, skip, wait_until};
+use crate::support::{Window, build, build_library, marked, skip, wait_until};
 use crate::window;
 
 #[test]
 fn a_pause_waits_for_a_context_that_is_being_created() {
     let folder = TempDir::new().unwrap();
     let library = folder.path().join("libcudadebugger.so.1");
-    let built = build_with("contexts.c", folder.path(), &["-shared", "-fPIC"]);
-    std::fs::rename(built, &library).unwrap();
+    build_library("contexts.c", &library);
     let mut window = window!["-b", "main", build("contexts.c", folder.path()), library];
     window.wait_for("Stopped: breakpoint");
     window.panel("Console");

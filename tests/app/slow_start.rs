@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use egui::{Event, Key};
 use tempfile::TempDir;
 
-use crate::editor::COLUMN_WIDTH;
-use crate::support::{Window, build, build_with, cuda_gdb, script};
+use crate::editor::check_terminal_width;
+use crate::support::{Window, build, build_library, cuda_gdb, script};
 
 /// The real cuda-gdb, whose start of a program lasts until the test lets it go.
 pub struct SlowStart {
@@ -19,9 +19,8 @@ impl SlowStart {
     pub fn new() -> Option<Self> {
         let (real, folder) = (cuda_gdb()?, TempDir::new().unwrap());
         let path = |name| folder.path().join(name);
-        let built = build_with("slow_start.c", folder.path(), &["-shared", "-fPIC"]);
-        std::fs::rename(built, path("slow.so")).unwrap();
         let (go, library) = (path("go"), path("slow.so"));
+        build_library("slow_start.c", &library);
         let body = format!(r#"GO={go:?} LD_PRELOAD={library:?} exec {real:?} "$@""#);
         let debugger = script(&path("cuda-gdb"), &body);
         let program = build("slow_start.c", folder.path());
@@ -52,11 +51,9 @@ impl SlowStart {
         window.wait_for(" columns");
         let columns = window.texts().iter().find_map(|screen| {
             let (_, rest) = screen.split_once("heard early in ")?;
-            rest.split_once(' ')?.0.parse::<f32>().ok()
+            rest.split_once(' ')?.0.parse().ok()
         });
-        let room = window.find("Program terminal").unwrap().rect().width() / COLUMN_WIDTH;
-        let spare = room - columns.unwrap();
-        assert!((0.0..3.0).contains(&spare), "{columns:?} in {room}");
+        check_terminal_width(window, columns.unwrap());
     }
 }
 

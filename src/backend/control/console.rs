@@ -3,6 +3,7 @@
 use super::starting::{guard_start, starts_program};
 use super::{Control, Run, view};
 use crate::backend::error::{Error, Result};
+use crate::backend::gdb::Gdb;
 use crate::backend::messages::{Event, Voice};
 use crate::mi;
 use crate::model::{Motion, Place};
@@ -15,6 +16,12 @@ pub fn user_command(line: &str) -> Result<String> {
         None if line.starts_with('-') => Ok(line.to_owned()),
         None => Ok(mi::console(line)),
     }
+}
+
+/// Runs a line from a launch configuration, with its output going to the console panel.
+pub async fn run_user_line(gdb: &Gdb, line: &str) -> Result<()> {
+    let send = async || gdb.send_aloud(user_command(line)?).await;
+    guard_start(gdb, line, send).await.map(drop)
 }
 
 pub(super) fn abbreviates(word: &str, name: &str, shortest: usize) -> bool {

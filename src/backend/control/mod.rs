@@ -16,13 +16,13 @@ use std::rc::Rc;
 use futures_util::future::OptionFuture;
 use tokio::sync::mpsc;
 
-pub use self::console::user_command;
-pub use self::starting::guard_start;
+pub use self::console::{run_user_line, user_command};
 pub use self::view::{FIRST_FRAMES, read_frame, read_info_line, read_view};
 
 use self::breakpoints::{Breakpoints, Owner};
 use self::contexts::Contexts;
 use self::interrupts::Held;
+use self::starting::guard_start;
 use self::stepping::Origin;
 use super::connection::{Notice, Notices};
 use super::error::{Error, Result};

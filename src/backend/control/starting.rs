@@ -14,7 +14,7 @@ pub(super) fn starts_program(line: &str) -> bool {
 
 /// Calls `send`, and holds the terminal meanwhile if `line` starts the program. Other commands
 /// are left alone: a function that one calls may need input.
-pub async fn guard_start<T>(gdb: &Gdb, line: &str, send: impl AsyncFnOnce() -> T) -> T {
+pub(super) async fn guard_start<T>(gdb: &Gdb, line: &str, send: impl AsyncFnOnce() -> T) -> T {
     let Some(terminal) = gdb.terminal.as_ref().filter(|_| starts_program(line)) else {
         return send().await;
     };

@@ -1,6 +1,6 @@
 //! The launch keys of a server configuration, as debugger commands.
 
-use crate::backend::control::user_command;
+use crate::backend::control::run_user_line;
 use crate::backend::error::{Error, Result};
 use crate::backend::gdb::Gdb;
 use crate::backend::start::text;
@@ -14,7 +14,7 @@ pub async fn console_lines(gdb: &Gdb, lines: &[String]) -> Result<()> {
 
 pub async fn run_user_lines(gdb: &Gdb, lines: &[String]) -> Result<()> {
     for line in lines {
-        let sent = async { gdb.send_aloud(user_command(line)?).await };
+        let sent = run_user_line(gdb, line);
         let attempt = format!("The command \"{line}\" failed");
         sent.await.map_err(|error| error.during(attempt))?;
     }

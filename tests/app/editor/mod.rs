@@ -15,7 +15,15 @@ use tempfile::TempDir;
 use crate::support::{Window, build, fixture};
 
 /// Of the monospace font.
-pub const COLUMN_WIDTH: f32 = 7.5;
+const COLUMN_WIDTH: f32 = 7.5;
+
+/// The program was told as many columns as fit the Terminal panel.
+#[track_caller]
+pub fn check_terminal_width(window: &Window, columns: usize) {
+    let room = window.find("Program terminal").unwrap().rect().width() / COLUMN_WIDTH;
+    let spare = room - columns as f32;
+    assert!((0.0..3.0).contains(&spare), "{columns} columns in {room}");
+}
 
 /// A folder with these files and texts.
 fn folder_with(files: &[(&str, &str)]) -> TempDir {

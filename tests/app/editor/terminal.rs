@@ -20,11 +20,7 @@ fn a_program_reads_what_is_typed_and_knows_the_panels_width() {
     // The program pads this line to the width that it was told.
     let screen = value_of(&window, "Program terminal").unwrap();
     let edge = screen.lines().find(|line| line.ends_with("edge|")).unwrap();
-    let room = window.find("Program terminal").unwrap().rect().width() / COLUMN_WIDTH;
-    assert!(
-        (0.0..3.0).contains(&(room - edge.len() as f32)),
-        "{room} for {edge:?}"
-    );
+    check_terminal_width(&window, edge.len());
 
     window.press_with(Modifiers::CTRL, Key::D);
     window.wait_for("row 200");

@@ -79,6 +79,12 @@ pub fn build_with(name: &str, folder: &Path, flags: &[&str]) -> PathBuf {
     program
 }
 
+/// Builds a fixture program's source as the shared library `file`.
+pub fn build_library(name: &str, file: &Path) {
+    let built = build_with(name, file.parent().unwrap(), &["-shared", "-fPIC"]);
+    std::fs::rename(built, file).unwrap();
+}
+
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let start = Instant::now();
     while !holds() {
