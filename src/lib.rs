@@ -1,13 +1,13 @@
 //! Warpscope, a native desktop debugger for CUDA programs. See `docs/architecture.md`.
 
-mod backend;
 mod cli;
-mod cuda;
 mod diagnosis;
+mod engine;
 mod host;
-mod mi;
 mod model;
-mod session;
+mod source;
+mod text;
+mod toolkit;
 mod ui;
 mod workspace;
 
@@ -39,14 +39,14 @@ pub mod testing {
     use std::ffi::OsString;
     use std::path::Path;
 
+    pub use crate::engine::arrays::ArrayReader;
+    pub use crate::engine::grid::{Survey, Sweep};
+    pub use crate::engine::{Edit, Options, Session, SessionAction, Sessions};
     pub use crate::host::set_own_executable;
     pub use crate::model::{
         Arguments, ArrayRequest, ArrayWindow, Breakpoint, Dim3, GpuThread, Motion, Pin, Plan, Slot,
         SourceLine, Trigger, Warp,
     };
-    pub use crate::session::arrays::ArrayReader;
-    pub use crate::session::grid::{Survey, Sweep};
-    pub use crate::session::{Edit, Options, Session, SessionAction, Sessions};
     pub use crate::ui::{App, install_theme};
 
     /// The app as `warpscope ARGUMENTS` would open it, with its saved state in `state_folder`.

@@ -9,10 +9,12 @@
 mod diagnosis;
 #[path = "../../src/host/mod.rs"]
 mod host;
-#[path = "../../src/mi/mod.rs"]
+#[path = "../../src/source/gdb/mi/mod.rs"]
 mod mi;
 #[path = "../../src/model/mod.rs"]
 mod model;
+#[path = "../../src/text/mod.rs"]
+mod text;
 #[path = "../../src/workspace/mod.rs"]
 mod workspace;
 

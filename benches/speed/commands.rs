@@ -14,12 +14,12 @@ use crate::support::{succeed, warpscope_binary};
 const PROCESSES: usize = 5000;
 
 /// Idle processes. They read one pipe, so they end when it closes, however this program ends.
-struct Crowd {
+struct ThreadGroup {
     members: Vec<Child>,
     pipe: Option<std::io::PipeWriter>,
 }
 
-impl Drop for Crowd {
+impl Drop for ThreadGroup {
     fn drop(&mut self) {
         self.pipe = None;
         for member in &mut self.members {
@@ -30,7 +30,7 @@ impl Drop for Crowd {
 
 pub fn processes(_: &Samples, report: &mut Report) -> Outcome {
     let (reader, writer) = std::io::pipe().unwrap();
-    let mut crowd = Crowd {
+    let mut crowd = ThreadGroup {
         members: Vec::new(),
         pipe: Some(writer),
     };

@@ -4,9 +4,9 @@ use std::io::Write;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use crate::cuda;
 use crate::host::Host;
 use crate::model::{DeviceReport, PROPERTIES};
+use crate::toolkit;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -14,13 +14,13 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     /// How long to wait for the driver
-    #[arg(long, value_name = "SECONDS", default_value_t = cuda::PROBE_LIMIT.as_secs())]
+    #[arg(long, value_name = "SECONDS", default_value_t = toolkit::PROBE_LIMIT.as_secs())]
     #[arg(value_parser = clap::value_parser!(u64).range(1..=3600))]
     timeout: u64,
 }
 
 pub fn run(args: Args, host: &Host) -> ExitCode {
-    let report = cuda::probe_devices(host, Duration::from_secs(args.timeout));
+    let report = toolkit::probe_devices(host, Duration::from_secs(args.timeout));
     let printed = match (&report.problem, args.json) {
         (_, true) => print(&report.to_json()),
         (None, false) => print(&table(&report)),
@@ -32,9 +32,9 @@ pub fn run(args: Args, host: &Host) -> ExitCode {
     report.problem.map_or(printed, |_| ExitCode::FAILURE)
 }
 
-/// The hidden `probe-devices`, which [`cuda::probe_devices`] runs as its child.
+/// The hidden `probe-devices`, which [`toolkit::probe_devices`] runs as its child.
 pub fn probe() -> ExitCode {
-    cuda::print_devices()
+    toolkit::print_devices()
 }
 
 /// Unlike `print!`, this does not panic when the reader, such as `head`, has had enough.

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::devices::print;
-use crate::cuda;
 use crate::host::Host;
 use crate::model::Health;
+use crate::toolkit;
 use crate::workspace::{GlobalState, Saved, default_state_folder};
 
 #[derive(clap::Args)]
@@ -15,7 +15,7 @@ pub struct Args {}
 /// Without `debugger`, it examines the one that the window would use.
 pub fn run_with(host: &Host, debugger: Option<&Path>) -> ExitCode {
     let preferred = preferred_debugger().filter(|_| host.is_local());
-    let checkup = cuda::examine(host, debugger.or(preferred.as_deref()));
+    let checkup = toolkit::examine(host, debugger.or(preferred.as_deref()));
     let printed = print(&checkup.to_string());
     match checkup.worst() {
         Health::Broken => ExitCode::FAILURE,

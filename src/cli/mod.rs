@@ -14,9 +14,9 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::engine::Options;
 use crate::host::{Cancel, Host, Prompts};
 use crate::model::{Machine, SshLogin};
-use crate::session::Options;
 
 /// A native desktop debugger for CUDA programs.
 #[derive(Parser)]

@@ -3,9 +3,9 @@
 use std::process::ExitCode;
 
 use super::devices::print;
-use crate::cuda;
 use crate::host::Host;
 use crate::model::{ProcessInfo, byte_size};
+use crate::toolkit;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -15,7 +15,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, host: &Host) -> ExitCode {
-    let text = cuda::list_processes(host).and_then(|processes| match args.json {
+    let text = toolkit::list_processes(host).and_then(|processes| match args.json {
         true => Ok(serde_json::to_string_pretty(&processes)? + "\n"),
         false => Ok(table(&processes)),
     });
@@ -31,9 +31,9 @@ pub fn run(args: Args, host: &Host) -> ExitCode {
     }
 }
 
-/// The hidden `probe-gpu-use`, which [`cuda::list_processes`] runs as its child.
+/// The hidden `probe-gpu-use`, which [`toolkit::list_processes`] runs as its child.
 pub fn probe() -> ExitCode {
-    cuda::print_gpu_use().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    toolkit::print_gpu_use().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 fn table(processes: &[ProcessInfo]) -> String {

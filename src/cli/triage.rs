@@ -10,10 +10,10 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::devices::print;
 use super::fail;
+use crate::engine::Options;
+use crate::engine::triage::{Batch, Examiner, Outcome, dumps_in};
 use crate::host::{Cancel, Prompts, Wake};
 use crate::model::Target;
-use crate::session::Options;
-use crate::session::triage::{Batch, Examiner, Outcome, dumps_in};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::engine::{Opening, Options};
 use crate::model::{Arguments, Breakpoint, Machine, Plan, SourceLine, Trigger};
-use crate::session::{Opening, Options};
 use crate::workspace::default_state_folder;
 
 #[derive(clap::Args)]

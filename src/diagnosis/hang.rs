@@ -3,7 +3,8 @@
 use super::flow::Flow;
 use super::sass::Sass;
 use super::words::{counted, is_library};
-use crate::model::{Access, Crowd, Evidence, Frame, GpuThread, Instruction, SourceLine, thousands};
+use crate::model::{Access, Evidence, Frame, GpuThread, Instruction, SourceLine, ThreadGroup};
+use crate::text::thousands;
 
 /// In the order that they are listed: those that others may be waiting for come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -79,7 +80,7 @@ pub fn users_call(stack: &[Frame]) -> Option<&Frame> {
         .or_else(|| with_line().next())
 }
 
-fn group_of(crowd: &Crowd, evidence: &Evidence, flows: &[Flow]) -> Group {
+fn group_of(crowd: &ThreadGroup, evidence: &Evidence, flows: &[Flow]) -> Group {
     let barrier = barrier_at(crowd.pc, evidence);
     let waiting = match barrier {
         Some(_) => Some(Activity::WaitingAtBarrier),
@@ -269,7 +270,7 @@ mod tests {
                 source: line(index + u32::from(text.starts_with("WARPSYNC"))),
             })
             .collect();
-        let crowd = |&(index, threads): &(u32, u64)| Crowd {
+        let crowd = |&(index, threads): &(u32, u64)| ThreadGroup {
             kernel: "k".to_owned(),
             first: GpuThread {
                 kernel: 0,

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::names::pattern;
-use crate::model::is_word;
+use crate::text::is_word;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Function {

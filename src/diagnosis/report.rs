@@ -9,7 +9,8 @@ use super::finding::{Cause, Finding, MemoryAccess};
 use super::hang::{Activity, Group, groups, summary};
 use super::shorten_name;
 use super::words::{counted, file_name};
-use crate::model::{Access, AccessSpace, Dim3, Evidence, Frame, SourceLine, thousands};
+use crate::model::{Access, AccessSpace, Dim3, Evidence, Frame, SourceLine};
+use crate::text::thousands;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Report {

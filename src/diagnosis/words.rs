@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use crate::model::{SourceLine, thousands};
+use crate::model::SourceLine;
+use crate::text::thousands;
 
 /// "1 thread", "4,096 threads".
 pub fn counted(number: u64, noun: &str) -> String {

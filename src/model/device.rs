@@ -7,7 +7,7 @@ mod report;
 
 use std::collections::BTreeMap;
 
-use super::thousands;
+use crate::text::thousands;
 use serde::{Deserialize, Serialize};
 
 pub use checkup::*;

@@ -8,7 +8,7 @@ use super::{Dim3, Frame, GpuThread, Instruction, SourceLine};
 pub struct Evidence {
     pub incident: Option<Incident>,
     /// Every resident thread of every kernel is in exactly one.
-    pub crowds: Vec<Crowd>,
+    pub crowds: Vec<ThreadGroup>,
     /// The functions that the incident and the crowds are in, where they could be disassembled.
     pub functions: Vec<Vec<Instruction>>,
 }
@@ -25,7 +25,7 @@ impl Evidence {
 
 /// The threads of one kernel that stand at one instruction.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Crowd {
+pub struct ThreadGroup {
     pub kernel: String,
     pub first: GpuThread,
     pub threads: u64,

@@ -11,7 +11,6 @@ mod problem;
 mod process;
 mod server;
 mod stop;
-mod text;
 mod variable;
 
 pub use array::*;
@@ -25,5 +24,4 @@ pub use problem::*;
 pub use process::*;
 pub use server::*;
 pub use stop::*;
-pub use text::*;
 pub use variable::*;

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use super::command::Command;
 use super::panel::Panel;
 use super::widgets::Severity;
+use crate::engine::{Change, Edit, SessionAction, SessionId};
 use crate::model::{Plan, Problem, SourceLine, Trigger};
-use crate::session::{Change, Edit, SessionAction, SessionId};
 
 /// The app acts on each of these, and then every feature gets to.
 #[derive(Clone, Debug)]

@@ -18,7 +18,7 @@ use super::shell::Shell;
 use super::state::StateFeature;
 use super::triage::TriageFeature;
 use super::widgets;
-use crate::session::{Options, Sessions, Wake};
+use crate::engine::{Options, Sessions, Wake};
 
 pub struct App {
     world: World,

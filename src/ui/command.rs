@@ -3,7 +3,7 @@
 use egui::{Event, Key, KeyboardShortcut, Modifiers};
 
 use super::panel::Panel;
-use crate::session::{Kind, Phase, Session};
+use crate::engine::{Kind, Phase, Session};
 
 const NONE: Modifiers = Modifiers::NONE;
 const ALT: Modifiers = Modifiers::ALT;

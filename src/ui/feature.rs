@@ -9,8 +9,8 @@ use super::command::Command;
 use super::dock::Dock;
 use super::panel::Panel;
 use super::widgets::Severity;
+use crate::engine::{Session, Sessions};
 use crate::model::{SourceLine, Variable};
-use crate::session::{Session, Sessions};
 
 /// Every feature is offered every action, panel and slot, and ignores those of others.
 pub trait Feature {

@@ -4,7 +4,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use super::{App, theme};
-use crate::session::Options;
+use crate::engine::Options;
 
 #[derive(Debug, thiserror::Error)]
 #[error(

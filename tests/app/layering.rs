@@ -5,21 +5,37 @@ use std::path::PathBuf;
 use regex::Regex;
 
 const MAY_IMPORT: [(&str, &[&str]); 10] = [
-    ("model", &[]),
-    ("mi", &[]),
-    ("diagnosis", &["model"]),
-    ("host", &["model"]),
-    ("workspace", &["model", "host"]),
-    ("cuda", &["model", "host"]),
-    ("backend", &["model", "mi", "diagnosis", "host"]),
+    ("text", &[]),
+    ("model", &["text"]),
+    ("diagnosis", &["text", "model"]),
+    ("host", &["text", "model"]),
+    ("workspace", &["text", "model", "host"]),
+    ("toolkit", &["text", "model", "host"]),
+    ("source", &["text", "model", "diagnosis", "host"]),
     (
-        "session",
-        &["model", "diagnosis", "host", "workspace", "cuda", "backend"],
+        "engine",
+        &[
+            "text",
+            "model",
+            "diagnosis",
+            "host",
+            "workspace",
+            "toolkit",
+            "source",
+        ],
     ),
-    ("ui", &["model", "diagnosis", "workspace", "session"]),
+    ("ui", &["text", "model", "diagnosis", "workspace", "engine"]),
     (
         "cli",
-        &["model", "diagnosis", "host", "workspace", "cuda", "session"],
+        &[
+            "text",
+            "model",
+            "diagnosis",
+            "host",
+            "workspace",
+            "toolkit",
+            "engine",
+        ],
     ),
 ];
 
@@ -62,7 +78,7 @@ fn modules_import_only_the_layers_below_them() {
 fn egui_and_unsafe_code_each_stay_in_their_module() {
     for (pattern, home) in [
         (r"\b(egui|eframe)\w*::", "ui"),
-        (r"allow\(unsafe_code\)", "cuda"),
+        (r"allow\(unsafe_code\)", "toolkit"),
     ] {
         let pattern = Regex::new(pattern).unwrap();
         for (module, path, code) in sources() {
@@ -80,8 +96,9 @@ fn the_pure_modules_do_no_io() {
     let io = Regex::new(r"\b(std::(fs|process|net)|tokio)::").unwrap();
     for (module, path, code) in sources() {
         let product = code.split("#[cfg(test)]").next().unwrap();
-        let is_pure =
-            ["model", "mi", "diagnosis"].contains(&module.as_str()) && !path.ends_with("tests.rs");
+        let is_pure = (["text", "model", "diagnosis"].contains(&module.as_str())
+            || path.starts_with("src/source/gdb/mi"))
+            && !path.ends_with("tests.rs");
         assert!(!is_pure || !io.is_match(product), "{}", path.display());
     }
 }

@@ -7,7 +7,7 @@ use crate::model::{GpuThread, SourceLine};
 
 /// The threads of one kernel that are on one line, in the same way.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Gathering {
+pub struct LineGroup {
     pub line: Option<SourceLine>,
     /// See [`super::Site::inside`].
     pub inside: Option<String>,
@@ -20,20 +20,20 @@ pub struct Gathering {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Whereabouts {
+pub struct ThreadPositions {
     /// By kernel, then by file and line. Those without a line come last.
-    pub groups: Vec<Gathering>,
+    pub groups: Vec<LineGroup>,
     group_at: HashMap<(u64, usize), usize>,
 }
 
-impl Whereabouts {
+impl ThreadPositions {
     pub fn of(state: &GpuState) -> Self {
-        let mut by_site: HashMap<(u64, usize), Gathering> = HashMap::new();
+        let mut by_site: HashMap<(u64, usize), LineGroup> = HashMap::new();
         for warp in &state.warps {
             for part in &warp.parts {
                 let site = &state.sites[part.site];
                 let group = by_site.entry((warp.id.kernel, part.site));
-                let group = group.or_insert_with(|| Gathering {
+                let group = group.or_insert_with(|| LineGroup {
                     line: site.line.clone(),
                     inside: site.inside.clone(),
                     at_barrier: site.at_barrier,
@@ -48,7 +48,7 @@ impl Whereabouts {
         }
         let mut by_site: Vec<_> = by_site.into_iter().collect();
         by_site.sort_by(|(_, a), (_, b)| {
-            let rank = |group: &Gathering| state.locate(group.first);
+            let rank = |group: &LineGroup| state.locate(group.first);
             (a.key().cmp(&b.key())).then_with(|| rank(a).cmp(&rank(b)))
         });
         let mut all = Self::default();
@@ -79,7 +79,7 @@ impl Whereabouts {
     }
 }
 
-impl Gathering {
+impl LineGroup {
     fn key(&self) -> impl Ord {
         let line = self.line.as_ref().map(|line| (&line.file, line.line));
         let how = (self.at_barrier, &self.inside, self.pc);
@@ -108,7 +108,7 @@ mod tests {
         state.warps[0].place(0xf0, 2);
         state.warps[1].place(0x0f, 1);
         state.warps[1].place(0x30, 3);
-        let groups = Whereabouts::of(&state).groups;
+        let groups = ThreadPositions::of(&state).groups;
         let groups: Vec<_> = (groups.iter())
             .map(|it| {
                 let line = it.line.as_ref().map(|line| line.line);

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use egui::{Button, ComboBox, Frame, Margin, Popup, RichText, Stroke, Ui, vec2};
 
 use super::viewer::ViewKind;
+use crate::engine::arrays::ArrayState;
 use crate::model::{ArrayData, ArrayRequest, ArraySpan, Element, MemorySpace};
-use crate::session::arrays::ArrayState;
 use crate::ui::theme::{self, CONTROL_HEIGHT, GAP, GAP_SMALL, palette};
 use crate::ui::widgets::{self, Icon, IconButton};
 

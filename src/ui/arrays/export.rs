@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use egui::{Context, Ui};
 
+use crate::engine::Job;
+use crate::engine::arrays::{ExportError, export};
 use crate::model::{ArrayData, ExportFormat};
-use crate::session::Job;
-use crate::session::arrays::{ExportError, export};
 use crate::ui::action::Action;
 use crate::ui::feature::Cx;
 use crate::ui::widgets::{self, Browse, Severity};

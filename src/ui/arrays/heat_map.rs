@@ -7,8 +7,8 @@ use egui::{TextureHandle, TextureOptions, Ui, Vec2, pos2, vec2};
 
 use super::viewer::{Selection, Shown, alarm, axis_label, hatch, name_picture, tooltip};
 use super::zoom::{Axis, Steering, Zoom};
+use crate::engine::arrays::ArrayReader;
 use crate::model::{ArrayCell, ArrayData, ArrayPicture, ArrayWindow, Element};
-use crate::session::arrays::ArrayReader;
 use crate::ui::theme::{self, GAP, GAP_SMALL, Palette, palette};
 
 const LEGEND_WIDTH: f32 = 110.0;

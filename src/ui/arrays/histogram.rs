@@ -4,8 +4,8 @@ use egui::{Align2, Rect, Role, Sense, Ui, WidgetInfo, pos2, vec2};
 
 use super::plot;
 use super::viewer::{Selection, Shown, axis_label, tooltip};
+use crate::engine::arrays::ArrayReader;
 use crate::model::Element;
-use crate::session::arrays::ArrayReader;
 use crate::ui::theme::{GAP_SMALL, palette};
 
 /// A bin with one element in a million is still seen.

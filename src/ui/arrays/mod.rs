@@ -23,9 +23,9 @@ use super::feature::{Cx, Feature, Slot, World};
 use super::panel::Panel;
 use super::theme::{GAP, palette};
 use super::widgets::{self, Icon, Severity};
+use crate::engine::arrays::{ArrayReader, ArrayState};
+use crate::engine::{Options, Session, SessionId, Sessions};
 use crate::model::{ArrayData, Children, byte_size};
-use crate::session::arrays::{ArrayReader, ArrayState};
-use crate::session::{Options, Session, SessionId, Sessions};
 
 /// A read that ends sooner shows no progress, so that stepping stays calm.
 const PATIENCE: f64 = 0.25;

@@ -4,8 +4,8 @@ use egui::{Align2, Pos2, Rangef, Rect, Sense, Stroke, Ui, lerp, pos2, vec2};
 
 use super::viewer::{Selection, Shown, alarm, axis_label, hatch, name_picture, tooltip};
 use super::zoom::{Steering, Zoom};
+use crate::engine::arrays::ArrayReader;
 use crate::model::{ArrayWindow, Element};
-use crate::session::arrays::ArrayReader;
 use crate::ui::theme::{GAP, GAP_LARGE, GAP_SMALL, palette};
 
 /// Multiples of 1, 2 or 5 times a power of ten, about `wanted` of them, each with where it lies

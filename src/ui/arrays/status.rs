@@ -4,7 +4,8 @@ use egui::{Align, Button, Color32, Frame, Layout, Margin, Response, RichText, St
 
 use super::controls;
 use super::viewer::{Shown, Viewer, alarm};
-use crate::model::{Element, LocatedArray, MemorySpace, byte_size, thousands};
+use crate::model::{Element, LocatedArray, MemorySpace, byte_size};
+use crate::text::thousands;
 use crate::ui::theme::{self, GAP, GAP_SMALL, ROW_HEIGHT, palette};
 use crate::ui::widgets::badge;
 

@@ -8,8 +8,8 @@ use super::heat_map::HeatMap;
 use super::sheet::Sheet;
 use super::zoom::Zoom;
 use super::{histogram, plot, tables};
+use crate::engine::arrays::ArrayReader;
 use crate::model::{ArrayChanges, ArrayData, ArrayLayout};
-use crate::session::arrays::ArrayReader;
 use crate::ui::theme::{self, Palette, palette};
 use crate::ui::widgets::{self, Icon};
 

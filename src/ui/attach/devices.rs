@@ -6,9 +6,9 @@ use egui::{Align, Layout, RichText, Ui};
 
 use super::kernel;
 use super::properties::{self, Filter, Subject};
+use crate::engine::attach::{Inspector, Reach};
+use crate::engine::{Fetched, Sessions};
 use crate::model::{DeviceProps, DeviceReport};
-use crate::session::attach::{Inspector, Reach};
-use crate::session::{Fetched, Sessions};
 use crate::ui::command::Command;
 use crate::ui::feature::Cx;
 use crate::ui::theme::{GAP, GAP_SMALL, palette};
@@ -140,7 +140,7 @@ impl DevicesPanel {
             is_given && (entered || clicked)
         });
         if confirmed {
-            let path = crate::session::expand_home(self.path.trim());
+            let path = crate::engine::expand_home(self.path.trim());
             match browse {
                 Browse::Save => self.inspector.save(path),
                 _ => self.inspector.open(path),

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use egui::{Align, Label, Layout, RichText, ScrollArea, Ui};
 
 use super::table::{cell, text_cell};
+use crate::engine::Sessions;
+use crate::engine::attach::{Doctor, Reach};
 use crate::model::{Check, Checkup, Health, Machine};
-use crate::session::Sessions;
-use crate::session::attach::{Doctor, Reach};
 use crate::ui::feature::Cx;
 use crate::ui::theme::{self, GAP, GAP_LARGE, GAP_SMALL, ICON_SIZE, palette};
 use crate::ui::widgets::{self, Icon, IconButton, Severity};

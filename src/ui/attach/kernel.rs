@@ -4,10 +4,11 @@ use egui::{Align, Rect, RichText, Sense, Ui, vec2};
 
 use super::table::{cell, text_cell};
 use crate::diagnosis::{counted, shorten_name};
+use crate::engine::attach::FocusedKernel;
 use crate::model::{
-    BlockNeeds, MAX_BLOCK, MAX_BLOCK_THREADS, Occupancy, SmLimits, SmResource, byte_size, thousands,
+    BlockNeeds, MAX_BLOCK, MAX_BLOCK_THREADS, Occupancy, SmLimits, SmResource, byte_size,
 };
-use crate::session::attach::FocusedKernel;
+use crate::text::thousands;
 use crate::ui::theme::{self, GAP, RADIUS, palette};
 use crate::ui::widgets::Row;
 

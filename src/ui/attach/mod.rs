@@ -20,10 +20,10 @@ use self::picker::{Picked, ProcessPicker};
 use super::action::{Action, Actions};
 use super::feature::{Cx, Feature, Slot, World};
 use super::panel::Panel;
+use crate::engine::attach::{ProcessList, Reach};
+use crate::engine::grid::Survey;
+use crate::engine::{Options, Session, SessionId, Sessions};
 use crate::model::{Children, Machine, Plan, ProcessInfo, Target, Variable};
-use crate::session::attach::{ProcessList, Reach};
-use crate::session::grid::Survey;
-use crate::session::{Options, Session, SessionId, Sessions};
 
 pub struct AttachFeature {
     /// With the plan that the picked processes complete.

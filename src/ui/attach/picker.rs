@@ -5,8 +5,8 @@ use egui::{Align, Button, Context, Key, Layout, Modifiers, RichText, ScrollArea,
 use super::choice::Choice;
 use super::process_row::{COLUMNS, SPACING, TICK_WIDTH, process_row};
 use super::table::{cell, text_cell};
+use crate::engine::attach::{ProcessList, Refreshed};
 use crate::model::{Machine, ProcessInfo};
-use crate::session::attach::{ProcessList, Refreshed};
 use crate::ui::theme::{self, CONTROL_HEIGHT, GAP, ROW_HEIGHT, palette};
 use crate::ui::widgets::{self, Icon, Severity};
 

@@ -7,9 +7,10 @@ use egui::{Align, Color32, RichText, ScrollArea, Ui};
 
 use super::table::{cell, text_cell};
 use crate::diagnosis::{counted, shorten_name};
-use crate::model::{Ending, Gathering, Kernel, Target, thousands};
-use crate::session::grid::Survey;
-use crate::session::{Kind, Phase, Session, SessionAction, SessionId};
+use crate::engine::grid::Survey;
+use crate::engine::{Kind, Phase, Session, SessionAction, SessionId};
+use crate::model::{Ending, Kernel, LineGroup, Target};
+use crate::text::thousands;
 use crate::ui::action::Action;
 use crate::ui::command::Command;
 use crate::ui::feature::Cx;
@@ -261,7 +262,7 @@ fn kernel_standing(session: &Session, survey: &mut Survey) -> Standing {
     }
     let kernels = Vec::from_iter(survey.state().launches.iter().map(|launch| &launch.kernel));
     let describe = |kernel: &&Kernel| {
-        let groups = survey.whereabouts().groups.iter();
+        let groups = survey.positions().groups.iter();
         let mut groups = Vec::from_iter(groups.filter(|group| group.first.kernel == kernel.id));
         groups.sort_by_key(|group| Reverse(group.threads));
         let mut places = Vec::from_iter(groups.iter().take(NAMES_SHOWN).map(|group| place(group)));
@@ -284,7 +285,7 @@ fn kernel_standing(session: &Session, survey: &mut Survey) -> Standing {
     }
 }
 
-fn place(group: &Gathering) -> String {
+fn place(group: &LineGroup) -> String {
     let count = thousands(group.threads);
     let barrier = if group.at_barrier { " (barrier)" } else { "" };
     match (&group.line, &group.inside, group.pc) {

@@ -5,8 +5,8 @@ use std::path::Path;
 use egui::{Margin, Ui, UiBuilder};
 
 use super::tabs::Tab;
-use crate::session::sources::{SourceFile, Sources};
-use crate::session::{Kind, Session, SessionId};
+use crate::engine::sources::{SourceFile, Sources};
+use crate::engine::{Kind, Session, SessionId};
 use crate::ui::action::Action;
 use crate::ui::feature::{Cx, Slot};
 use crate::ui::panel::Panel;

@@ -3,7 +3,7 @@
 use egui::{Align, Label, Layout, Ui};
 
 use super::tabs::Tabs;
-use crate::session::sources::{FileIndex, SourceFile};
+use crate::engine::sources::{FileIndex, SourceFile};
 use crate::ui::action::Action;
 use crate::ui::command::Command;
 use crate::ui::feature::Cx;

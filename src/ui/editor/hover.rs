@@ -3,9 +3,9 @@
 use egui::{Grid, Id, Label, RichText, Sense, Tooltip, Ui};
 
 use super::menus;
+use crate::engine::Session;
+use crate::engine::sources::{Document, Expression, Scope};
 use crate::model::{Children, Reading, Variable};
-use crate::session::Session;
-use crate::session::sources::{Document, Expression, Scope};
 use crate::ui::feature::{Cx, Slot};
 use crate::ui::theme::{GAP_LARGE, GAP_SMALL, palette};
 use crate::ui::widgets::{self, CodeResponse, Icon, IconButton};

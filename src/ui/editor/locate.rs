@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use egui::{Frame, RichText, ScrollArea, Ui};
 
-use crate::session::Job;
-use crate::session::sources::{Resolution, SourceFile, Sources};
+use crate::engine::Job;
+use crate::engine::sources::{Resolution, SourceFile, Sources};
 use crate::ui::theme::{GAP, GAP_LARGE, palette};
 use crate::ui::widgets::{self, Browse, Row};
 

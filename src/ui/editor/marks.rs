@@ -7,8 +7,8 @@ use egui::Response;
 
 use super::debuggers_host;
 use super::tabs::Tab;
+use crate::engine::{Host, Kind, Sessions};
 use crate::model::{Binding, Breakpoint, BreakpointId, BreakpointStatus, View};
-use crate::session::{Host, Kind, Sessions};
 use crate::ui::action::Action;
 use crate::ui::feature::{Cx, LineNote};
 use crate::ui::widgets::{Arrow, InlineValue, LineMarks, Marker, Severity};

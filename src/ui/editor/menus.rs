@@ -4,9 +4,9 @@ use egui::Ui;
 
 use super::marks::breakpoints_in;
 use super::tabs::Tab;
+use crate::engine::sources::Document;
+use crate::engine::{Edit, SessionAction, Sessions};
 use crate::model::{Breakpoint, Motion, Trigger};
-use crate::session::sources::Document;
-use crate::session::{Edit, SessionAction, Sessions};
 use crate::ui::action::Action;
 use crate::ui::command::Command;
 use crate::ui::feature::{Cx, Slot};

@@ -23,7 +23,7 @@ use super::command::Command;
 use super::feature::{Cx, Feature, World};
 use super::panel::Panel;
 use super::widgets::FileTree;
-use crate::session::{Host, Options, Session, Sessions};
+use crate::engine::{Host, Options, Session, Sessions};
 
 #[derive(Default)]
 pub struct EditorFeature {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use egui::Context;
 
 use super::tabs::Tabs;
-use crate::session::sources::{FileIndex, SourceFile, Sources};
+use crate::engine::sources::{FileIndex, SourceFile, Sources};
 use crate::ui::action::Action;
 use crate::ui::command::Command;
 use crate::ui::feature::{Cx, World};

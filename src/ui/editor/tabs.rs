@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::locate::LocateForm;
+use crate::engine::sources::{Document, Resolution, SourceFile, Sources};
+use crate::engine::{Host, Sessions};
 use crate::model::SourceLine;
-use crate::session::sources::{Document, Resolution, SourceFile, Sources};
-use crate::session::{Host, Sessions};
 use crate::ui::command::Command;
 use crate::ui::widgets::CodeView;
 

@@ -2,7 +2,7 @@
 
 use egui::Ui;
 
-use crate::session::{Kind, SessionId};
+use crate::engine::{Kind, SessionId};
 use crate::ui::feature::Cx;
 use crate::ui::widgets::{self, Icon, TerminalView};
 

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 use std::sync::{Arc, Weak};
 
+use crate::engine::sources::{Document, Scope, Sources};
+use crate::engine::{Fetched, Session, SessionId};
 use crate::model::{Place, Variable};
-use crate::session::sources::{Document, Scope, Sources};
-use crate::session::{Fetched, Session, SessionId};
 use crate::ui::feature::Cx;
 use crate::ui::widgets::InlineValue;
 

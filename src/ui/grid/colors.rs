@@ -2,8 +2,8 @@
 
 use egui::Color32;
 
+use crate::engine::grid::{Survey, Sweep};
 use crate::model::{ColumnSummary, LaneState, LaneValue, launched_lanes};
-use crate::session::grid::{Survey, Sweep};
 use crate::ui::theme::{self, Palette};
 
 /// Values share this many colours, so that a small block can be summed up in a few.
@@ -113,10 +113,7 @@ impl<'a> Colors<'a> {
             }
             ColorBy::Line => {
                 for part in &warp.parts {
-                    let group = self
-                        .survey
-                        .whereabouts()
-                        .group_at(warp.id.kernel, part.site);
+                    let group = self.survey.positions().group_at(warp.id.kernel, part.site);
                     add(part.lanes, palette.category(group.unwrap_or_default()));
                 }
             }

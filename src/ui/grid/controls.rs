@@ -4,9 +4,9 @@ use egui::{Button, Color32, Rect, RichText, Role, Sense, Ui, Vec2, WidgetInfo, v
 
 use super::colors;
 use super::quads::Quads;
+use crate::engine::grid::{Survey, Sweep};
 use crate::model::ColumnSummary;
-use crate::model::thousands;
-use crate::session::grid::{Survey, Sweep};
+use crate::text::thousands;
 use crate::ui::theme::{self, CONTROL_HEIGHT, GAP, GAP_SMALL, RADIUS, palette};
 use crate::ui::widgets::{self, Icon};
 

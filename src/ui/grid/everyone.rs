@@ -7,7 +7,8 @@ use egui::{Align, Layout, Rect, RichText, Ui, vec2};
 use super::words::group_name;
 use super::{Scene, colors, controls, focus_on};
 use crate::diagnosis::{counted, shorten_name};
-use crate::model::{Gathering, LaneState, thousands};
+use crate::model::{LaneState, LineGroup};
+use crate::text::thousands;
 use crate::ui::action::Action;
 use crate::ui::feature::{Cx, LineNote};
 use crate::ui::theme::{self, GAP, INDENT, palette};
@@ -23,10 +24,10 @@ enum Entry {
 }
 
 pub fn show(ui: &mut Ui, cx: &Cx, scene: Scene) {
-    let (state, whereabouts) = (scene.survey.state(), scene.survey.whereabouts());
+    let (state, positions) = (scene.survey.state(), scene.survey.positions());
     let mut entries = Vec::new();
     let mut start = 0;
-    for groups in (whereabouts.groups).chunk_by(|a, b| a.first.kernel == b.first.kernel) {
+    for groups in (positions.groups).chunk_by(|a, b| a.first.kernel == b.first.kernel) {
         let total = groups.iter().map(|group| group.threads).sum();
         entries.push(Entry::Kernel(groups[0].first.kernel, total));
         entries.extend((start..start + groups.len()).map(|it| Entry::Group(it, total)));
@@ -38,7 +39,7 @@ pub fn show(ui: &mut Ui, cx: &Cx, scene: Scene) {
     if !scene.survey.is_fresh() {
         ui.multiply_opacity(0.5);
     }
-    let focused = (scene.view.focus.gpu()).and_then(|it| whereabouts.group_of(state, it));
+    let focused = (scene.view.focus.gpu()).and_then(|it| positions.group_of(state, it));
     widgets::rows(ui, "everyone", entries.len(), |ui, row| {
         match entries[row] {
             Entry::Kernel(id, threads) => {
@@ -53,7 +54,7 @@ pub fn show(ui: &mut Ui, cx: &Cx, scene: Scene) {
                     .show(ui);
             }
             Entry::Group(index, total) => {
-                let group = &whereabouts.groups[index];
+                let group = &positions.groups[index];
                 if group_row(ui, group, index, total, focused == Some(index)) {
                     cx.push(focus_on(group.first));
                     if let Some(line) = &group.line {
@@ -66,7 +67,7 @@ pub fn show(ui: &mut Ui, cx: &Cx, scene: Scene) {
 }
 
 /// Returns whether it was clicked.
-fn group_row(ui: &mut Ui, group: &Gathering, index: usize, total: u64, has_focus: bool) -> bool {
+fn group_row(ui: &mut Ui, group: &LineGroup, index: usize, total: u64, has_focus: bool) -> bool {
     let p = palette(ui);
     let name = group_name(group);
     let faulted = (group.faulted > 0).then(|| format!("{} faulted", thousands(group.faulted)));
@@ -106,7 +107,7 @@ fn group_row(ui: &mut Ui, group: &Gathering, index: usize, total: u64, has_focus
 /// One note for each line, over all kernels.
 pub fn margin_notes(scene: Scene) -> impl Iterator<Item = LineNote> {
     let mut lines = HashMap::new();
-    for group in &scene.survey.whereabouts().groups {
+    for group in &scene.survey.positions().groups {
         if let Some(line) = &group.line {
             lines.entry(line).or_insert((0, group.first)).0 += group.threads;
         }

@@ -21,9 +21,9 @@ use super::command::Command;
 use super::feature::{Cx, Feature, LineNote, Slot, World};
 use super::panel::Panel;
 use super::widgets::Icon;
+use crate::engine::grid::Survey;
+use crate::engine::{Options, Session, SessionAction, SessionId, Sessions};
 use crate::model::{Focus, FocusTarget, GpuThread, Stride, View};
-use crate::session::grid::Survey;
-use crate::session::{Options, Session, SessionAction, SessionId, Sessions};
 
 #[derive(Default)]
 pub struct GridFeature {

@@ -2,8 +2,8 @@
 
 use egui::{Grid, Ui};
 
+use crate::engine::{Session, SessionAction};
 use crate::model::{Dim3, GpuThread, Kernel, Motion, Pin, SourceLine};
-use crate::session::{Session, SessionAction};
 use crate::ui::feature::Cx;
 use crate::ui::theme::{GAP, GAP_LARGE, palette};
 use crate::ui::widgets;

@@ -6,8 +6,9 @@ use egui::{RichText, Ui};
 
 use super::{colors, controls};
 use crate::diagnosis::shorten_name;
-use crate::model::{Dim3, Gathering, GpuState, LaneState, Site, SourceLine, Warp, thousands};
-use crate::session::grid::Survey;
+use crate::engine::grid::Survey;
+use crate::model::{Dim3, GpuState, LaneState, LineGroup, Site, SourceLine, Warp};
+use crate::text::thousands;
 use crate::ui::theme::palette;
 
 /// "faults.cu:27", "tiled.cu:32 in __trap", or an address.
@@ -34,7 +35,7 @@ fn site_name(site: &Site) -> String {
     place(site.line.as_ref(), site.inside.as_deref(), site.pc)
 }
 
-pub fn group_name(group: &Gathering) -> String {
+pub fn group_name(group: &LineGroup) -> String {
     let pc = group.pc.unwrap_or_default();
     place(group.line.as_ref(), group.inside.as_deref(), pc)
 }
@@ -68,19 +69,19 @@ pub fn describe_lane(ui: &mut Ui, state: &GpuState, warp: usize, lane: u32) {
 /// How many of these warps' threads are in each state and on each line, for a tooltip.
 pub fn describe_warps(ui: &mut Ui, survey: &Survey, warps: &[usize]) {
     const MOST_LINES: usize = 5;
-    let (state, whereabouts) = (survey.state(), survey.whereabouts());
+    let (state, positions) = (survey.state(), survey.positions());
     let warps = warps.iter().map(|&index| &state.warps[index]);
     ui.horizontal(|ui| state_keys(ui, count_states(state, warps.clone())));
     let mut groups = BTreeMap::new();
     for (warp, part) in warps.flat_map(|warp| warp.parts.iter().map(move |part| (warp, part))) {
-        if let Some(group) = whereabouts.group_at(warp.id.kernel, part.site) {
+        if let Some(group) = positions.group_at(warp.id.kernel, part.site) {
             *groups.entry(group).or_insert(0) += part.lanes.count_ones();
         }
     }
     for (&group, count) in groups.iter().take(MOST_LINES) {
         ui.monospace(format!(
             "{count:>4} at {}",
-            group_name(&whereabouts.groups[group])
+            group_name(&positions.groups[group])
         ));
     }
     if groups.len() > MOST_LINES {

@@ -4,7 +4,7 @@ use egui::{Button, ComboBox, RichText, Ui};
 
 use super::ProjectFeature;
 use super::editor::Editor;
-use crate::session::project::ProjectAction;
+use crate::engine::project::ProjectAction;
 use crate::ui::action::Action;
 use crate::ui::feature::Cx;
 use crate::ui::widgets::{Icon, Severity, banner_with, icon_button, padded};

@@ -3,7 +3,7 @@
 use egui::{Align, Context, Layout, ScrollArea, Ui, vec2};
 
 use super::form::Form;
-use crate::session::project::{ProjectAction, Workbench};
+use crate::engine::project::{ProjectAction, Workbench};
 use crate::ui::theme::{GAP, palette};
 use crate::ui::widgets::{
     Icon, Row, Severity, banner, dialog, dialog_buttons, primary_button, section_header,

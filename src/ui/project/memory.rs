@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::engine::project::Workbench;
+use crate::engine::{Edit, Session, Sessions};
 use crate::model::Catches;
-use crate::session::project::Workbench;
-use crate::session::{Edit, Session, Sessions};
 use crate::ui::dock::Dock;
 use crate::ui::feature::World;
 

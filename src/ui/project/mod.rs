@@ -21,9 +21,9 @@ use super::feature::{Cx, Feature, LineNote, Slot, World};
 use super::panel::Panel;
 use super::theme::palette;
 use super::widgets::{self, Icon, Severity};
+use crate::engine::project::{ProjectAction, ProjectEvent, Workbench};
+use crate::engine::{Change, Options, Sessions};
 use crate::model::{self, Plan, Problem, Target};
-use crate::session::project::{ProjectAction, ProjectEvent, Workbench};
-use crate::session::{Change, Options, Sessions};
 
 pub struct ProjectFeature {
     workbench: Workbench,

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use egui::{Align, Layout, RichText, Ui};
 
+use crate::engine::project::Workbench;
 use crate::model::{Problem, ProblemFrame, Severity, SourceLine};
-use crate::session::project::Workbench;
 use crate::ui::action::Action;
 use crate::ui::feature::Cx;
 use crate::ui::theme::{self, palette};

@@ -4,8 +4,8 @@ use egui::{Context, Frame, Label, Response, RichText, ScrollArea, TextEdit, Ui};
 
 use super::ProjectFeature;
 use super::editor::Editor;
+use crate::engine::project::{ProjectAction, Prompt, Workbench};
 use crate::model::Severity;
-use crate::session::project::{ProjectAction, Prompt, Workbench};
 use crate::ui::theme::{self, GAP, GAP_SMALL, RADIUS, palette};
 use crate::ui::widgets::{
     self, Icon, Picked, Picker, PickerItem, card, dialog, dialog_buttons, focus, primary_button,

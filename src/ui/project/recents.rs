@@ -2,7 +2,7 @@
 
 use egui::{Align, Layout, Ui};
 
-use crate::session::project::Workbench;
+use crate::engine::project::Workbench;
 use crate::ui::action::Action;
 use crate::ui::feature::Cx;
 use crate::ui::theme::palette;

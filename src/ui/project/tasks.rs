@@ -2,7 +2,7 @@
 
 use egui::{Align, Frame, Label, Layout, Margin, RichText, ScrollArea, Ui};
 
-use crate::session::project::{ProjectAction, Runs, Workbench};
+use crate::engine::project::{ProjectAction, Runs, Workbench};
 use crate::ui::theme::{self, GAP, GAP_SMALL, LINE_HEIGHT, palette};
 use crate::ui::widgets::{Icon, IconButton, empty_state, icon_button, icon_label, toolbar};
 use crate::workspace::{LineKind, Outcome, Output};

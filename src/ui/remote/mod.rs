@@ -5,8 +5,8 @@ use egui::{Context, Label, Margin, RichText, TextEdit, Ui};
 use super::feature::{Cx, Feature, Slot};
 use super::theme::{self, palette};
 use super::widgets::{self, card, dialog, dialog_buttons, primary_button};
+use crate::engine::{Options, Sessions};
 use crate::model::{Machine, SshQuestion, SshQuestionKind, Target};
-use crate::session::{Options, Sessions};
 
 const WIDTH: f32 = 520.0;
 

@@ -4,8 +4,8 @@ use std::io;
 
 use egui::Ui;
 
-use crate::session::demo::{self, Sample};
-use crate::session::{Edit, Job, Sessions};
+use crate::engine::demo::{self, Sample};
+use crate::engine::{Edit, Job, Sessions};
 use crate::ui::action::Action;
 use crate::ui::feature::{Cx, World};
 use crate::ui::widgets::{self, Icon, Severity};

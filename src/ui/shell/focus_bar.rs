@@ -3,8 +3,8 @@
 use egui::{ComboBox, Ui, vec2};
 
 use crate::diagnosis::shorten_name;
+use crate::engine::SessionAction;
 use crate::model::{Dim3, Focus, FocusTarget, GpuThread, Kernel, Slot, View};
-use crate::session::SessionAction;
 use crate::ui::action::Action;
 use crate::ui::feature::Cx;
 use crate::ui::theme::{self, CONTROL_HEIGHT, GAP_LARGE};

@@ -24,8 +24,8 @@ use super::layout::Layout;
 use super::panel::Panel;
 use super::theme::{self, BAR_HEIGHT, GAP};
 use super::widgets::{self, Severity};
+use crate::engine::{Change, Options, SessionAction};
 use crate::model::Motion;
-use crate::session::{Change, Options, SessionAction};
 
 const TOOLBAR_HEIGHT: f32 = 40.0;
 const ZOOM_STEP: f32 = 0.1;

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use egui::{Align2, Area, Frame, Id, Order, Ui, vec2};
 
+use crate::engine::Phase;
 use crate::model::Ending;
-use crate::session::Phase;
 use crate::ui::action::Action;
 use crate::ui::command::Command;
 use crate::ui::feature::Cx;

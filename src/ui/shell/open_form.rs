@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use egui::Ui;
 
 use super::starter::folder_for;
+use crate::engine::expand_home;
 use crate::model::{Arguments, Machine, Plan};
-use crate::session::expand_home;
 use crate::ui::action::Action;
 use crate::ui::feature::Cx;
 use crate::ui::theme::{self, GAP};

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::engine::{Change, Edit, Opening, Options, SessionAction, SessionId};
 use crate::model::{Breakpoint, Machine, Motion, Plan, Target};
-use crate::session::{Change, Edit, Opening, Options, SessionAction, SessionId};
 use crate::ui::action::Action;
 use crate::ui::command::Command;
 use crate::ui::feature::World;

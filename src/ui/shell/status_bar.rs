@@ -2,8 +2,8 @@
 
 use egui::{Align, Label, Layout, RichText, Ui};
 
+use crate::engine::{Kind, Phase, Session, Sessions};
 use crate::model::Ending;
-use crate::session::{Kind, Phase, Session, Sessions};
 use crate::ui::feature::{Cx, Slot};
 use crate::ui::theme;
 use crate::ui::widgets::{self, Icon};

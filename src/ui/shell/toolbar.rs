@@ -4,7 +4,7 @@ use egui::containers::menu::{self, MenuButton};
 use egui::{Button, ComboBox, Ui};
 
 use super::status_bar::phase_text;
-use crate::session::Kind;
+use crate::engine::Kind;
 use crate::ui::action::Action;
 use crate::ui::command::{Command, MENUS};
 use crate::ui::feature::{Cx, Slot};

@@ -2,8 +2,8 @@
 
 use egui::Ui;
 
+use crate::engine::Edit;
 use crate::model::{Breakpoint, Trigger};
-use crate::session::Edit;
 use crate::ui::feature::Cx;
 use crate::ui::theme::{self, GAP_SMALL};
 use crate::ui::widgets;

@@ -2,8 +2,8 @@
 
 use egui::{Align, Layout, RichText, Sense, Ui, vec2};
 
+use crate::engine::{Edit, Kind};
 use crate::model::{Binding, Breakpoint, BreakpointId, BreakpointStatus, Trigger};
-use crate::session::{Edit, Kind};
 use crate::ui::action::Action;
 use crate::ui::command::Command;
 use crate::ui::feature::Cx;

@@ -3,7 +3,7 @@
 use egui::text::{CCursor, CCursorRange};
 use egui::{Key, Label, Margin, Modifiers, RichText, ScrollArea, TextEdit, Ui};
 
-use crate::session::{ConsoleLine, Session, SessionAction, Voice};
+use crate::engine::{ConsoleKind, ConsoleLine, Session, SessionAction};
 use crate::ui::feature::Cx;
 use crate::ui::theme::{self, GAP, LINE_HEIGHT};
 use crate::ui::widgets::{self, Icon};
@@ -147,15 +147,15 @@ fn common_start<'a>(first: &'a str, second: &'a str) -> &'a str {
     &first[..pairs.map(|(character, _)| character.len_utf8()).sum()]
 }
 
-fn show_line(ui: &mut Ui, ConsoleLine { voice, text }: &ConsoleLine) {
+fn show_line(ui: &mut Ui, ConsoleLine { kind, text }: &ConsoleLine) {
     let palette = theme::palette(ui);
-    let (prefix, color) = match voice {
-        Voice::User => ("> ", palette.accent),
-        Voice::Debugger => ("", palette.text),
-        Voice::Warning => ("", palette.warning),
-        Voice::Error => ("", palette.error),
-        Voice::Log => ("", palette.success),
-        Voice::Protocol => ("", palette.faint),
+    let (prefix, color) = match kind {
+        ConsoleKind::User => ("> ", palette.accent),
+        ConsoleKind::Debugger => ("", palette.text),
+        ConsoleKind::Warning => ("", palette.warning),
+        ConsoleKind::Error => ("", palette.error),
+        ConsoleKind::Log => ("", palette.success),
+        ConsoleKind::Protocol => ("", palette.faint),
     };
     ui.horizontal(|ui| {
         ui.add_space(GAP);

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use egui::text::LayoutJob;
 use egui::{Align2, Color32, Rect, ScrollArea, Sense, TextFormat, Ui, vec2};
 
+use crate::engine::Session;
 use crate::model::{Instruction, SourceLine};
-use crate::session::Session;
 use crate::ui::action::Action;
 use crate::ui::feature::Cx;
 use crate::ui::theme::{self, GAP, ICON_SIZE, LINE_HEIGHT, Palette};

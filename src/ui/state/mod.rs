@@ -23,8 +23,8 @@ use super::command::Command;
 use super::feature::{Cx, Feature, World};
 use super::panel::Panel;
 use super::widgets::{self, Icon};
+use crate::engine::{Edit, Phase, Session};
 use crate::model::{Breakpoint, Trigger, View};
-use crate::session::{Edit, Phase, Session};
 
 #[derive(Default)]
 pub struct StateFeature {

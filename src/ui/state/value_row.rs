@@ -3,8 +3,8 @@
 use egui::{RichText, Ui};
 
 use crate::diagnosis::{Doubt, name_bases, shorten_name};
+use crate::engine::{Edit, Session, SessionAction};
 use crate::model::{Children, Reading, Trigger, ValuePath, Variable};
-use crate::session::{Edit, Session, SessionAction};
 use crate::ui::action::Action;
 use crate::ui::command::Command;
 use crate::ui::feature::{Cx, Slot};

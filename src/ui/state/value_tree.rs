@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use egui::Ui;
 
 use super::value_row::{Editing, ValueRow};
+use crate::engine::{Fetched, Session};
 use crate::model::{Children, Page, Reading, ValuePath, Variable};
-use crate::session::{Fetched, Session};
 use crate::ui::feature::Cx;
 use crate::ui::theme;
 use crate::ui::widgets::{self, Row};

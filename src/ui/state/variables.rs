@@ -4,8 +4,8 @@ use egui::Ui;
 
 use super::value_row::ValueRow;
 use super::value_tree::{Line, ValueTree, placeholder};
-use crate::session::Edit;
-use crate::session::triage::Declarations;
+use crate::engine::Edit;
+use crate::engine::triage::Declarations;
 use crate::ui::feature::Cx;
 use crate::ui::widgets::{self, Icon};
 

@@ -4,9 +4,9 @@ use egui::{Label, Ui};
 
 use super::{dismissed, inset};
 use crate::diagnosis::{Explanation, Shortcut, failed_launch};
+use crate::engine::triage::{Advice, Inquiry};
+use crate::engine::{Edit, Job, SessionId, Sessions};
 use crate::model::{Breakpoint, Catches, Trigger};
-use crate::session::triage::{Advice, Inquiry};
-use crate::session::{Edit, Job, SessionId, Sessions};
 use crate::ui::command::Command;
 use crate::ui::feature::{Cx, LineNote};
 use crate::ui::widgets::{self, Severity};

@@ -7,9 +7,9 @@ use egui::{Label, RichText, Ui};
 
 use super::trials::dump_plan;
 use crate::diagnosis::{Activity, Report, counted, file_name};
+use crate::engine::triage::{Batch, Cancel, Examiner, Outcome, RECIPE, background, dumps_in};
+use crate::engine::{Job, Kind, Opening, Options, SessionAction, Sessions};
 use crate::model::Target;
-use crate::session::triage::{Batch, Cancel, Examiner, Outcome, RECIPE, background, dumps_in};
-use crate::session::{Job, Kind, Opening, Options, SessionAction, Sessions};
 use crate::ui::action::Action;
 use crate::ui::feature::{Cx, World};
 use crate::ui::panel::Panel;

@@ -3,8 +3,8 @@
 use egui::Ui;
 
 use super::{dismissed, inset};
+use crate::engine::{Change, Session, SessionAction, SessionId};
 use crate::model::{Motion, Pin, Plan, Problem, SourceLine, StopReason};
-use crate::session::{Change, Session, SessionAction, SessionId};
 use crate::ui::action::Action;
 use crate::ui::feature::{Cx, World};
 use crate::ui::panel::Panel;

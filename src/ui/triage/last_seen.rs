@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use egui::Ui;
 
+use crate::engine::triage::Declarations;
+use crate::engine::{SessionId, Sessions};
 use crate::model::{Focus, SourceLine, Variable, View};
-use crate::session::triage::Declarations;
-use crate::session::{SessionId, Sessions};
 use crate::ui::feature::Cx;
 use crate::ui::theme::palette;
 

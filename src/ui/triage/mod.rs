@@ -17,7 +17,7 @@ use super::feature::{Cx, Feature, LineNote, Slot, World};
 use super::panel::Panel;
 use super::theme::GAP_SMALL;
 use super::widgets::{Icon, icon_button};
-use crate::session::{Options, Sessions};
+use crate::engine::{Options, Sessions};
 
 pub struct TriageFeature {
     stops: stops::Stops,

@@ -4,8 +4,8 @@ use egui::{Label, RichText, Ui};
 
 use super::dismissed;
 use crate::diagnosis::{Activity, Culprit, Finding, Report, shorten_name};
+use crate::engine::{Kind, Session, SessionAction};
 use crate::model::{Focus, FocusTarget, GpuThread};
-use crate::session::{Kind, Session, SessionAction};
 use crate::ui::action::Action;
 use crate::ui::feature::Cx;
 use crate::ui::theme::{self, GAP, GAP_SMALL, palette};

@@ -7,9 +7,9 @@ use egui::Ui;
 use super::stop_banner::{self, Click};
 use super::trials::Trials;
 use crate::diagnosis::{Report, Sanitizer, drivers_reason};
+use crate::engine::triage::whole_text;
+use crate::engine::{Change, Session, SessionAction, SessionId, Sessions};
 use crate::model::{Focus, FocusTarget, StopReason};
-use crate::session::triage::whole_text;
-use crate::session::{Change, Session, SessionAction, SessionId, Sessions};
 use crate::ui::action::Action;
 use crate::ui::feature::{Cx, World};
 

@@ -6,9 +6,9 @@ use egui::{Label, RichText, Ui};
 
 use super::{dismissed, inset};
 use crate::diagnosis::{Sanitizer, counted};
+use crate::engine::triage::{Purpose, Trial, TrialEnd, Yield};
+use crate::engine::{Session, SessionAction};
 use crate::model::{Plan, Target};
-use crate::session::triage::{Purpose, Trial, TrialEnd, Yield};
-use crate::session::{Session, SessionAction};
 use crate::ui::action::Action;
 use crate::ui::command::Command;
 use crate::ui::feature::{Cx, World};

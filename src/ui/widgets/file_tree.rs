@@ -7,7 +7,7 @@ use std::sync::{Arc, Weak};
 use egui::{Color32, Ui};
 
 use super::{Icon, Row, rows};
-use crate::session::sources::{FileIndex, IndexEntry};
+use crate::engine::sources::{FileIndex, IndexEntry};
 use crate::ui::theme::{Palette, palette};
 
 #[derive(Default)]

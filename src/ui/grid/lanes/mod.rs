@@ -9,8 +9,8 @@ use egui::{Align, Frame, Layout, Ui, vec2};
 
 use self::rows::{Order, Rows, SortKey};
 use super::{Scene, controls};
+use crate::engine::grid::Sweep;
 use crate::model::{LaneFilter, has_effects};
-use crate::session::grid::Sweep;
 use crate::ui::feature::Cx;
 use crate::ui::theme::{CONTROL_HEIGHT, GAP, palette};
 use crate::ui::widgets::{self, Icon};

@@ -2,11 +2,11 @@
 
 use std::cmp::Ordering;
 
+use crate::engine::grid::Sweep;
 use crate::model::{
     ColumnSummary, Dim3, GpuThread, LaneFilter, LaneState, LaneValue, SourceLine, WarpId, lanes_of,
     launched_lanes, thread_at, warps_in,
 };
-use crate::session::grid::Sweep;
 use crate::ui::grid::Scene;
 
 #[derive(Clone, Default, PartialEq)]

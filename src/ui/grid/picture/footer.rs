@@ -108,10 +108,9 @@ pub fn legend(ui: &mut Ui, colors: &Colors, sheets: &[Sheet], expression: Option
         ui.spacing_mut().item_spacing = vec2(GAP + 2.0, 0.0);
         match colors.by {
             ColorBy::State => {}
-            ColorBy::Line => categories(
-                ui,
-                colors.survey.whereabouts().groups.iter().map(group_name),
-            ),
+            ColorBy::Line => {
+                categories(ui, colors.survey.positions().groups.iter().map(group_name))
+            }
             ColorBy::Kernel => categories(
                 ui,
                 state

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::diagnosis::{counted, shorten_name};
-use crate::model::{Dim3, Gpu, GpuState, Kernel, Launch, thousands, warps_in};
-use crate::session::grid::Survey;
+use crate::engine::grid::Survey;
+use crate::model::{Dim3, Gpu, GpuState, Kernel, Launch, warps_in};
+use crate::text::thousands;
 use crate::ui::grid::words::short_position;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

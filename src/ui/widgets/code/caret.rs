@@ -5,8 +5,8 @@ use std::ops::Range;
 use egui::{Event, EventFilter, Id, Key, Modifiers, Response, Ui};
 
 use super::line::{column_of, columns};
-use crate::model::is_word;
-use crate::session::sources::{Document, Position};
+use crate::engine::sources::{Document, Position};
+use crate::text::is_word;
 
 #[derive(Default)]
 pub(super) struct Caret {

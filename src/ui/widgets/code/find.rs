@@ -7,7 +7,7 @@ use egui::text::{CCursor, CCursorRange};
 use egui::{Key, Modifiers, RichText, TextEdit, Ui, vec2};
 
 use super::CodeView;
-use crate::session::sources::{Document, Position};
+use crate::engine::sources::{Document, Position};
 use crate::ui::theme::{CONTROL_HEIGHT, palette};
 use crate::ui::widgets::{
     Icon, IconButton, icon_button, icon_toggle, search_field, submitted, toolbar,

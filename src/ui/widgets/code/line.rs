@@ -10,7 +10,7 @@ use egui::{
 };
 
 use super::{InlineValue, LineMarks};
-use crate::session::sources::{Document, Position, TokenKind};
+use crate::engine::sources::{Document, Position, TokenKind};
 use crate::ui::theme::{self, GAP, GAP_LARGE, GAP_SMALL, LINE_HEIGHT, Palette, RADIUS, palette};
 use crate::ui::widgets::shorten;
 

@@ -15,7 +15,7 @@ pub use find::Find;
 pub use gutter::{Arrow, Marker, paint_marker};
 
 use super::Severity;
-use crate::session::sources::{Document, Position};
+use crate::engine::sources::{Document, Position};
 use crate::ui::theme::{self, GAP, LINE_HEIGHT, palette};
 use caret::Caret;
 use line::Line;

@@ -1,0 +1,138 @@
+//! An array of a session, and what is computed from it away from the window's thread.
+
+mod derived;
+mod export;
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub use export::{ExportError, export};
+
+use self::derived::{Derived, Same};
+use super::{Session, Wake};
+use crate::model::{
+    ArrayChanges, ArrayData, ArrayHistogram, ArrayPicture, ArrayRequest, ArraySpan, ArrayWindow,
+    LocatedArray,
+};
+use crate::source::gdb::arrays::{LocateArray, ReadArray, ReadProgress};
+
+/// Each can be hundreds of megabytes, so a session keeps only the last few.
+const ARRAYS_KEPT: usize = 3;
+
+/// What there is to show for a request, now.
+#[derive(Default)]
+pub struct ArrayState {
+    pub located: Option<Rc<LocatedArray>>,
+    pub data: Option<Arc<ArrayData>>,
+    /// The data is of an earlier stop or another thread: show it dimmed.
+    pub is_stale: bool,
+    pub changes: Option<Arc<ArrayChanges>>,
+    pub error: Option<String>,
+    /// From 0 to 1, while memory is being read.
+    pub progress: Option<f32>,
+}
+
+type PictureKey = (Same<ArrayData>, Option<Same<ArrayChanges>>, ArrayWindow);
+
+pub struct ArrayReader {
+    progress: ReadProgress,
+    /// The newest first.
+    spans: VecDeque<ArraySpan>,
+    /// It stands in, dimmed, while the same request is read for another thread.
+    last: Option<(ArrayRequest, Arc<ArrayData>)>,
+    changes: Derived<[Same<ArrayData>; 2], Option<Arc<ArrayChanges>>>,
+    histogram: Derived<Same<ArrayData>, Option<Arc<ArrayHistogram>>>,
+    picture: Derived<PictureKey, Arc<ArrayPicture>>,
+}
+
+impl ArrayReader {
+    pub fn new(wake: &Wake) -> Self {
+        Self {
+            progress: ReadProgress::default(),
+            spans: VecDeque::new(),
+            last: None,
+            changes: Derived::new(wake),
+            histogram: Derived::new(wake),
+            picture: Derived::new(wake),
+        }
+    }
+
+    /// Call it every frame: a read that is no longer asked for is cancelled.
+    pub fn read(&mut self, session: &Session, request: &ArrayRequest) -> ArrayState {
+        let located = session.fetch(LocateArray(request.clone()));
+        let Some(span) = located.value.as_ref().map(|it| it.span.clone()) else {
+            return ArrayState {
+                error: located.error,
+                ..ArrayState::default()
+            };
+        };
+        self.keep(session, &span);
+        let length = span.layout.byte_length();
+        let query = ReadArray(span, self.progress.clone());
+        let read = session.fetch_if(!located.is_stale, query);
+        let is_reading = read.is_stale && !located.is_stale;
+        let mut state = ArrayState {
+            located: located.value,
+            data: read.value.as_deref().cloned(),
+            is_stale: located.is_stale || read.is_stale,
+            changes: None,
+            error: read.fresh_error().map(str::to_owned),
+            progress: is_reading.then(|| self.progress.bytes() as f32 / length.max(1) as f32),
+        };
+        if !is_reading {
+            self.progress = ReadProgress::default();
+        }
+        match (&state.data, &self.last) {
+            (Some(data), _) => self.last = Some((request.clone(), data.clone())),
+            (None, Some((of, data))) if of == request && state.is_stale => {
+                state.data = Some(data.clone());
+            }
+            _ => self.last = None,
+        }
+        if let Some((before, now)) = read.previous.zip(read.value) {
+            let key = [Same((*before).clone()), Same((*now).clone())];
+            let found = self
+                .changes
+                .get(key, now.layout().count(), |[before, now]| {
+                    ArrayChanges::between(before.0, now.0).map(Arc::new)
+                });
+            state.changes = found.filter(|it| it.is_current).and_then(|it| it.value);
+        }
+        state
+    }
+
+    fn keep(&mut self, session: &Session, span: &ArraySpan) {
+        if self.spans.front() != Some(span) {
+            self.spans.retain(|it| it != span);
+            self.spans.push_front(span.clone());
+            self.spans.truncate(ARRAYS_KEPT);
+            (session.cache).retain(|query: &ReadArray| self.spans.contains(&query.0));
+        }
+    }
+
+    /// `None` until it is ready, and if no element is finite.
+    pub fn histogram(&mut self, data: &Arc<ArrayData>) -> Option<Arc<ArrayHistogram>> {
+        let (key, count) = (Same(data.clone()), data.layout().count());
+        let found =
+            (self.histogram).get(key, count, |it| ArrayHistogram::of(&it.0).map(Arc::new))?;
+        found.value.filter(|_| found.is_current)
+    }
+
+    /// Until the picture of `window` is ready, this gives the last one of the same data.
+    pub fn picture(
+        &mut self,
+        data: &Arc<ArrayData>,
+        changes: Option<&Arc<ArrayChanges>>,
+        window: ArrayWindow,
+    ) -> Option<Arc<ArrayPicture>> {
+        let (width, count) = (window.width, window.rows.len() * window.columns.len());
+        let key = (Same(data.clone()), changes.cloned().map(Same), window);
+        let found = self.picture.get(key, count, |(data, changes, window)| {
+            let changes = changes.as_ref().map(|it| &*it.0);
+            Arc::new(ArrayPicture::of(&data.0, changes, window))
+        })?;
+        let (of, _, window) = found.key;
+        (Arc::ptr_eq(&of.0, data) && window.width == width).then_some(found.value)
+    }
+}

@@ -1,0 +1,53 @@
+//! The doctor's page: one examination, done again when its machine or its debugger changes.
+
+use std::path::PathBuf;
+
+use super::Reach;
+use crate::engine::Sessions;
+use crate::host::{Cancel, Job, background};
+use crate::model::{Checkup, Machine};
+use crate::toolkit;
+
+#[derive(Default)]
+pub struct Doctor {
+    /// The last result stays while the next is on its way.
+    pub checkup: Option<Result<Checkup, String>>,
+    subject: Option<(Machine, Option<PathBuf>)>,
+    job: Option<Job<Result<Checkup, String>>>,
+}
+
+impl Doctor {
+    pub fn is_examining(&self) -> bool {
+        self.job.is_some()
+    }
+
+    pub fn examine_again(&mut self) {
+        self.subject = None;
+    }
+
+    /// Call while the page is visible.
+    pub fn poll(&mut self, sessions: &Sessions) {
+        let reach = Reach::current(sessions);
+        let preferred = sessions.preferred_debugger.as_ref();
+        let preferred = preferred.filter(|_| reach.machine == Machine::Local);
+        let chosen = sessions.forced_debugger.as_ref().or(preferred).cloned();
+        let subject = Some((reach.machine.clone(), chosen.clone()));
+        if self.subject != subject {
+            if self
+                .subject
+                .as_ref()
+                .is_some_and(|(machine, _)| *machine != reach.machine)
+            {
+                self.checkup = None;
+            }
+            self.subject = subject;
+            self.job = Some(background(sessions.wake.clone(), move || {
+                let host = reach.connect(&Cancel::default())?;
+                Ok(toolkit::examine(&host, chosen.as_deref()))
+            }));
+        }
+        if let Some(checkup) = self.job.as_ref().and_then(Job::take) {
+            (self.checkup, self.job) = (Some(checkup), None);
+        }
+    }
+}

@@ -1,0 +1,368 @@
+//! One debugging session: its phase, its stop, and what it has been told.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::num::NonZeroU16;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::cache::{Cache, Fetched, Moment};
+use super::console::Console;
+use super::machine;
+use super::state::Listing;
+use crate::host::{Prompts, Wake};
+use crate::model::{
+    Binding, BreakpointId, BreakpointStatus, Catches, Ending, FocusTarget, Motion, OnApiError,
+    Plan, StopReason, ValuePath, View,
+};
+use crate::source::gdb::{
+    Backend, BreakpointSet, ConsoleKind, ConsoleLine, Event, FIRST_FRAMES, Info, Kind, Query,
+    Request, Setup,
+};
+
+/// Until the terminal panel is first drawn.
+const ROWS: NonZeroU16 = NonZeroU16::new(24).unwrap();
+const COLUMNS: NonZeroU16 = NonZeroU16::new(100).unwrap();
+const SCROLLBACK_LINES: usize = 10_000;
+/// What "Show all frames" lists at most.
+const ALL_FRAMES: u32 = 20_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SessionId(pub(super) u64);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// With what is going on.
+    Starting(String),
+    Running,
+    Stopped,
+    Ending,
+    Ended(Ending),
+}
+
+#[derive(Clone, Debug)]
+pub enum SessionAction {
+    Resume(Motion),
+    Pause,
+    /// Ends a launched program, and detaches from an attached one.
+    End,
+    Focus(FocusTarget),
+    SelectFrame(u32),
+    ListAllFrames,
+    Assign(ValuePath, String),
+    Console(String),
+}
+
+struct Stop {
+    epoch: u64,
+    reason: StopReason,
+    view: View,
+}
+
+pub struct Session {
+    pub id: SessionId,
+    pub plan: Plan,
+    backend: Backend,
+    phase: Phase,
+    info: Option<Info>,
+    pid: Option<u32>,
+    /// The last one, also while the program runs on.
+    stop: Option<Stop>,
+    is_stepping: bool,
+    runs: u64,
+    revision: u64,
+    pub(super) catches: Catches,
+    statuses: HashMap<BreakpointId, BreakpointStatus>,
+    /// A kernel's breakpoint turns pending again when its module unloads.
+    pub(super) ever_bound: HashSet<BreakpointId>,
+    /// How many the program has loaded, and the latest.
+    pub(super) libraries: (u32, String),
+    unanswered: Option<String>,
+    console: Console,
+    screen: Arc<Mutex<vt100::Parser>>,
+    pub(super) cache: Cache,
+    pub(super) listing: Listing,
+}
+
+/// What happened in a session, for whoever must act on it.
+pub enum News {
+    Ready,
+    Stopped,
+    Note(String),
+    Ended,
+}
+
+impl Session {
+    pub(super) fn start(
+        id: SessionId,
+        plan: Plan,
+        mut stops: BreakpointSet,
+        prompts: Prompts,
+        wake: Wake,
+    ) -> Self {
+        stops.catches.kernel_launches |= plan.break_on_launch;
+        stops.catches.api_errors |= plan.on_api_error == Some(OnApiError::Stop);
+        let screen = Arc::new(Mutex::new(vt100::Parser::new(
+            ROWS,
+            COLUMNS,
+            SCROLLBACK_LINES,
+        )));
+        let on_output = Arc::new({
+            let (screen, wake) = (screen.clone(), wake.clone());
+            move |bytes: &[u8]| {
+                lock(&screen).process(bytes);
+                wake();
+            }
+        });
+        Self {
+            id,
+            catches: stops.catches,
+            backend: Backend::start(Setup {
+                plan: plan.clone(),
+                stops,
+                prompts,
+                find_debugger: machine::find_debugger,
+                explain_refusal: machine::explain_refusal,
+                on_output,
+                wake,
+            }),
+            plan,
+            phase: Phase::Starting("Starting".into()),
+            info: None,
+            pid: None,
+            stop: None,
+            is_stepping: false,
+            runs: 0,
+            revision: 0,
+            statuses: HashMap::new(),
+            ever_bound: HashSet::new(),
+            libraries: (0, String::new()),
+            unanswered: None,
+            console: Console::default(),
+            screen,
+            cache: Cache::default(),
+            listing: Listing::default(),
+        }
+    }
+
+    pub fn phase(&self) -> &Phase {
+        &self.phase
+    }
+
+    pub fn is_live(&self) -> bool {
+        !matches!(self.phase, Phase::Ended(_))
+    }
+
+    /// Known once the debugger has started.
+    pub fn info(&self) -> Option<&Info> {
+        self.info.as_ref()
+    }
+
+    pub fn kind(&self) -> Option<Kind> {
+        self.info.as_ref().map(|info| info.kind)
+    }
+
+    /// On the debugger's or the server's machine. A dump has none.
+    pub fn pid(&self) -> Option<u32> {
+        self.pid
+    }
+
+    fn current_stop(&self) -> Option<&Stop> {
+        self.stop.as_ref().filter(|_| self.phase == Phase::Stopped)
+    }
+
+    /// Differs for every stop. `None` unless the program is stopped.
+    pub fn epoch(&self) -> Option<u64> {
+        self.current_stop().map(|stop| stop.epoch)
+    }
+
+    /// Counts the resumes that can load other code.
+    pub(super) fn run(&self) -> u64 {
+        self.runs
+    }
+
+    pub fn reason(&self) -> Option<&StopReason> {
+        self.current_stop().map(|stop| &stop.reason)
+    }
+
+    /// `None` unless the program is stopped.
+    pub fn view(&self) -> Option<&View> {
+        self.current_stop().map(|stop| &stop.view)
+    }
+
+    /// Also during a step, so that panels can stay as they are, dimmed, and not flicker.
+    pub fn last_view(&self) -> Option<&View> {
+        let is_kept =
+            self.phase == Phase::Stopped || (self.phase == Phase::Running && self.is_stepping);
+        self.stop
+            .as_ref()
+            .filter(|_| is_kept)
+            .map(|stop| &stop.view)
+    }
+
+    /// Whether some panel waits for the debugger.
+    pub fn is_reading(&self) -> bool {
+        self.cache.is_waiting()
+    }
+
+    pub fn can_resume(&self) -> bool {
+        self.phase == Phase::Stopped && self.kind() != Some(Kind::Dump)
+    }
+
+    /// It stays after the session has ended.
+    pub fn breakpoint_status(&self, id: BreakpointId) -> Option<&BreakpointStatus> {
+        self.statuses.get(&id)
+    }
+
+    /// The command that the debugger has long left unanswered.
+    pub fn unanswered(&self) -> Option<&str> {
+        self.unanswered.as_deref().filter(|_| self.is_live())
+    }
+
+    pub fn console(&self) -> &Console {
+        &self.console
+    }
+
+    /// The program's terminal. Its output waits while this is held.
+    pub fn screen(&self) -> MutexGuard<'_, vt100::Parser> {
+        lock(&self.screen)
+    }
+
+    /// The answer so far. Call it every frame: a query that is no longer asked for is cancelled.
+    pub(super) fn fetch<Q: Query>(&self, query: Q) -> Fetched<Q::Output> {
+        self.fetch_if(true, query)
+    }
+
+    /// Like [`Self::fetch`], but starts nothing new unless `may_ask`.
+    pub(super) fn fetch_if<Q: Query>(&self, may_ask: bool, query: Q) -> Fetched<Q::Output> {
+        self.cache.fetch(query, self.moment(), |query, now| {
+            may_ask.then(|| self.backend.ask(query, now.epoch, now.place))
+        })
+    }
+
+    fn moment(&self) -> Option<Moment> {
+        let Stop { epoch, view, .. } = self.current_stop()?;
+        let depth = view.frames.len().saturating_sub(view.selected as usize);
+        let call = (view.frame().map(|frame| &frame.function), depth);
+        Some(Moment {
+            run: self.runs,
+            epoch: *epoch,
+            revision: self.revision,
+            place: view.place(),
+            call: BuildHasherDefault::<DefaultHasher>::default().hash_one(call),
+        })
+    }
+
+    pub(super) fn request(&self, request: Request) {
+        self.backend
+            .request(self.stop.as_ref().map_or(0, |stop| stop.epoch), request);
+    }
+
+    /// An action that does not fit the phase is ignored.
+    pub(super) fn act(&mut self, action: SessionAction) {
+        let place = self.view().map(View::place);
+        match (action, place) {
+            (SessionAction::End, _) if self.is_live() => {
+                self.backend.end();
+                self.phase = Phase::Ending;
+            }
+            (SessionAction::Pause, _) => self.request(Request::Pause),
+            (SessionAction::Console(line), _) => {
+                let (kind, text) = (ConsoleKind::User, format!("{line}\n"));
+                self.console.append(ConsoleLine { kind, text });
+                self.request(Request::Console(place, line));
+            }
+            (SessionAction::Resume(motion), Some(place)) if self.can_resume() => {
+                self.is_stepping = !matches!(motion, Motion::Continue | Motion::RunTo(..));
+                self.phase = Phase::Running;
+                self.request(Request::Resume(place, motion));
+            }
+            (SessionAction::Focus(target), Some(_)) => {
+                self.request(Request::Focus(target, FIRST_FRAMES));
+            }
+            (SessionAction::ListAllFrames, Some(place)) => {
+                self.request(Request::Focus(FocusTarget::Thread(place.focus), ALL_FRAMES));
+            }
+            (SessionAction::SelectFrame(level), Some(_)) => {
+                if let Some(stop) = &mut self.stop
+                    && (level as usize) < stop.view.frames.len()
+                {
+                    stop.view.selected = level;
+                    self.request(Request::SelectFrame(level));
+                }
+            }
+            (SessionAction::Assign(path, value), Some(place)) => {
+                self.request(Request::Assign(place, path, value));
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn poll(&mut self) -> Vec<News> {
+        let mut news = Vec::new();
+        while let Some(event) = self.backend.next_event() {
+            news.extend(self.apply(event));
+        }
+        self.cache.sweep();
+        news
+    }
+
+    fn apply(&mut self, event: Event) -> Option<News> {
+        let is_ending = self.phase == Phase::Ending;
+        match event {
+            Event::Progress(_) | Event::Running | Event::Stopped { .. } if is_ending => {}
+            Event::Progress(text) => self.phase = Phase::Starting(text),
+            Event::Ready(info) => {
+                self.info = Some(*info);
+                return Some(News::Ready);
+            }
+            Event::Process(pid) => self.pid = Some(pid),
+            Event::Running => self.phase = Phase::Running,
+            Event::Stopped {
+                epoch,
+                reason,
+                view,
+            } => {
+                let line = view.line().map(ToString::to_string).unwrap_or_default();
+                tracing::info!("stopped at {line}, {}: {reason}", view.focus);
+                self.runs += u64::from(!std::mem::take(&mut self.is_stepping));
+                self.phase = Phase::Stopped;
+                self.stop = Some(Stop {
+                    epoch,
+                    reason,
+                    view,
+                });
+                self.cache.on_stop();
+                return Some(News::Stopped);
+            }
+            Event::Viewed(view) => self.stop.as_mut()?.view = view,
+            Event::Changed => self.revision += 1,
+            Event::Library(name) => self.libraries = (self.libraries.0 + 1, name),
+            Event::Breakpoint(id, status) => {
+                if matches!(status.binding, Binding::Bound { .. }) {
+                    self.ever_bound.insert(id);
+                }
+                self.statuses.insert(id, status);
+            }
+            Event::Console(line) => self.console.append(line),
+            Event::Note(note) => {
+                let (kind, text) = (ConsoleKind::Warning, format!("{note}\n"));
+                self.console.append(ConsoleLine { kind, text });
+                return Some(News::Note(note));
+            }
+            Event::Silent(command) => self.unanswered = command,
+            Event::Ended(ending) => {
+                self.phase = Phase::Ended(ending);
+                // Closing the terminal hangs up on children that the program left behind.
+                if let Some(info) = &mut self.info {
+                    info.terminal = None;
+                }
+                return Some(News::Ended);
+            }
+        }
+        None
+    }
+}
+
+fn lock(screen: &Mutex<vt100::Parser>) -> MutexGuard<'_, vt100::Parser> {
+    screen.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,139 @@
+//! Expressions over many warps, a few warps at a time. It holds nothing of an earlier stop.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::{QUERIES_IN_FLIGHT, Survey};
+use crate::engine::{Session, SessionId};
+use crate::model::{ColumnSummary, LaneRow};
+use crate::source::gdb::grid::{FrameChoice, StaleNames, WarpValues};
+
+/// All that the values depend on.
+#[derive(PartialEq)]
+struct Question {
+    session: SessionId,
+    edition: u64,
+    frame: FrameChoice,
+    expressions: Arc<[String]>,
+}
+
+/// Warps are named by their index in the survey's state.
+#[derive(Default)]
+pub struct Sweep {
+    question: Option<Question>,
+    rows: HashMap<usize, Rc<Vec<LaneRow>>>,
+    summaries: Vec<ColumnSummary>,
+    /// The warps that `summaries` are of.
+    summed: Vec<usize>,
+    progress: (usize, usize),
+    is_cancelled: bool,
+    stale: StaleNames,
+}
+
+impl Sweep {
+    /// Call it in every frame that shows the values. `warps` are read in their order.
+    pub fn advance(
+        &mut self,
+        session: &Session,
+        survey: &Survey,
+        warps: &[usize],
+        expressions: &[String],
+    ) {
+        let view = session.view().filter(|view| view.focus.gpu().is_some());
+        let question = view.filter(|_| survey.is_fresh() && !expressions.is_empty());
+        let question = question.map(|view| Question {
+            session: session.id,
+            edition: survey.edition(),
+            frame: FrameChoice {
+                level: view.selected,
+                function: view.frame().and_then(|frame| frame.function.clone()),
+            },
+            expressions: expressions.into(),
+        });
+        if self.question != question {
+            *self = Self {
+                question,
+                ..Self::default()
+            };
+        }
+        let Some(question) = &self.question else {
+            return;
+        };
+        let mut asked = 0;
+        for &index in warps {
+            // The first warp goes alone, so that its rows wait for no other.
+            let most = if self.rows.is_empty() {
+                1
+            } else {
+                QUERIES_IN_FLIGHT
+            };
+            if self.is_cancelled || asked == most {
+                break;
+            } else if self.rows.contains_key(&index) {
+                continue;
+            }
+            let warp = &survey.state().warps[index];
+            let fetched = session.fetch(WarpValues {
+                warp: warp.id,
+                lanes: warp.live(),
+                frame: question.frame.clone(),
+                expressions: question.expressions.clone(),
+                stale: self.stale.clone(),
+            });
+            match fetched.is_stale {
+                true => asked += 1,
+                false => drop(self.rows.insert(index, fetched.value.unwrap_or_default())),
+            }
+        }
+        self.sum_up(warps, expressions.len());
+    }
+
+    fn sum_up(&mut self, warps: &[usize], columns: usize) {
+        let read = warps.iter().filter(|index| self.rows.contains_key(index));
+        let mut read: Vec<_> = read.copied().collect();
+        read.sort_unstable();
+        self.progress = (read.len(), warps.len());
+        // Sorting a whole GPU's values in every frame would be too slow.
+        let can_wait =
+            self.is_running() && read.len().abs_diff(self.summed.len()) < read.len() / 32;
+        if (read == self.summed || can_wait) && self.summaries.len() == columns {
+            return;
+        }
+        let summary = |column: usize| {
+            let rows = read.iter().flat_map(|index| self.rows[index].iter());
+            ColumnSummary::of(rows.filter_map(|row| row.values.get(column)))
+        };
+        self.summaries = (0..columns).map(summary).collect();
+        self.summed = read;
+    }
+
+    /// A warp's live lanes, in order. Empty until they are read.
+    pub fn rows(&self, warp: usize) -> &[LaneRow] {
+        self.rows.get(&warp).map_or(&[], |rows| rows)
+    }
+
+    pub fn row(&self, warp: usize, lane: u32) -> Option<&LaneRow> {
+        let rows = self.rows(warp);
+        rows.get(rows.binary_search_by_key(&lane, |row| row.lane).ok()?)
+    }
+
+    /// One for each expression, or none at all.
+    pub fn summaries(&self) -> &[ColumnSummary] {
+        &self.summaries
+    }
+
+    /// The warps read and the warps wanted, while some are missing.
+    pub fn progress(&self) -> Option<(usize, usize)> {
+        Some(self.progress).filter(|(read, wanted)| read < wanted)
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.progress().is_some() && !self.is_cancelled
+    }
+
+    /// It lasts until the stop, the frame or the expressions change.
+    pub fn set_cancelled(&mut self, is_cancelled: bool) {
+        self.is_cancelled = is_cancelled;
+    }
+}

@@ -1,0 +1,68 @@
+//! Saying what went wrong: of a stop, of a batch of dumps, of a run outside the debugger.
+
+mod advice;
+mod batch;
+mod declarations;
+mod trial;
+
+pub use advice::{Advice, Inquiry, Preparation, prepare_python};
+pub use batch::{Batch, Examiner, Outcome, dumps_in};
+pub use declarations::{Declarations, whole_text};
+pub use trial::{Purpose, RECIPE, Trial, TrialEnd, Yield};
+
+use super::{Fetched, Session};
+use crate::diagnosis::{self, Report};
+use crate::model::{Focus, StopReason, Variable};
+use crate::source::gdb::evidence::Diagnose;
+use crate::source::gdb::queries::Locals;
+
+pub use crate::host::{Cancel, background};
+
+impl Session {
+    /// `reported` is the thread that the stop named. `None` for a stop that the user asked for by
+    /// a breakpoint or a step, and for the host's own troubles.
+    pub fn diagnosis(&self, reported: Focus) -> Option<Fetched<Report>> {
+        let reason = self.reason()?;
+        let is_about_gpu = match reason {
+            StopReason::Exception(_)
+            | StopReason::Paused
+            | StopReason::Attached
+            | StopReason::Snapshot => true,
+            StopReason::Signal { .. } => reported.gpu().is_some(),
+            _ => false,
+        };
+        is_about_gpu.then(|| self.fetch(Diagnose::new(reason, reported)))
+    }
+
+    /// Gives a failed assertion its text, where the GPU's memory did not: from what the program
+    /// printed, else from the source.
+    pub fn quote_assertion(&self, report: &mut Report, source: Option<&str>) {
+        if let Some(finding) = report.finding.as_mut().filter(|it| it.lacks_assertion()) {
+            let output = self.screen().screen().contents();
+            // The first threads' lines may have scrolled away.
+            let mut threads = finding.culprits.iter().map(|culprit| culprit.thread);
+            let printed = threads.find_map(|thread| diagnosis::printed_assertion(&output, thread));
+            finding.assertion =
+                printed.or_else(|| diagnosis::assertion_at(source?, finding.line.as_ref()?.line));
+        }
+    }
+
+    /// What the debugger has said of failed CUDA calls, in order.
+    pub fn api_errors(&self) -> Vec<String> {
+        let lines = self.console().lines().iter();
+        lines
+            .filter_map(|line| diagnosis::api_error(&line.text))
+            .map(str::to_owned)
+            .collect()
+    }
+
+    /// How many shared libraries the program has loaded, and the latest.
+    pub fn libraries(&self) -> (u32, &str) {
+        (self.libraries.0, &self.libraries.1)
+    }
+
+    /// The locals, if a panel has asked for them.
+    pub fn locals_if_shown(&self) -> Fetched<Vec<Variable>> {
+        self.fetch_if(false, Locals)
+    }
+}

@@ -1,0 +1,317 @@
+//! Running and stopping the program: the one task that changes the debugger's state.
+
+mod breakpoints;
+mod console;
+mod contexts;
+mod interrupts;
+mod log_message;
+mod pinned;
+mod starting;
+mod stepping;
+mod stops;
+mod view;
+
+use std::rc::Rc;
+
+use futures_util::future::OptionFuture;
+use tokio::sync::mpsc;
+
+pub use self::console::{run_user_line, user_command};
+pub use self::view::{FIRST_FRAMES, read_frame, read_info_line, read_view};
+
+use self::breakpoints::{Breakpoints, Owner};
+use self::contexts::Contexts;
+use self::interrupts::Held;
+use self::starting::guard_start;
+use self::stepping::Origin;
+use super::connection::{Notice, Notices};
+use super::error::{Error, Result};
+use super::focus::Gdb;
+use super::messages::{BreakpointSet, ConsoleKind, Event, Request};
+use super::queries;
+use crate::model::{
+    Breakpoint, Ending, FocusTarget, Motion, OnApiError, Place, StopReason, Trigger, View,
+};
+use crate::source::gdb::mi::Fields;
+
+pub const CANNOT_ATTACH: &str = "Cannot attach";
+
+pub struct Control {
+    gdb: Rc<Gdb>,
+    notices: Notices,
+    breakpoints: Breakpoints,
+    contexts: Contexts,
+    /// Edits that wait until the program stands still.
+    waiting_stops: Option<BreakpointSet>,
+    epoch: u64,
+    /// The last stop that the user saw.
+    shown: Option<(StopReason, View)>,
+    /// `Some` from a resume until the stop that the user gets to see.
+    run: Option<Run>,
+    /// An interrupt lost the race with another stop: its SIGINT comes at the next resume.
+    interrupt_is_late: bool,
+}
+
+struct Run {
+    motion: Motion,
+    origin: Option<Origin>,
+    is_attaching: bool,
+    user_paused: bool,
+    /// We interrupted it, for the user or to edit breakpoints.
+    is_interrupted: bool,
+    held: Option<Held>,
+}
+
+impl Run {
+    fn new(motion: Motion) -> Self {
+        Self {
+            motion,
+            origin: None,
+            is_attaching: false,
+            user_paused: false,
+            is_interrupted: false,
+            held: None,
+        }
+    }
+
+    fn is_step(&self) -> bool {
+        !matches!(self.motion, Motion::Continue | Motion::RunTo(..))
+    }
+}
+
+impl Control {
+    pub fn new(gdb: Rc<Gdb>, notices: Notices) -> Self {
+        Self {
+            breakpoints: Breakpoints::new(gdb.clone()),
+            contexts: Contexts::default(),
+            gdb,
+            notices,
+            waiting_stops: None,
+            epoch: 0,
+            shown: None,
+            run: None,
+            interrupt_is_late: false,
+        }
+    }
+
+    pub fn gdb(&self) -> Rc<Gdb> {
+        self.gdb.clone()
+    }
+
+    /// What to do with API errors while they do not stop the program.
+    pub fn set_quiet_api_errors(&mut self, policy: Option<OnApiError>) {
+        self.breakpoints.set_quiet_api_errors(policy);
+    }
+
+    /// Sets the breakpoints and sends `command`, which starts the program.
+    pub async fn launch(
+        &mut self,
+        stops: BreakpointSet,
+        stop_at_entry: bool,
+        command: &str,
+    ) -> Result<()> {
+        // Connecting to a server reports a stop before the first instruction.
+        while let Ok(notice) = self.notices.try_recv() {
+            if !matches!(notice.class.as_str(), "stopped" | "running") {
+                self.on_notice(notice).await?;
+            }
+        }
+        self.breakpoints.apply(stops, None).await?;
+        if stop_at_entry {
+            let main = Breakpoint::new(Trigger::Function("main".into()));
+            self.breakpoints.add_once(Owner::Entry, main, None).await?;
+        }
+        let send = async || self.gdb.send_aloud(command).await;
+        let started = guard_start(&self.gdb, command, send).await;
+        started.map_err(|error| error.during("The program did not start"))?;
+        self.begin_run(Run::new(Motion::Continue));
+        Ok(())
+    }
+
+    pub async fn attach(&mut self, stops: BreakpointSet, command: String) -> Result<()> {
+        let attached = self.gdb.send_aloud(command);
+        // cuda-gdb 13.2 does not answer an attach that works. The next answer shows it is over.
+        drop(self.gdb.send("-list-features"));
+        match attached.await {
+            Ok(_) | Err(Error::Missing(_)) => {}
+            Err(error) => return Err(without_script_line(error)),
+        }
+        self.waiting_stops = Some(stops);
+        self.run = Some(Run {
+            is_attaching: true,
+            ..Run::new(Motion::Continue)
+        });
+        Ok(())
+    }
+
+    /// Serves the session until the program ends.
+    pub async fn serve(
+        &mut self,
+        mut requests: mpsc::UnboundedReceiver<(u64, Request)>,
+    ) -> Result<Ending> {
+        loop {
+            let held = self.held_interrupt().map(|it| it.until);
+            tokio::select! {
+                // A request must see the state that the debugger has already reported.
+                biased;
+                notice = self.notices.recv() => {
+                    if let Some(ending) = self.on_notice(notice.ok_or(Error::Gone)?).await? {
+                        return Ok(ending);
+                    }
+                }
+                request = requests.recv() => {
+                    let Some((epoch, request)) = request else {
+                        return Ok(Ending::Stopped);
+                    };
+                    let handled = self.on_request(epoch, request).await;
+                    self.tell_failure(handled)?;
+                }
+                Some(()) = OptionFuture::from(held.map(tokio::time::sleep_until)) => {
+                    let retried = self.retry_held_interrupt().await;
+                    self.tell_failure(retried)?;
+                }
+            }
+        }
+    }
+
+    /// Only a debugger that is gone ends the session.
+    fn tell_failure(&self, result: Result<()>) -> Result<()> {
+        match result {
+            Err(Error::Gone) => return Err(Error::Gone),
+            Err(error) => self.gdb.reporter.note(error),
+            Ok(()) => {}
+        }
+        Ok(())
+    }
+
+    async fn on_notice(&mut self, notice: Notice) -> Result<Option<Ending>> {
+        let Notice {
+            class,
+            fields,
+            announcement,
+        } = notice;
+        self.contexts.hear(&class, &fields);
+        match class.as_str() {
+            "stopped" => {
+                let ending = self.on_stop(&fields).await?;
+                if !announcement.is_empty() && (ending.is_some() || self.run.is_none()) {
+                    self.gdb.reporter.say(ConsoleKind::Debugger, announcement);
+                }
+                return Ok(ending);
+            }
+            "aborted" if self.run.is_some() => return self.on_abort(&fields).await.map(|()| None),
+            // From the console, or by cuda-gdb 13.2's own will after an attach.
+            "running" if self.run.is_none() && fields.text("thread-id") == Some("all") => {
+                self.begin_run(Run::new(Motion::Continue));
+            }
+            "breakpoint-modified" => self.breakpoints.on_modified(&fields),
+            "breakpoint-deleted" => self.breakpoints.on_deleted(&fields),
+            "library-loaded" => {
+                let name = fields.string("target-name").unwrap_or_default();
+                self.gdb.reporter.send(Event::Library(name));
+            }
+            "context-created" => {
+                let retried = self.retry_held_interrupt().await;
+                self.tell_failure(retried)?;
+            }
+            "thread-group-started" => self.on_process(&fields),
+            // `kill` or `detach` in the console. A program that runs ends with a stop.
+            "thread-group-exited" if self.run.is_none() && self.shown.is_some() => {
+                return Ok(Some(Ending::Stopped));
+            }
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    fn on_process(&self, fields: &Fields) {
+        // A dump is shown before its notices are read. Its pid is invented.
+        if let (Some(pid), None) = (fields.parsed("pid"), &self.shown) {
+            self.gdb.reporter.send(Event::Process(pid));
+        }
+    }
+
+    async fn on_request(&mut self, epoch: u64, request: Request) -> Result<()> {
+        let is_current = self.gdb.stop.get() == Some(epoch);
+        match request {
+            Request::Pause => self.pause().await,
+            Request::SetBreakpoints(stops) => self.set_stops(stops).await,
+            Request::Console(place, line) => {
+                self.console(place.filter(|_| is_current), &line).await
+            }
+            _ if !is_current => Ok(()),
+            Request::Resume(place, motion) => self.resume(place, motion).await,
+            Request::Focus(target, frames) => self.move_focus(target, frames).await,
+            Request::SelectFrame(level) => {
+                if let Some((_, view)) = &mut self.shown {
+                    view.selected = level;
+                }
+                Ok(())
+            }
+            Request::Assign(place, path, value) => {
+                self.gdb.last_picture.forget();
+                let assigned = queries::assign(&self.gdb, place, &path, &value).await;
+                self.gdb.reporter.send(Event::Changed);
+                assigned.map_err(|error| error.during("The value was not changed"))
+            }
+        }
+    }
+
+    fn begin_run(&mut self, run: Run) {
+        self.gdb.stop.set(None);
+        self.run = Some(run);
+        self.gdb.reporter.send(Event::Running);
+    }
+
+    async fn move_focus(&mut self, target: FocusTarget, frames: u32) -> Result<()> {
+        let focus = view::switch_to(&self.gdb, target).await?;
+        self.view_again(focus, frames, None).await
+    }
+
+    /// Shows another thread, or the same one afresh, within the same stop.
+    async fn view_again(
+        &mut self,
+        (focus, slot): view::Located,
+        frames: u32,
+        selected: Option<u32>,
+    ) -> Result<()> {
+        let Some((reason, shown)) = &mut self.shown else {
+            return Ok(());
+        };
+        let mut view = read_view(&self.gdb, focus, slot, reason, frames).await?;
+        view.selected = selected.unwrap_or(view.selected);
+        *shown = view.clone();
+        self.gdb.reporter.send(Event::Viewed(view));
+        Ok(())
+    }
+
+    /// The user's place, unless the focus moved while the request was on its way.
+    fn settle(&self, asked: Place) -> Place {
+        match &self.shown {
+            Some((_, view)) if view.focus != asked.focus => view.place(),
+            _ => asked,
+        }
+    }
+
+    fn show(&mut self, reason: StopReason, view: View) {
+        self.epoch += 1;
+        self.run = None;
+        self.gdb.stop.set(Some(self.epoch));
+        self.shown = Some((reason.clone(), view.clone()));
+        self.gdb.reporter.send(Event::Stopped {
+            epoch: self.epoch,
+            reason,
+            view,
+        });
+    }
+}
+
+/// gdb puts the attach script's name and line before the cause.
+fn without_script_line(error: Error) -> Error {
+    let cause = match &error {
+        Error::Refused(text) => text.rsplit_once("sourced command file:\n"),
+        _ => None,
+    };
+    let cause = cause.map(|(_, cause)| Error::refused(cause));
+    cause.unwrap_or(error).during(CANNOT_ATTACH)
+}

@@ -1,0 +1,275 @@
+//! Commands at a thread and frame.
+//!
+//! `--thread` and `--frame` would run a command on the host even when a GPU thread has the
+//! focus, and give the host's value in silence. So the focus is switched first, and the switch
+//! and the command go out together: nothing can come between them.
+
+use std::cell::{Cell, RefCell};
+use std::ops::{Deref, Range};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::{LocalBoxFuture, Shared};
+
+use super::connection::{Connection, Pending, Reply};
+use super::driver_calls;
+use super::error::{Error, Result};
+use super::grid::LastPicture;
+use super::messages::Reporter;
+use crate::host::{Host, Scratch, Terminal};
+use crate::model::{Focus, GpuThread, Place};
+use crate::source::gdb::mi;
+
+/// cuda-gdb does not look where the system keeps libstdc++'s printers. Many builds have no Python.
+const LOAD_PRINTERS: &str = "python import glob, sys; \
+    sys.path += glob.glob('/usr/share/gcc*/python'); \
+    from libstdcxx.v6 import register_libstdcxx_printers; register_libstdcxx_printers(None)";
+
+/// Whether the debugger got to a place. Every command sent there depends on it.
+type Arrival = Shared<LocalBoxFuture<'static, Result<()>>>;
+
+pub struct Gdb {
+    connection: Rc<Connection>,
+    pub host: Host,
+    /// A private folder on the debugger's machine.
+    pub scratch: Scratch,
+    /// The program's, where we start it.
+    pub terminal: Option<Arc<Terminal>>,
+    pub reporter: Reporter,
+    pub sees_gpu: bool,
+    /// The epoch of the stop that may be read, while there is one.
+    pub stop: Cell<Option<u64>>,
+    pub last_picture: LastPicture,
+    /// Since a step that timed out, and until the program runs freely.
+    pub doubts_registers: Cell<bool>,
+    /// Where the debugger will be once it has run all that was sent.
+    selected: RefCell<Option<(Place, Arrival)>>,
+    /// A switch to the thread that already has the focus keeps its frame.
+    may_be_above_frame_0: Cell<bool>,
+    /// See [`super::device_pages`].
+    device_ranges: RefCell<Vec<Range<u64>>>,
+    is_barred: Cell<bool>,
+    has_printers: Cell<bool>,
+}
+
+impl Deref for Gdb {
+    type Target = Connection;
+
+    fn deref(&self) -> &Connection {
+        &self.connection
+    }
+}
+
+impl Gdb {
+    pub fn new(
+        connection: Rc<Connection>,
+        host: Host,
+        scratch: Scratch,
+        terminal: Option<Arc<Terminal>>,
+        reporter: Reporter,
+        sees_gpu: bool,
+    ) -> Self {
+        Self {
+            connection,
+            host,
+            scratch,
+            terminal,
+            reporter,
+            sees_gpu,
+            stop: Cell::new(None),
+            last_picture: LastPicture::default(),
+            doubts_registers: Cell::new(false),
+            selected: RefCell::default(),
+            may_be_above_frame_0: Cell::new(false),
+            device_ranges: RefCell::default(),
+            is_barred: Cell::new(false),
+            has_printers: Cell::new(false),
+        }
+    }
+
+    /// Sends `command` now, wherever the debugger is.
+    pub fn send(&self, command: impl Into<String>) -> Pending {
+        let command = command.into();
+        let is_at_gpu_top = |(it, _): &(Place, _)| it.frame == 0 && it.focus.gpu().is_some();
+        let is_harmless = only_selects_frame_0(&command)
+            && self.selected.borrow().as_ref().is_some_and(is_at_gpu_top);
+        if !is_harmless && !keeps_place(&command) {
+            self.forget_place();
+        }
+        self.connection.send(command)
+    }
+
+    /// The same for the user's own commands and for resumes, which print to the console panel.
+    pub fn send_aloud(&self, command: impl Into<String>) -> Pending {
+        self.forget_place();
+        self.connection.send_aloud(command)
+    }
+
+    /// Sends `command` now, to run at `place`. If that place is gone, that is the error.
+    ///
+    /// The command runs even then, somewhere else: await [`Self::select`] before one that
+    /// changes anything.
+    pub fn at<C: Into<String>>(
+        &self,
+        place: Place,
+        command: C,
+    ) -> impl Future<Output = Result<Reply>> + use<C> {
+        let arrival = self.select(place);
+        let reply = self.send(command);
+        async move {
+            arrival.await?;
+            reply.await
+        }
+    }
+
+    /// An expression's value as the debugger prints it.
+    pub fn evaluate(
+        &self,
+        place: Place,
+        expression: &str,
+    ) -> impl Future<Output = Result<String>> + use<> {
+        // The space keeps `-x` from being read as an option.
+        let expression = mi::quote(&format!(" {expression}"));
+        self.at(place, format!("-data-evaluate-expression {expression}"))
+            .map(|reply| reply?.fields.string("value").ok_or(Error::Missing("value")))
+    }
+
+    pub fn select(&self, place: Place) -> Arrival {
+        self.bar_device_ranges(self.hides_device_memory(place));
+        let mut selected = self.selected.borrow_mut();
+        let mut steps: Vec<LocalBoxFuture<'static, Result<()>>> = Vec::new();
+        let mut step = |command: String| {
+            steps.push(
+                self.connection
+                    .send(command)
+                    .map(|reply| reply.map(drop))
+                    .boxed_local(),
+            );
+        };
+        let mut earlier = None;
+        match &*selected {
+            Some((known, arrival)) if *known == place => return arrival.clone(),
+            Some((known, arrival)) if *known == place.focus.at_frame(0) => {
+                earlier = Some(arrival.clone());
+            }
+            _ => step(switch_command(place.focus)),
+        }
+        if self.may_be_above_frame_0.replace(place.frame > 0) || place.frame > 0 {
+            step(format!("-stack-select-frame {}", place.frame));
+        }
+        let arrival = async move {
+            if let Some(earlier) = earlier {
+                earlier.await?;
+            }
+            for step in steps {
+                step.await?;
+            }
+            Ok(())
+        };
+        let arrival = arrival.boxed_local().shared();
+        *selected = Some((place, arrival.clone()));
+        arrival
+    }
+
+    /// Python takes a while to load them, and a session that stays on the GPU needs none.
+    pub fn load_printers(&self) {
+        if !self.has_printers.replace(true) {
+            drop(self.connection.send(mi::console(LOAD_PRINTERS)));
+        }
+    }
+
+    /// They hold for one stop: give none before resuming.
+    pub fn set_device_ranges(&self, ranges: Vec<Range<u64>>) {
+        self.bar_device_ranges(false);
+        self.device_ranges.replace(ranges);
+    }
+
+    pub fn hides_device_memory(&self, place: Place) -> bool {
+        place.focus.gpu().is_none() && !self.device_ranges.borrow().is_empty()
+    }
+
+    pub fn is_device_address(&self, address: u64) -> bool {
+        self.device_ranges
+            .borrow()
+            .iter()
+            .any(|range| range.contains(&address))
+    }
+
+    fn bar_device_ranges(&self, is_wanted: bool) {
+        match (self.is_barred.get(), is_wanted) {
+            (false, true) => {
+                self.is_barred.set(true);
+                for Range { start, end } in self.device_ranges.borrow().iter() {
+                    drop(self.send(mi::console(&format!("mem {start:#x} {end:#x} wo"))));
+                }
+            }
+            (true, false) => self.clear_memory_regions(),
+            _ => {}
+        }
+    }
+
+    /// Removes every `mem` region. The device's are barred again before the next command needs it.
+    pub fn clear_memory_regions(&self) {
+        self.is_barred.set(false);
+        drop(self.send(mi::console("mem auto")));
+    }
+
+    /// Call this after the program has run.
+    pub fn forget_place(&self) {
+        self.selected.replace(None);
+        self.may_be_above_frame_0.set(true);
+    }
+
+    /// The debugger has just said that it is here.
+    pub fn assume_place(&self, place: Place) {
+        let arrival = std::future::ready(Ok(())).boxed_local().shared();
+        self.selected.replace(Some((place, arrival)));
+        self.may_be_above_frame_0.set(place.frame > 0);
+    }
+}
+
+/// These put a GPU thread's focus back when they are done, but not its frame.
+fn only_selects_frame_0(command: &str) -> bool {
+    command.starts_with("-cuda-info-") || command == "-thread-info"
+}
+
+/// A command is taken to move the debugger unless it is known not to: after a silent move, the
+/// next value would be another frame's.
+fn keeps_place(command: &str) -> bool {
+    const CONSOLE: [&str; 9] = [
+        driver_calls::RESET,
+        driver_calls::COMMAND,
+        "whatis ",
+        "ptype",
+        "mem ",
+        "info address ",
+        "info line ",
+        "info proc ",
+        "with ",
+    ];
+    match command.strip_prefix("-interpreter-exec console \"") {
+        Some(line) => CONSOLE.iter().any(|start| line.starts_with(start)),
+        None => [
+            "-data-",
+            "-var-",
+            "-stack-list-",
+            "-stack-info-",
+            "-gdb-set ",
+            "-cuda-focus-query",
+        ]
+        .iter()
+        .any(|start| command.starts_with(start)),
+    }
+}
+
+fn switch_command(focus: Focus) -> String {
+    match focus {
+        Focus::Host(id) => format!("-thread-select {id}"),
+        Focus::Gpu(GpuThread {
+            kernel,
+            block,
+            thread,
+        }) => format!("-cuda-focus-switch kernel {kernel} block {block} thread {thread}"),
+    }
+}

@@ -1,0 +1,32 @@
+//! Questions about many GPU threads at once.
+
+mod details;
+mod last_picture;
+mod residents;
+mod sites;
+mod sweep;
+
+pub use details::{Code, Detail, Details, Wanted};
+pub use last_picture::LastPicture;
+pub use residents::{Residents, read_residents};
+pub use sweep::{FrameChoice, StaleNames, WarpValues};
+
+use super::error::{Error, Result};
+use crate::model::Slot;
+use crate::source::gdb::mi::Fields;
+
+/// A step waits behind what was sent, so long work holds back while this many are unanswered.
+const BACKLOG: usize = 32;
+
+pub fn lanes_command(
+    Slot {
+        device, sm, warp, ..
+    }: Slot,
+) -> String {
+    format!("-cuda-info-lanes device {device} sm {sm} warp {warp}")
+}
+
+fn mask(row: &Fields, name: &'static str) -> Result<u32> {
+    let mask = row.address(name).and_then(|mask| mask.try_into().ok());
+    mask.ok_or(Error::Missing(name))
+}

@@ -1,0 +1,128 @@
+//! What a session and its backend say to each other.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, mpsc};
+
+use crate::host::{Host, Terminal, Wake};
+use crate::model::{
+    Breakpoint, BreakpointId, BreakpointStatus, Catches, Ending, FocusTarget, Motion, Place,
+    StopReason, ValuePath, View,
+};
+
+/// All that should stop the program. The backend works out what changed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct BreakpointSet {
+    pub breakpoints: Vec<(BreakpointId, Breakpoint)>,
+    pub catches: Catches,
+    pub mappings: Mappings,
+}
+
+/// From the user's file to the path that it had in a build, where that is known.
+pub type Mappings = HashMap<PathBuf, PathBuf>;
+
+#[derive(Debug)]
+pub enum Request {
+    Resume(Place, Motion),
+    Pause,
+    /// Also lists the thread's frames, up to this many.
+    Focus(FocusTarget, u32),
+    SelectFrame(u32),
+    SetBreakpoints(BreakpointSet),
+    Assign(Place, ValuePath, String),
+    /// While the program runs there is no place.
+    Console(Option<Place>, String),
+}
+
+#[derive(Debug)]
+pub enum Event {
+    Progress(String),
+    Ready(Box<Info>),
+    Process(u32),
+    /// The program has loaded this shared library.
+    Library(String),
+    Running,
+    /// Each stop has a new epoch. Requests and queries of an older one are dropped.
+    Stopped {
+        epoch: u64,
+        reason: StopReason,
+        view: View,
+    },
+    Viewed(View),
+    /// The program's memory may have been written.
+    Changed,
+    Breakpoint(BreakpointId, BreakpointStatus),
+    Console(ConsoleLine),
+    /// Something that the user asked for did not go as asked.
+    Note(String),
+    /// The command that the debugger has long left unanswered, or `None` when it speaks again.
+    Silent(Option<String>),
+    Ended(Ending),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Launched,
+    Attached,
+    Dump,
+    Server,
+}
+
+#[derive(Clone, Debug)]
+pub struct Info {
+    pub host: Host,
+    pub kind: Kind,
+    /// Such as "cuda-gdb 13.2".
+    pub debugger: String,
+    /// False for plain gdb, which sees host code only.
+    pub sees_gpu: bool,
+    /// The executable or the dump.
+    pub file: Option<PathBuf>,
+    pub terminal: Option<Arc<Terminal>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ConsoleLine {
+    pub kind: ConsoleKind,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ConsoleKind {
+    User,
+    Debugger,
+    Warning,
+    Error,
+    /// A breakpoint's log message.
+    Log,
+    /// The MI conversation, with `verboseLogging`.
+    Protocol,
+}
+
+#[derive(Clone)]
+pub struct Reporter {
+    pub(super) events: mpsc::Sender<Event>,
+    pub(super) wake: Wake,
+}
+
+impl Reporter {
+    pub fn send(&self, event: Event) {
+        // A session that is gone no longer cares.
+        if self.events.send(event).is_ok() {
+            (self.wake)();
+        }
+    }
+
+    pub fn say(&self, kind: ConsoleKind, text: impl Into<String>) {
+        let text = text.into();
+        self.send(Event::Console(ConsoleLine { kind, text }));
+    }
+
+    pub fn note(&self, text: impl ToString) {
+        self.send(Event::Note(text.to_string()));
+    }
+
+    pub fn progress(&self, text: impl Into<String>) {
+        self.send(Event::Progress(text.into()));
+    }
+}

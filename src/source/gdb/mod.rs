@@ -1,0 +1,34 @@
+//! The MI thread: it owns cuda-gdb and every one of its quirks.
+//!
+//! Each session has one. [`Request`]s move the program and come back as [`Event`]s;
+//! a [`Query`] reads from it while it stands still.
+
+pub mod arrays;
+pub mod attach;
+mod connection;
+mod control;
+mod device_pages;
+mod driver_calls;
+mod dump;
+mod error;
+pub mod evidence;
+mod focus;
+pub mod grid;
+mod messages;
+mod mi;
+mod prepare;
+pub mod queries;
+mod query;
+mod server;
+mod shutdown;
+mod start;
+mod thread;
+mod transcript;
+
+pub use control::FIRST_FRAMES;
+pub use dump::is_dump;
+#[cfg(test)]
+pub use error::Error;
+pub use messages::{BreakpointSet, ConsoleKind, ConsoleLine, Event, Info, Kind, Request};
+pub use query::{Answer, Query, Scope};
+pub use thread::{Backend, Setup};

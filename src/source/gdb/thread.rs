@@ -1,0 +1,173 @@
+//! One backend's life, from finding the debugger to its end.
+
+use std::rc::Rc;
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use tokio::sync::{mpsc, oneshot};
+
+use super::connection::Connection;
+use super::control::Control;
+use super::error::{Error, Result};
+use super::messages::{BreakpointSet, Event, Reporter, Request};
+use super::prepare::prepare;
+use super::query::{self, Answer, Query, Read};
+use super::server::Health;
+use super::shutdown::shut_down;
+use super::start::Start;
+use super::transcript::Transcript;
+use crate::host::{Cancel, Host, Prompts, Wake};
+use crate::model::{DebuggerPath, Ending, Place, Plan};
+
+pub type OnOutput = Arc<dyn Fn(&[u8]) + Send + Sync>;
+
+pub struct Setup {
+    pub plan: Plan,
+    pub stops: BreakpointSet,
+    pub prompts: Prompts,
+    /// Finds the debugger, and fits the plan to the machine.
+    pub find_debugger: fn(&Host, &mut Plan) -> std::result::Result<DebuggerPath, String>,
+    /// Turns the debugger's words for a failed attach into a cause and a remedy.
+    pub explain_refusal: fn(&Host, &Plan, &str) -> Option<String>,
+    /// Gets what the program writes, on any thread.
+    pub on_output: OnOutput,
+    pub wake: Wake,
+}
+
+/// Dropping it ends the session, and waits until the debugger is gone.
+pub struct Backend {
+    requests: mpsc::UnboundedSender<(u64, Request)>,
+    reads: mpsc::UnboundedSender<Read>,
+    events: std::sync::mpsc::Receiver<Event>,
+    end: Option<oneshot::Sender<()>>,
+    cancel: Cancel,
+    thread: Option<JoinHandle<()>>,
+}
+
+struct Inbox {
+    requests: mpsc::UnboundedReceiver<(u64, Request)>,
+    reads: mpsc::UnboundedReceiver<Read>,
+    end: oneshot::Receiver<()>,
+    cancel: Cancel,
+}
+
+impl Backend {
+    pub fn start(setup: Setup) -> Self {
+        let (requests, requests_in) = mpsc::unbounded_channel();
+        let (reads, reads_in) = mpsc::unbounded_channel();
+        let (events_out, events) = std::sync::mpsc::channel();
+        let (end, end_in) = oneshot::channel();
+        let cancel = Cancel::default();
+        let inbox = Inbox {
+            requests: requests_in,
+            reads: reads_in,
+            end: end_in,
+            cancel: cancel.clone(),
+        };
+        let reporter = Reporter {
+            events: events_out,
+            wake: setup.wake.clone(),
+        };
+        let thread = std::thread::spawn(move || {
+            let work = std::panic::AssertUnwindSafe(|| run(setup, inbox, &reporter));
+            let ending = match std::panic::catch_unwind(work) {
+                Ok(Ok(ending)) => ending,
+                Ok(Err(Error::Cancelled)) => Ending::Stopped,
+                Ok(Err(error)) => Ending::Failed(error.to_string()),
+                Err(_) => Ending::Failed("Warpscope failed inside. Please report this.".into()),
+            };
+            reporter.send(Event::Ended(ending));
+        });
+        Self {
+            requests,
+            reads,
+            events,
+            end: Some(end),
+            cancel,
+            thread: Some(thread),
+        }
+    }
+
+    /// A backend that has ended takes no requests, and its last event says so.
+    pub fn request(&self, epoch: u64, request: Request) {
+        let _ = self.requests.send((epoch, request));
+    }
+
+    pub fn ask<Q: Query>(&self, query: Q, epoch: u64, place: Place) -> Answer<Q::Output> {
+        let (read, answer) = Read::new(query, epoch, place);
+        let _ = self.reads.send(read);
+        answer
+    }
+
+    pub fn next_event(&self) -> Option<Event> {
+        self.events.try_recv().ok()
+    }
+
+    /// Ends a launched program, or detaches from an attached one.
+    pub fn end(&mut self) {
+        self.cancel.cancel();
+        self.end = None;
+    }
+}
+
+impl Drop for Backend {
+    fn drop(&mut self) {
+        self.end();
+        if let Some(thread) = self.thread.take() {
+            let _ = thread.join();
+        }
+    }
+}
+
+fn run(setup: Setup, inbox: Inbox, reporter: &Reporter) -> Result<Ending> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    let ending = tokio::task::LocalSet::new().block_on(&runtime, debug(setup, inbox, reporter));
+    runtime.shutdown_timeout(Duration::from_secs(2));
+    ending
+}
+
+async fn debug(setup: Setup, mut inbox: Inbox, reporter: &Reporter) -> Result<Ending> {
+    let preparing = tokio::task::spawn_blocking({
+        let (cancel, reporter) = (inbox.cancel.clone(), reporter.clone());
+        move || prepare(setup, cancel, &reporter)
+    });
+    let prepared = tokio::select! {
+        prepared = preparing => prepared.map_err(Error::refused)??,
+        _ = &mut inbox.end => return Ok(Ending::Stopped),
+    };
+    let transcript = Transcript::new(&prepared.setup.plan, reporter);
+    let (command, _tether) = prepared.host.start(&prepared.debugger);
+    let (connection, notices) =
+        Connection::open(command, transcript, reporter.clone()).map_err(|error| {
+            let debugger = prepared.debugger.program.display();
+            Error::from(error).during(format_args!("Cannot start {debugger}"))
+        })?;
+    let kind = prepared.kind;
+    let health = Health::of(&prepared);
+    let mut start = Start::new(prepared, reporter.clone());
+    let session = async {
+        let gdb = start.greet(Rc::clone(&connection)).await?;
+        tokio::task::spawn_local(query::serve(gdb.clone(), inbox.reads));
+        let mut control = Control::new(gdb, notices);
+        start.begin(&mut control).await?;
+        control.serve(inbox.requests).await
+    };
+    let outcome = tokio::select! {
+        outcome = session => outcome.map(Some),
+        _ = &mut inbox.end => Ok(None),
+        lost = health.until_lost() => Err(lost),
+    };
+    let outcome = match outcome {
+        Err(Error::Gone) => Err(Error::Refused(connection.death().await)),
+        other => other,
+    };
+    start.stop_reading();
+    let outcome = health.blame(outcome, &connection).await;
+    let asked_for = shut_down(&connection, kind).await;
+    let outcome = outcome.map_err(|error| start.explain(error));
+    start.finish();
+    Ok(outcome?.unwrap_or(asked_for))
+}

@@ -1,0 +1,78 @@
+//! The record of a conversation with the debugger: `logFile`, and the debugger's last words.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::Write;
+use std::time::Instant;
+
+use super::messages::{ConsoleKind, Reporter};
+use crate::model::Plan;
+
+const LAST_WORDS: usize = 40;
+
+pub struct Transcript {
+    file: Option<File>,
+    mirror: Option<Reporter>,
+    start: Instant,
+    last_words: VecDeque<String>,
+}
+
+impl Transcript {
+    pub fn new(plan: &Plan, reporter: &Reporter) -> Self {
+        let file = plan.log_file.as_ref().and_then(|path| {
+            let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
+            folder
+                .and_then(|()| File::create(path))
+                .map_err(|error| reporter.note(format!("Cannot write {}: {error}", path.display())))
+                .ok()
+        });
+        Self {
+            file,
+            mirror: plan.verbose_logging.then(|| reporter.clone()),
+            start: Instant::now(),
+            last_words: VecDeque::new(),
+        }
+    }
+
+    /// Writes `MILLISECONDS > sent` or `MILLISECONDS < received`.
+    pub fn record(&mut self, arrow: char, line: &[u8]) {
+        if self.file.is_none() && self.mirror.is_none() {
+            return;
+        }
+        let line = String::from_utf8_lossy(line.trim_ascii_end());
+        if let Some(reporter) = &self.mirror {
+            reporter.say(ConsoleKind::Protocol, format!("{arrow} {line}\n"));
+        }
+        let millis = self.start.elapsed().as_secs_f64() * 1e3;
+        let entry = format!("{millis:.1} {arrow} {line}\n");
+        if let Some(file) = &mut self.file
+            && let Err(error) = file.write_all(entry.as_bytes())
+        {
+            tracing::warn!("the log file is incomplete: {error}");
+            self.file = None;
+        }
+    }
+
+    pub fn overhear(&mut self, text: &str) {
+        for line in text.lines().filter(|line| !line.trim().is_empty()) {
+            if self.last_words.len() == LAST_WORDS {
+                self.last_words.pop_front();
+            }
+            self.last_words.push_back(line.trim().to_owned());
+        }
+    }
+
+    /// An answer shows that what came before it was not fatal.
+    pub fn forget_overheard(&mut self) {
+        self.last_words.clear();
+    }
+
+    /// The line that best says why the debugger ended.
+    pub fn last_words(&self) -> Option<&str> {
+        let mut lines = self.last_words.iter();
+        lines
+            .find(|line| line.contains("internal-error") || line.contains("Fatal signal"))
+            .or(self.last_words.back())
+            .map(String::as_str)
+    }
+}

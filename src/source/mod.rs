@@ -1,0 +1,3 @@
+//! The ways to read a GPU.
+
+pub mod gdb;
