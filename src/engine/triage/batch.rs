@@ -1,7 +1,6 @@
 //! Diagnosing dumps and processes with no window, each in a session of its own.
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock, mpsc};
 use std::thread::JoinHandle;
@@ -11,7 +10,6 @@ use crate::diagnosis::Report;
 use crate::engine::{Options, Phase, Session, SessionAction, Sessions};
 use crate::host::{Cancel, Host, Prompts, Wake};
 use crate::model::{Ending, Machine, Plan, Target};
-use crate::source::gdb::is_dump;
 use crate::workspace::decode_text;
 
 /// cuda-gdb holds a dump's whole state in memory: 700 MB for a full H100.
@@ -121,36 +119,6 @@ fn conclusion(session: &Session, cancel: &Cancel) -> Option<Outcome> {
     Some(Ok(report))
 }
 
-/// The dumps directly in a folder, with `rank2` before `rank10`.
-pub fn dumps_in(host: &Host, folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut paths = host.list(folder)?;
-    // A pipe, such as the one that requests a dump, would block a read.
-    paths.retain(|path| {
-        host.info(path)
-            .is_ok_and(|info| !info.is_folder && info.len > 0)
-            && is_dump(host, path)
-    });
-    paths.sort_by_cached_key(|path| natural_order(&path.to_string_lossy()));
-    Ok(paths)
-}
-
-fn natural_order(name: &str) -> Vec<(usize, Vec<u8>)> {
-    let runs = name
-        .as_bytes()
-        .chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-    runs.map(|run| {
-        (
-            if run[0].is_ascii_digit() {
-                run.len()
-            } else {
-                0
-            },
-            run.to_vec(),
-        )
-    })
-    .collect()
-}
-
 /// Several targets, examined side by side. Dropping it ends their debuggers, and waits for that.
 pub struct Batch {
     items: Arc<[(Target, OnceLock<Outcome>)]>,
@@ -200,15 +168,5 @@ impl Drop for Batch {
         for worker in self.workers.drain(..) {
             let _ = worker.join();
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn ranks_sort_by_number() {
-        let mut names = ["rank10", "rank2.xz", "a", "rank2"];
-        names.sort_by_key(|name| super::natural_order(name));
-        assert_eq!(names, ["a", "rank2", "rank2.xz", "rank10"]);
     }
 }

@@ -3,11 +3,13 @@
 mod advice;
 mod batch;
 mod declarations;
+mod folder;
 mod trial;
 
 pub use advice::{Advice, Inquiry, Preparation, prepare_python};
-pub use batch::{Batch, Examiner, Outcome, dumps_in};
+pub use batch::{Batch, Examiner, Outcome};
 pub use declarations::{Declarations, whole_text};
+pub use folder::dumps_in;
 pub use trial::{Purpose, RECIPE, Trial, TrialEnd, Yield};
 
 use super::{Fetched, Session};

@@ -1,0 +1,47 @@
+//! The dumps in a folder.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::host::Host;
+use crate::source::gdb::is_dump;
+
+/// The dumps directly in a folder, with `rank2` before `rank10`.
+pub fn dumps_in(host: &Host, folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut paths = host.list(folder)?;
+    // A pipe, such as the one that requests a dump, would block a read.
+    paths.retain(|path| {
+        host.info(path)
+            .is_ok_and(|info| !info.is_folder && info.len > 0)
+            && is_dump(host, path)
+    });
+    paths.sort_by_cached_key(|path| natural_order(&path.to_string_lossy()));
+    Ok(paths)
+}
+
+fn natural_order(name: &str) -> Vec<(usize, Vec<u8>)> {
+    let runs = name
+        .as_bytes()
+        .chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    runs.map(|run| {
+        (
+            if run[0].is_ascii_digit() {
+                run.len()
+            } else {
+                0
+            },
+            run.to_vec(),
+        )
+    })
+    .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn ranks_sort_by_number() {
+        let mut names = ["rank10", "rank2.xz", "a", "rank2"];
+        names.sort_by_key(|name| super::natural_order(name));
+        assert_eq!(names, ["a", "rank2", "rank2.xz", "rank10"]);
+    }
+}
