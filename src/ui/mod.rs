@@ -5,19 +5,15 @@
 
 mod action;
 mod app;
-mod arrays;
-mod attach;
 mod command;
+mod dialogs;
 mod dock;
-mod editor;
 mod feature;
-mod grid;
 mod layout;
 mod panel;
+mod panels;
 mod project;
-mod remote;
 mod shell;
-mod state;
 mod theme;
 mod triage;
 mod widgets;

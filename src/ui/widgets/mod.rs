@@ -1,6 +1,7 @@
 //! The parts that panels and dialogs are made of. None knows a session.
 
 mod buttons;
+pub mod cells;
 mod code;
 mod dialog;
 mod fields;
@@ -10,6 +11,7 @@ mod labels;
 mod picker;
 mod row;
 mod terminal;
+pub mod threads;
 
 pub use buttons::{IconButton, icon_button, icon_toggle, menu_item, primary_button, text_button};
 pub use code::*;

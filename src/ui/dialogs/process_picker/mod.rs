@@ -1,0 +1,293 @@
+//! The dialog that picks the processes to attach to.
+
+mod choice;
+mod process_row;
+
+use egui::{Align, Button, Context, Key, Layout, Modifiers, RichText, ScrollArea, Ui, vec2};
+
+use self::choice::Choice;
+use self::process_row::{COLUMNS, SPACING, TICK_WIDTH, process_row};
+use crate::engine::attach::{ProcessList, Refreshed};
+use crate::model::{Machine, ProcessInfo};
+use crate::ui::theme::{self, CONTROL_HEIGHT, GAP, ROW_HEIGHT, palette};
+use crate::ui::widgets::cells::{cell, text_cell};
+use crate::ui::widgets::{self, Icon, Severity};
+
+pub enum Picked {
+    Processes(Vec<ProcessInfo>),
+    Nothing,
+}
+
+pub struct ProcessPicker {
+    list: ProcessList,
+    choice: Choice,
+    /// From `--attach PID`. The list only gives its name.
+    given_pid: Option<u32>,
+    /// Where the list was scrolled to, and whether to bring the cursor into view.
+    scroll: f32,
+    follow_cursor: bool,
+}
+
+impl ProcessPicker {
+    /// Given a pid, or a name that one process has now or later, it picks by itself.
+    pub fn new(mut list: ProcessList, given: Option<&str>) -> Self {
+        let mut choice = Choice::default();
+        let given = given.map(str::trim).filter(|given| !given.is_empty());
+        let given_pid = given.and_then(|given| given.parse().ok());
+        if let (Some(name), None) = (given, given_pid) {
+            name.clone_into(&mut choice.query);
+            list.wait_for(name);
+        }
+        Self {
+            list,
+            choice,
+            given_pid,
+            scroll: 0.0,
+            follow_cursor: false,
+        }
+    }
+
+    /// Takes in a fresh list. Apart from [`Self::show`], since a wait goes on in a hidden window.
+    pub fn poll(&mut self) -> Option<Picked> {
+        let is_first = self.list.processes.is_none();
+        let refreshed = self.list.poll()?;
+        if let Some(pid) = self.given_pid {
+            // One that is not listed is tried too, and the refusal says why.
+            let unlisted = ProcessInfo {
+                pid,
+                name: "Process".into(),
+                ..ProcessInfo::default()
+            };
+            let listed = self.list.all().iter().find(|process| process.pid == pid);
+            return Some(Picked::Processes(vec![listed.cloned().unwrap_or(unlisted)]));
+        }
+        match refreshed {
+            Refreshed::Found(found) if found.len() == 1 => return Some(Picked::Processes(found)),
+            Refreshed::List if !is_first => self.choice.arrange(self.list.all()),
+            _ => self.choice.search(self.list.all()),
+        }
+        None
+    }
+
+    /// `attached` are the pids that already have a session.
+    pub fn show(&mut self, ctx: &Context, attached: &[u32]) -> Option<Picked> {
+        // The first list, a moment away, may settle the choice: the dialog would only flash.
+        let is_given = self.given_pid.is_some() || self.list.awaited().is_some();
+        let is_pending = self.list.processes.is_none() && self.list.error.is_none();
+        if is_given && is_pending && self.list.machine == Machine::Local {
+            return None;
+        }
+        let title = format!("Attach to a process on {}", self.list.machine.label());
+        let (picked, dismissed) = widgets::dialog(ctx, &title, 940.0, |ui| {
+            let height =
+                (ctx.content_rect().height() - 280.0).clamp(4.0 * ROW_HEIGHT, 18.0 * ROW_HEIGHT);
+            let entered = self.keys(ui, (height / ROW_HEIGHT) as usize);
+            self.search(ui);
+            self.notices(ui);
+            let opened = ui.scope(|ui| {
+                ui.spacing_mut().item_spacing.y = 0.0;
+                self.header(ui);
+                ui.add(egui::Separator::default().spacing(1.0));
+                let size = vec2(ui.available_width(), height);
+                let body = ui.allocate_ui(size, |ui| {
+                    ui.set_min_size(size);
+                    self.rows(ui, height, attached)
+                });
+                ui.add(egui::Separator::default().spacing(1.0));
+                body.inner
+            });
+            let confirmed = self.footer(ui);
+            let chosen = self.choice.chosen(self.list.all());
+            let is_done = (entered || opened.inner || confirmed) && !chosen.is_empty();
+            is_done.then(|| Picked::Processes(chosen.into_iter().cloned().collect()))
+        });
+        picked.or(dismissed.then_some(Picked::Nothing))
+    }
+
+    /// Read before the search field, which keeps the focus. Returns whether Enter was pressed.
+    fn keys(&mut self, ui: &Ui, page: usize) -> bool {
+        let take =
+            |modifiers, key| ui.input_mut(|input| input.count_and_consume_key(modifiers, key));
+        let all = self.list.all();
+        for modifiers in [Modifiers::SHIFT, Modifiers::NONE] {
+            let down = take(modifiers, Key::ArrowDown) + page * take(modifiers, Key::PageDown);
+            let up = take(modifiers, Key::ArrowUp) + page * take(modifiers, Key::PageUp);
+            if down + up > 0 {
+                let row = self
+                    .choice
+                    .row(all)
+                    .map_or(0, |row| (row + down).saturating_sub(up));
+                self.choice.go_to(row, modifiers.shift, all);
+                self.follow_cursor = true;
+            }
+        }
+        if let (1.., Some(pid)) = (take(Modifiers::COMMAND, Key::Space), self.choice.cursor) {
+            self.choice.toggle(pid);
+        }
+        // After Tab, Enter belongs to the button or row that has the focus.
+        let is_typing =
+            ui.ctx().text_edit_focused() || ui.memory(|memory| memory.focused().is_none());
+        is_typing && take(Modifiers::NONE, Key::Enter) > 0
+    }
+
+    fn search(&mut self, ui: &mut Ui) {
+        let size = vec2(ui.available_width(), CONTROL_HEIGHT);
+        ui.allocate_ui_with_layout(size, Layout::right_to_left(Align::Center), |ui| {
+            if widgets::icon_button(ui, Icon::RefreshCw, "Refresh the processes").clicked() {
+                self.list.refresh();
+            }
+            let name = self.choice.query.trim();
+            // Until the list has come, a running process could pass for a new one.
+            let is_listed = self.list.processes.is_some();
+            let can_wait = is_listed && !name.is_empty() && self.list.awaited() != Some(name);
+            let wait =
+                |ui: &mut Ui| widgets::text_button(ui, Icon::Hourglass, "Wait for this name");
+            let wait = ui.add_enabled(can_wait, wait);
+            let wait =
+                wait.on_hover_text("Attach to the next process of this name, as soon as it starts");
+            if wait
+                .on_disabled_hover_text("Type a program's name first")
+                .clicked()
+            {
+                self.list.wait_for(name);
+            }
+            let field =
+                widgets::search_field(ui, "Search by name, user or pid", &mut self.choice.query);
+            if ui.memory(|memory| memory.focused().is_none()) {
+                field.request_focus();
+            }
+            if field.changed() {
+                self.choice.search(self.list.all());
+                self.follow_cursor = true;
+            }
+        });
+    }
+
+    fn notices(&mut self, ui: &mut Ui) {
+        if let Some(error) = &self.list.error {
+            widgets::banner(ui, Severity::Error, "The processes cannot be listed", error);
+        }
+        if let Some(name) = self.list.awaited() {
+            let title = format!("Waiting for \"{name}\"");
+            let detail = "Start it now. Warpscope attaches as soon as it appears.";
+            let stop = |ui: &mut Ui| ui.button("Stop waiting").clicked();
+            if widgets::banner_with(ui, Severity::Info, &title, detail, stop) {
+                self.list.stop_waiting();
+            }
+        }
+    }
+
+    fn header(&mut self, ui: &mut Ui) {
+        let p = palette(ui);
+        ui.horizontal(|ui| {
+            ui.spacing_mut().item_spacing.x = 0.0;
+            ui.add_space(GAP + TICK_WIDTH);
+            ui.spacing_mut().item_spacing.x = 2.0;
+            for (column, title, width, align) in COLUMNS {
+                ui.add_space(SPACING - 2.0);
+                cell(ui, width, align, |ui| {
+                    let is_sorted = self.choice.sorted_by == column;
+                    let color = if is_sorted { p.strong } else { p.dim };
+                    let text = RichText::new(title)
+                        .font(theme::strong_font(11.5))
+                        .color(color);
+                    let button = ui.add(Button::new(text).frame(false));
+                    if is_sorted {
+                        let arrow = if self.choice.reversed {
+                            Icon::ChevronUp
+                        } else {
+                            Icon::ChevronDown
+                        };
+                        widgets::icon(ui, arrow, p.dim);
+                    }
+                    if button.accessible_name(format!("Sort by {title}")).clicked() {
+                        self.choice.sort_by(column, self.list.all());
+                        self.follow_cursor = true;
+                    }
+                });
+            }
+        });
+    }
+
+    /// Returns whether a row was double-clicked.
+    fn rows(&mut self, ui: &mut Ui, height: f32, attached: &[u32]) -> bool {
+        let all = self.list.all();
+        if self.choice.shown.is_empty() {
+            let text = match self.list.processes {
+                None if self.list.error.is_some() => "Refresh to try again.",
+                None => "Reading the processes…",
+                Some(_) if self.list.awaited().is_some() => "No process matches yet.",
+                Some(_) => "No process matches. If it has not started yet, wait for its name.",
+            };
+            widgets::empty_state(ui, Icon::Search, text);
+            return false;
+        }
+        let mut area = ScrollArea::vertical().auto_shrink(false).max_height(height);
+        if std::mem::take(&mut self.follow_cursor) {
+            let top = self.choice.row(all).unwrap_or(0) as f32 * ROW_HEIGHT;
+            area = area
+                .vertical_scroll_offset(self.scroll.clamp(top + ROW_HEIGHT - height, top).max(0.0));
+        }
+        let mut opened = false;
+        let shown = area.show_rows(ui, ROW_HEIGHT, self.choice.shown.len(), |ui, visible| {
+            for row in visible {
+                let process = &all[self.choice.shown[row]];
+                // Ids follow the pid, so that a click begun before a refresh cannot end on another process.
+                let builder = egui::UiBuilder::new().scope_id(ui.scope_id().with(process.pid));
+                let draw = |ui: &mut Ui| process_row(ui, process, &self.choice, attached);
+                let (response, ticked) = ui.scope_builder(builder, draw).inner;
+                let modifiers = ui.input(|input| input.modifiers);
+                let clicked = response.clicked();
+                if ticked || (clicked && modifiers.command) {
+                    self.choice.toggle(process.pid);
+                }
+                if ticked || clicked {
+                    self.choice.go_to(row, modifiers.shift, all);
+                }
+                if response.double_clicked() && modifiers.is_none() {
+                    self.choice.ticked = [process.pid].into();
+                    opened = true;
+                }
+            }
+        });
+        self.scroll = shown.state.clamped_offset().y;
+        opened
+    }
+
+    /// Returns whether Attach was clicked.
+    fn footer(&mut self, ui: &mut Ui) -> bool {
+        let all = self.list.all();
+        widgets::dialog_buttons(ui, |ui| {
+            let count = self.choice.chosen(all).len();
+            let label = match count {
+                0 | 1 => "Attach".to_owned(),
+                _ => format!("Attach to {count}"),
+            };
+            let attach =
+                ui.add_enabled(count > 0, |ui: &mut Ui| widgets::primary_button(ui, &label));
+            if ui.button("Cancel").clicked() {
+                ui.close();
+            }
+            let job = self.choice.job(all);
+            if job.len() > 1 && job != self.choice.ticked {
+                let label = format!("Select all {} ranks", job.len());
+                if widgets::text_button(ui, Icon::ListChecks, &label).clicked() {
+                    self.choice.ticked = job;
+                }
+            }
+            let cuda = all.iter().filter(|process| process.cuda).count();
+            let hint = "Ctrl+Space or Shift+arrows select several";
+            let summary = match self.list.processes {
+                Some(_) => format!("{} processes, {cuda} with CUDA  ·  {hint}", all.len()),
+                None => String::new(),
+            };
+            text_cell(
+                ui,
+                f32::INFINITY,
+                Align::Min,
+                RichText::new(summary).color(palette(ui).dim),
+            );
+            attach.clicked()
+        })
+    }
+}

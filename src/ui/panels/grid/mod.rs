@@ -1,0 +1,134 @@
+//! The Grid panel: one zoomable picture of kernels or GPUs, down to single lanes.
+
+mod camera;
+mod canvas;
+mod footer;
+mod layout;
+mod paint;
+mod pointer;
+mod sheet;
+
+use egui::{Align, ComboBox, Frame, Layout, Margin, Ui, vec2};
+
+use self::canvas::{Canvas, Move};
+use self::sheet::Arrangement;
+use crate::engine::grid::Sweep;
+use crate::model::has_effects;
+use crate::ui::dialogs::run_to_thread::RunTo;
+use crate::ui::feature::Cx;
+use crate::ui::theme::{CONTROL_HEIGHT, GAP, palette};
+use crate::ui::widgets::threads::colors::{ColorBy, Colors};
+use crate::ui::widgets::threads::{Scene, controls};
+use crate::ui::widgets::{self, Icon, IconButton};
+
+#[derive(Default)]
+pub struct Picture {
+    arrangement: Arrangement,
+    color_by: ColorBy,
+    typed: String,
+    /// What [`ColorBy::Value`] shows.
+    expression: Option<String>,
+    sweep: Sweep,
+    canvas: Canvas,
+}
+
+impl Picture {
+    pub(super) fn show(&mut self, ui: &mut Ui, cx: &Cx, scene: Scene, run_to: &mut RunTo) {
+        ui.spacing_mut().item_spacing.y = 0.0;
+        widgets::toolbar(ui, |ui| self.toolbar(ui, scene));
+        self.canvas.arrange(scene, self.arrangement);
+        if self.color_by == ColorBy::Value {
+            self.read_values(scene);
+            widgets::toolbar(ui, |ui| self.expression_bar(ui));
+        }
+        if !scene.survey.is_fresh() {
+            ui.multiply_opacity(0.6);
+        }
+        let colors = Colors::new(self.color_by, palette(ui), scene.survey, &self.sweep);
+        let frame = Frame::new().inner_margin(Margin::symmetric(GAP as i8, 6));
+        let footer = egui::Panel::bottom("grid footer")
+            .frame(frame)
+            .resizable(false);
+        let is_tall = ui.available_height() > 220.0;
+        footer.show(ui, |ui| {
+            if is_tall {
+                footer::strips(ui, cx, scene, &colors);
+            }
+            footer::legend(
+                ui,
+                &colors,
+                self.canvas.sheets(),
+                self.expression.as_deref(),
+            );
+        });
+        self.canvas.show(ui, cx, scene, &colors, run_to);
+    }
+
+    fn toolbar(&mut self, ui: &mut Ui, scene: Scene) {
+        let options = [
+            (Arrangement::Kernels, "Kernels"),
+            (Arrangement::Hardware, "Hardware"),
+        ];
+        controls::choice(ui, &mut self.arrangement, &options);
+        let colors = ComboBox::from_id_salt("color by").width(72.0);
+        let colors = colors
+            .selected_text(self.color_by.name())
+            .show_ui(ui, |ui| {
+                for by in ColorBy::ALL {
+                    ui.selectable_value(&mut self.color_by, by, format!("By {}", by.name()));
+                }
+            });
+        (colors.response.accessible_name("Colour by")).on_hover_text("Colour by");
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            ui.spacing_mut().item_spacing.x = 0.0;
+            let buttons = [
+                (Icon::Scan, "Show everything", Move::Home),
+                (Icon::LocateFixed, "Zoom to the focus", Move::ToFocus),
+                (Icon::ZoomIn, "Zoom the grid in", Move::Zoom(2.0)),
+                (Icon::ZoomOut, "Zoom the grid out", Move::Zoom(0.5)),
+            ];
+            for (icon, label, request) in buttons {
+                let is_possible = request != Move::ToFocus || scene.focus().is_some();
+                if ui.available_width() >= CONTROL_HEIGHT
+                    && ui
+                        .add(IconButton::new(icon, label).enabled(is_possible))
+                        .clicked()
+                {
+                    self.canvas.request(request);
+                }
+            }
+        });
+    }
+
+    fn expression_bar(&mut self, ui: &mut Ui) {
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            controls::progress(ui, &mut self.sweep);
+            let size = vec2(ui.available_width(), CONTROL_HEIGHT);
+            let hint = "an expression, then Enter";
+            let field = |ui: &mut Ui| {
+                widgets::code_field(ui, "Expression to colour by", &mut self.typed, hint)
+            };
+            if widgets::submitted(&ui.allocate_ui(size, field).inner) {
+                self.expression = Some(self.typed.trim().to_owned()).filter(|it| !it.is_empty());
+            }
+        });
+    }
+
+    /// Of the focused kernel's warps that are in view, those of the focused block first.
+    fn read_values(&mut self, scene: Scene) {
+        let state = scene.survey.state();
+        let mut warps = Vec::new();
+        if let Some(focus) = scene.view.focus.gpu() {
+            let own = state.block_range(focus.kernel, focus.block);
+            let is_other = |index: &usize| {
+                state.warps[*index].id.kernel == focus.kernel && !own.contains(index)
+            };
+            warps.extend(
+                own.clone()
+                    .chain(self.canvas.visible_warps().filter(is_other)),
+            );
+        }
+        let expression = self.expression.clone().filter(|it| !has_effects(it));
+        (self.sweep).advance(scene.session, scene.survey, &warps, expression.as_slice());
+    }
+}

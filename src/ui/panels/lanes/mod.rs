@@ -1,0 +1,182 @@
+//! The Lanes panel: expressions as columns, over the focused warp or its whole block.
+
+mod header;
+mod heat;
+mod rows;
+mod table;
+
+use egui::{Align, Frame, Layout, Ui, vec2};
+
+use self::rows::{Order, Rows, SortKey};
+use crate::engine::grid::Sweep;
+use crate::model::{LaneFilter, has_effects};
+use crate::ui::feature::Cx;
+use crate::ui::theme::{CONTROL_HEIGHT, GAP, palette};
+use crate::ui::widgets::threads::{Scene, controls};
+use crate::ui::widgets::{self, Icon};
+
+/// Narrower than this, the panel has no room for the heat map.
+const WIDTH_FOR_HEAT: f32 = 420.0;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Extent {
+    #[default]
+    Warp,
+    Block,
+}
+
+#[derive(Default)]
+pub struct Lanes {
+    extent: Extent,
+    /// The columns are these and the watches, but for those in `removed`.
+    added: Vec<String>,
+    removed: Vec<String>,
+    typed: String,
+    filter: String,
+    order: Order,
+    /// The column in the heat map.
+    chosen: Option<String>,
+    hides_heat: bool,
+    sweep: Sweep,
+    table: table::Table,
+}
+
+impl Lanes {
+    pub fn add(&mut self, expression: &str) {
+        let expression = expression.trim().to_owned();
+        self.removed.retain(|it| *it != expression);
+        if !expression.is_empty() && !self.added.contains(&expression) {
+            self.added.push(expression.clone());
+        }
+        self.chosen = Some(expression);
+    }
+
+    /// An expression that writes would do so once for every lane.
+    fn columns(&self, watches: &[String]) -> Vec<String> {
+        let mut columns = Vec::new();
+        for expression in self.added.iter().chain(watches) {
+            if !has_effects(expression)
+                && !self.removed.contains(expression)
+                && !columns.contains(expression)
+            {
+                columns.push(expression.clone());
+            }
+        }
+        columns
+    }
+
+    pub(super) fn show(&mut self, ui: &mut Ui, cx: &Cx, scene: Scene) {
+        let Some((focused, _)) = scene.focus() else {
+            let text = "Focus a GPU thread to compare expressions across its warp or block.";
+            return widgets::empty_state(ui, Icon::Table2, text);
+        };
+        ui.spacing_mut().item_spacing.y = 0.0;
+        widgets::toolbar(ui, |ui| self.toolbar(ui, scene));
+        let columns = self.columns(cx.sessions.watches());
+        let (state, id) = (scene.survey.state(), scene.survey.state().warps[focused].id);
+        let is_whole = self.extent == Extent::Block;
+        let warps: Vec<_> = match is_whole {
+            true => state.block_range(id.kernel, id.block).collect(),
+            false => vec![focused],
+        };
+        self.sweep
+            .advance(scene.session, scene.survey, &warps, &columns);
+
+        let filter = LaneFilter::parse(&self.filter, &columns);
+        let problem = match &filter {
+            _ if has_effects(&self.typed) => {
+                Some("That would write to the program, once for each lane.".into())
+            }
+            Err(problem) => Some(problem.to_string()),
+            Ok(_) => None,
+        };
+        if let Some(problem) = problem {
+            widgets::padded(ui, |ui| ui.colored_label(palette(ui).warning, problem));
+        }
+        if !scene.survey.is_fresh() {
+            ui.multiply_opacity(0.6);
+        }
+        let mut rows = Rows::new(scene, &self.sweep, focused, is_whole, &columns);
+        rows.arrange(filter.ok().as_ref(), &self.order);
+        let chosen = columns
+            .iter()
+            .position(|it| Some(it) == self.chosen.as_ref());
+        let chosen = chosen.or(columns.first().map(|_| 0));
+        if let Some(column) =
+            chosen.filter(|_| !self.hides_heat && ui.available_width() > WIDTH_FOR_HEAT)
+        {
+            let width = (ui.available_width() * 0.26)
+                .min(ui.available_height())
+                .max(160.0);
+            let side = egui::Panel::right("heat map")
+                .exact_size(width.round())
+                .resizable(false);
+            side.frame(Frame::new().inner_margin(GAP))
+                .show(ui, |ui| heat::show(ui, cx, &rows, column));
+        }
+        match self.table.show(ui, cx, &rows, &self.order, chosen) {
+            Some(table::Request::Sort(key)) => {
+                if let SortKey::Column(expression) = &key {
+                    self.chosen = Some(expression.clone());
+                }
+                self.order.cycle(key);
+            }
+            Some(table::Request::Choose(expression)) => self.chosen = Some(expression),
+            Some(table::Request::Remove(expression)) => {
+                self.added.retain(|it| *it != expression);
+                self.removed.push(expression);
+            }
+            None => {}
+        }
+    }
+
+    fn toolbar(&mut self, ui: &mut Ui, scene: Scene) {
+        controls::choice(
+            ui,
+            &mut self.extent,
+            &[(Extent::Warp, "Warp"), (Extent::Block, "Block")],
+        );
+        let size = vec2(
+            ((ui.available_width() - 150.0) / 2.0).clamp(60.0, 220.0),
+            CONTROL_HEIGHT,
+        );
+        let hint = "add an expression";
+        let field = |ui: &mut Ui| widgets::code_field(ui, "Add a column", &mut self.typed, hint);
+        let field = ui.allocate_ui(size, field).inner;
+        if widgets::submitted(&field) && !self.typed.trim().is_empty() && !has_effects(&self.typed)
+        {
+            let expression = std::mem::take(&mut self.typed);
+            self.add(&expression);
+            field.request_focus();
+        }
+        let variables = widgets::icon_button(ui, Icon::ListPlus, "Add a variable as a column");
+        egui::Popup::menu(&variables).show(|ui| {
+            let locals = scene.session.locals();
+            let names = locals
+                .fresh()
+                .into_iter()
+                .flatten()
+                .filter_map(|it| it.expression());
+            if names.clone().next().is_none() {
+                ui.weak("This frame has no variables.");
+            }
+            egui::ScrollArea::vertical()
+                .max_height(320.0)
+                .show(ui, |ui| {
+                    names
+                        .filter(|name| ui.button(*name).clicked())
+                        .for_each(|name| self.add(name));
+                });
+        });
+        let hint = "filter: isnan, x > 3";
+        ui.allocate_ui(size, |ui| {
+            widgets::code_field(ui, "Filter the lanes", &mut self.filter, hint)
+        });
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            let mut shows_heat = !self.hides_heat;
+            widgets::icon_toggle(ui, Icon::Grid3x3, "Heat map", &mut shows_heat);
+            self.hides_heat = !shows_heat;
+            controls::progress(ui, &mut self.sweep);
+        });
+    }
+}

@@ -1,0 +1,202 @@
+//! The selected frame's instructions, each run of them under its source line.
+
+use std::rc::Rc;
+
+use egui::text::LayoutJob;
+use egui::{Align2, Color32, Rect, ScrollArea, Sense, TextFormat, Ui, vec2};
+
+use crate::engine::Session;
+use crate::model::{Instruction, SourceLine};
+use crate::ui::action::Action;
+use crate::ui::feature::Cx;
+use crate::ui::theme::{self, GAP, ICON_SIZE, LINE_HEIGHT, Palette};
+use crate::ui::widgets::{self, Icon};
+
+const GUTTER: f32 = 26.0;
+
+#[derive(Default)]
+pub struct DisassemblyPanel {
+    listing: Rc<Vec<Instruction>>,
+    /// Each row's instruction, and whether the row is the source line above it.
+    rows: Vec<(usize, bool)>,
+    /// The stop and the address that were last scrolled to.
+    followed: Option<(Option<u64>, u64)>,
+    visible: std::ops::Range<usize>,
+}
+
+impl DisassemblyPanel {
+    pub fn show(&mut self, ui: &mut Ui, cx: &Cx) {
+        let contents = "the instructions around the current one";
+        let Some((session, view)) =
+            crate::ui::panels::state::stopped(ui, cx, Icon::Braces, contents)
+        else {
+            return;
+        };
+        let fetched = session.instructions();
+        let Some(listing) = &fetched.value else {
+            let text = fetched.fresh_error().unwrap_or("Disassembling…");
+            return widgets::empty_state(ui, Icon::Braces, text);
+        };
+        self.take(listing);
+        let palette = theme::palette(ui);
+        let mark = match (&view.fault, view.selected) {
+            (Some(_), 0) => (Icon::X, palette.error, palette.fault_line, " (faulted)"),
+            (None, 0) => (
+                Icon::ArrowRight,
+                palette.current,
+                palette.current_line,
+                " (next)",
+            ),
+            _ => (
+                Icon::CornerDownRight,
+                palette.dim,
+                palette.caller_line,
+                " (returns here)",
+            ),
+        };
+        let address = view.address().filter(|_| !fetched.is_stale);
+        if fetched.is_stale {
+            ui.multiply_opacity(0.55);
+        }
+        ui.spacing_mut().item_spacing.y = 0.0;
+        // One for each function: egui would spring back from an offset past the last one's end.
+        let function = listing.first().map(|first| first.address);
+        let mut area = ScrollArea::vertical()
+            .id_salt(("instructions", function))
+            .auto_shrink(false);
+        if let Some(offset) =
+            address.and_then(|it| self.offset_to_follow(session, it, ui.available_height()))
+        {
+            area = area.vertical_scroll_offset(offset);
+        }
+        area.show_rows(ui, LINE_HEIGHT, self.rows.len(), |ui, visible| {
+            self.visible = visible.clone();
+            for &(index, is_heading) in &self.rows[visible] {
+                let instruction = &listing[index];
+                match instruction.source.as_ref().filter(|_| is_heading) {
+                    Some(source) => source_row(ui, source, session, cx),
+                    None => instruction_row(
+                        ui,
+                        instruction,
+                        (address == Some(instruction.address)).then_some(mark),
+                    ),
+                }
+            }
+        });
+    }
+
+    fn take(&mut self, listing: &Rc<Vec<Instruction>>) {
+        if Rc::ptr_eq(listing, &self.listing) {
+            return;
+        }
+        (self.listing, self.followed, self.visible) = (listing.clone(), None, 0..0);
+        self.rows.clear();
+        for (index, instruction) in listing.iter().enumerate() {
+            let above = index
+                .checked_sub(1)
+                .and_then(|above| listing[above].source.as_ref());
+            if instruction.source.is_some() && instruction.source.as_ref() != above {
+                self.rows.push((index, true));
+            }
+            self.rows.push((index, false));
+        }
+    }
+
+    /// Scrolls once for each stop, and only if the instruction is out of sight.
+    fn offset_to_follow(&mut self, session: &Session, address: u64, height: f32) -> Option<f32> {
+        let now = Some((session.epoch(), address));
+        if std::mem::replace(&mut self.followed, now) == now {
+            return None;
+        }
+        let row = self
+            .rows
+            .iter()
+            .rposition(|&(index, _)| self.listing[index].address == address)?;
+        let is_in_sight = self.visible.start < row && row + 3 < self.visible.end;
+        let above = (height / LINE_HEIGHT / 2.0).floor();
+        let end = self.rows.len() as f32 * LINE_HEIGHT - height;
+        (!is_in_sight).then(|| ((row as f32 - above) * LINE_HEIGHT).min(end).max(0.0))
+    }
+}
+
+fn allocate_row(ui: &mut Ui, label: &str) -> (Rect, egui::Response) {
+    let size = vec2(ui.available_width(), LINE_HEIGHT);
+    let (rect, response) = ui.allocate_exact_size(size, Sense::CLICK);
+    response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Label, true, label));
+    response.context_menu(|ui| {
+        if ui.button("Copy").clicked() {
+            ui.copy_text(label.to_owned());
+        }
+    });
+    (rect, response)
+}
+
+fn source_row(ui: &mut Ui, source: &SourceLine, session: &Session, cx: &Cx) {
+    let text = session
+        .info()
+        .and_then(|info| cx.sessions.sources.line(&info.host, source));
+    let text = format!("{source}   {}", text.unwrap_or_default().trim());
+    let (rect, response) = allocate_row(ui, &text);
+    let at = rect.left_center() + vec2(GAP, 0.0);
+    ui.painter().text(
+        at,
+        Align2::LEFT_CENTER,
+        text,
+        theme::mono_font(),
+        theme::palette(ui).syntax.comment,
+    );
+    if response.clicked() {
+        cx.push(Action::OpenSource(source.clone()));
+    }
+}
+
+fn instruction_row(
+    ui: &mut Ui,
+    instruction: &Instruction,
+    mark: Option<(Icon, Color32, Color32, &str)>,
+) {
+    let label = format!("{}{}", instruction.text, mark.map_or("", |mark| mark.3));
+    let (rect, response) = allocate_row(ui, &label);
+    if let Some((icon, color, background, _)) = mark {
+        ui.painter().rect_filled(rect, 0.0, background);
+        let centre = rect.left_center() + vec2(GUTTER / 2.0, 0.0);
+        widgets::paint_icon(ui.painter(), centre, icon, ICON_SIZE, color);
+    }
+    let palette = theme::palette(ui);
+    let galley = ui.painter().layout_job(coloured(instruction, palette));
+    let corner = rect.left_center() + vec2(GUTTER, -galley.size().y / 2.0);
+    ui.painter().galley(corner, galley, palette.text);
+    response.on_hover_text(format!("{:#x}", instruction.address));
+}
+
+fn coloured(instruction: &Instruction, palette: &Palette) -> LayoutJob {
+    let mut job = LayoutJob::default();
+    let mut add =
+        |text: &str, color| job.append(text, 0.0, TextFormat::simple(theme::mono_font(), color));
+    let position = match instruction.offset {
+        Some(offset) => format!("+{offset:04x}  "),
+        None => format!("{:#x}  ", instruction.address),
+    };
+    add(&position, palette.faint);
+    let mut text = instruction.text.as_str();
+    if let Some((predicate, rest)) = text.split_once(' ').filter(|_| text.starts_with('@')) {
+        add(&format!("{predicate} "), palette.syntax.cuda);
+        text = rest.trim_start();
+    }
+    let (opcode, operands) = text.split_once(' ').unwrap_or((text, ""));
+    add(&format!("{opcode:<9} "), palette.syntax.keyword);
+    for piece in operands.trim_start().split_inclusive([',', '[', '+', '(']) {
+        let is_number = piece
+            .trim_start_matches([' ', '-', '$'])
+            .starts_with(|c: char| c.is_ascii_digit());
+        add(
+            piece,
+            if is_number {
+                palette.syntax.number
+            } else {
+                palette.text
+            },
+        );
+    }
+    job
+}

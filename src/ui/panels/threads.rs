@@ -1,0 +1,136 @@
+//! The panels that show many GPU threads at once: Grid, Where is everyone, and Lanes.
+
+use std::collections::{HashMap, VecDeque};
+
+use egui::Ui;
+
+use super::grid::Picture;
+use super::lanes::Lanes;
+use super::where_is_everyone as everyone;
+use crate::engine::grid::Survey;
+use crate::engine::{Options, Session, SessionId, Sessions};
+use crate::model::Stride;
+use crate::ui::action::Action;
+use crate::ui::command::Command;
+use crate::ui::dialogs::run_to_thread::RunTo;
+use crate::ui::feature::{Cx, Feature, LineNote, Slot, World};
+use crate::ui::panel::Panel;
+use crate::ui::widgets::Icon;
+use crate::ui::widgets::threads::{Scene, controls, focus_on};
+
+#[derive(Default)]
+pub struct GridFeature {
+    surveys: HashMap<SessionId, Survey>,
+    picture: Picture,
+    lanes: Lanes,
+    run_to: RunTo,
+    /// Keys for the next lane, warp or block, which wait for the survey.
+    strides: VecDeque<(Stride, bool)>,
+}
+
+fn scene<'a>(
+    surveys: &'a mut HashMap<SessionId, Survey>,
+    sessions: &'a Sessions,
+) -> Option<Scene<'a>> {
+    let session = sessions.active()?;
+    let view = session.last_view()?;
+    let survey = surveys.entry(session.id).or_default();
+    survey.advance(session);
+    survey.refine(session);
+    Some(Scene {
+        session,
+        view,
+        survey,
+    })
+}
+
+impl GridFeature {
+    pub fn new(_: &Options, _: &mut Sessions) -> Self {
+        Self::default()
+    }
+}
+
+impl Feature for GridFeature {
+    fn update(&mut self, world: &mut World) {
+        let is_live = |id: SessionId| world.sessions.get(id).is_some_and(Session::is_live);
+        self.surveys.retain(|&id, _| is_live(id));
+        if self.strides.is_empty() {
+            return;
+        }
+        let scene = scene(&mut self.surveys, &world.sessions);
+        match scene.filter(|it| it.session.view().is_some() && it.survey.error().is_none()) {
+            Some(Scene { view, survey, .. }) if survey.is_fresh() => {
+                let walk =
+                    |from, (stride, forward)| survey.state().neighbour(from?, stride, forward);
+                if let Some(thread) = self.strides.drain(..).fold(view.focus.gpu(), walk) {
+                    world.actions.push(focus_on(thread));
+                }
+            }
+            Some(_) => {}
+            None => self.strides.clear(),
+        }
+    }
+
+    fn act(&mut self, action: &Action, world: &mut World) {
+        let stride = match action {
+            Action::Command(Command::NextLane) => (Stride::Lane, true),
+            Action::Command(Command::PreviousLane) => (Stride::Lane, false),
+            Action::Command(Command::NextWarp) => (Stride::Warp, true),
+            Action::Command(Command::PreviousWarp) => (Stride::Warp, false),
+            Action::Command(Command::NextBlock) => (Stride::Block, true),
+            Action::Command(Command::PreviousBlock) => (Stride::Block, false),
+            Action::CompareLanes(expression) => {
+                self.lanes.add(expression);
+                return world.actions.push(Action::Show(Panel::Lanes));
+            }
+            _ => return,
+        };
+        self.strides.push_back(stride);
+    }
+
+    fn panel(&mut self, panel: Panel, ui: &mut Ui, cx: &Cx) {
+        let (icon, what) = match panel {
+            Panel::Grid => (Icon::Grid3x3, "its blocks, warps and lanes show here"),
+            Panel::Everyone => (Icon::Users, "its threads are counted here by source line"),
+            Panel::Lanes => (
+                Icon::Table2,
+                "expressions show here for a whole warp or block",
+            ),
+            _ => return,
+        };
+        let scene = scene(&mut self.surveys, cx.sessions);
+        let is_empty = controls::explains_absence(ui, icon, what, scene.map(|it| it.survey));
+        match (scene.filter(|_| !is_empty), panel) {
+            (None, _) => {}
+            (Some(scene), Panel::Grid) => self.picture.show(ui, cx, scene, &mut self.run_to),
+            (Some(scene), Panel::Everyone) => everyone::show(ui, cx, scene),
+            (Some(scene), _) => self.lanes.show(ui, cx, scene),
+        }
+    }
+
+    fn slot(&mut self, slot: &Slot, ui: &mut Ui, cx: &Cx) {
+        let thread = cx.session().and_then(|session| session.view()?.focus.gpu());
+        match slot {
+            Slot::LineMenu(line) => self.run_to.margin_item(ui, cx, line, thread),
+            Slot::VariableMenu(variable) if thread.is_some() => {
+                if let Some(expression) = variable.expression()
+                    && ui.button("Compare across Lanes").clicked()
+                {
+                    cx.push(Action::CompareLanes(expression.to_owned()));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn dialogs(&mut self, ctx: &egui::Context, cx: &Cx) {
+        self.run_to.dialog(ctx, cx);
+    }
+
+    fn annotate(&mut self, notes: &mut Vec<LineNote>, cx: &Cx) {
+        if let Some(scene) = scene(&mut self.surveys, cx.sessions).filter(|it| it.survey.is_fresh())
+        {
+            notes.extend(everyone::margin_notes(scene));
+        }
+    }
+}
