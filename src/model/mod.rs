@@ -5,11 +5,15 @@ mod breakpoint;
 mod coords;
 mod device;
 mod evidence;
+#[allow(dead_code)]
+mod exception;
 mod grid;
 mod plan;
 mod problem;
 mod process;
 mod server;
+#[allow(dead_code)]
+mod snapshot;
 mod stop;
 mod variable;
 
@@ -18,10 +22,13 @@ pub use breakpoint::*;
 pub use coords::*;
 pub use device::*;
 pub use evidence::*;
+#[allow(unused_imports)]
+pub use exception::*;
 pub use grid::*;
 pub use plan::*;
 pub use problem::*;
 pub use process::*;
 pub use server::*;
+pub use snapshot::*;
 pub use stop::*;
 pub use variable::*;
