@@ -3,8 +3,8 @@
 use super::culprit::{BadAccess, Culprit, Flaw, Verdict, find_culprits, register_of};
 use super::hang::users_call;
 use super::sass::Sass;
-use super::words::{counted, file_name};
 use crate::model::{Access, AccessSpace, Dim3, Evidence, Frame, GpuThread, Incident, SourceLine};
+use crate::text::{counted, file_name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {

@@ -2,9 +2,10 @@
 
 use super::flow::Flow;
 use super::sass::Sass;
-use super::words::{counted, is_library};
+use crate::model::is_library;
 use crate::model::{Access, Evidence, Frame, GpuThread, Instruction, SourceLine, ThreadGroup};
 use crate::text::thousands;
+use crate::text::{counted, shorten_name};
 
 /// In the order that they are listed: those that others may be waiting for come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -213,8 +214,8 @@ impl Group {
                         ""
                     };
                     match self.line {
-                        Some(_) => format!(" (in {}{sampled})", super::shorten_name(function)),
-                        None => format!(" in {}", super::shorten_name(function)),
+                        Some(_) => format!(" (in {}{sampled})", shorten_name(function)),
+                        None => format!(" in {}", shorten_name(function)),
                     }
                 });
         format!("{}{place}{inside}", if one { singular } else { plural })

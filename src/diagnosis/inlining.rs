@@ -9,8 +9,8 @@ use gimli::{
 };
 use object::{Object, ObjectSection};
 
-use super::demangle;
 use crate::model::SourceLine;
+use crate::text::demangle;
 
 type Bytes<'a> = EndianSlice<'a, LittleEndian>;
 type Dwarf<'a> = gimli::Dwarf<Bytes<'a>>;

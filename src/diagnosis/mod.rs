@@ -9,7 +9,6 @@ mod finding;
 mod flow;
 mod hang;
 mod inlining;
-mod names;
 mod outline;
 pub mod python;
 mod report;
@@ -17,7 +16,6 @@ mod sanitizer;
 mod sass;
 mod unbound;
 mod variables;
-mod words;
 
 pub use assert_site::assert_site;
 pub use build::Build;
@@ -25,7 +23,6 @@ pub use culprit::{Culprit, Flaw, register_of};
 pub use finding::{Cause, Finding, printed_assertion};
 pub use hang::{Activity, barrier_at, users_call};
 pub use inlining::inlined_calls;
-pub use names::{demangle, name_bases, shorten_name};
 pub use outline::{Function, assertion_at, function_at};
 pub use report::Report;
 pub use sanitizer::{Sanitizer, read_findings};
@@ -34,4 +31,6 @@ pub use unbound::{
     Explanation, RunFacts, Shortcut, Unhit, api_error, drivers_reason, failed_launch, why_not_hit,
 };
 pub use variables::Doubt;
-pub use words::{counted, file_name, is_library};
+
+pub use crate::model::is_library;
+pub use crate::text::{counted, file_name, name_bases, shorten_name};

@@ -6,8 +6,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::names::pattern;
-use crate::text::is_word;
+use crate::text::{is_word, pattern};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Function {

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::names::pattern;
 use super::outline::{Side, function_at};
-use super::words::file_name;
 use crate::model::EnvChange;
+pub use crate::text::is_python;
+use crate::text::pattern;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Framework {
@@ -65,17 +65,6 @@ impl Framework {
             .iter()
             .map(|&(name, value, _)| EnvChange::set(name, value))
     }
-}
-
-pub fn is_python(program: &Path) -> bool {
-    file_name(program)
-        .strip_prefix("python")
-        .is_some_and(|version| {
-            version
-                .trim_end_matches(['d', 't'])
-                .chars()
-                .all(|it| it.is_ascii_digit() || it == '.')
-        })
 }
 
 /// The frameworks that `scripts` use and whose settings the environment lacks.

@@ -7,10 +7,8 @@ use serde_json::{Value, json};
 use super::culprit::{Culprit, Flaw};
 use super::finding::{Cause, Finding, MemoryAccess};
 use super::hang::{Activity, Group, groups, summary};
-use super::shorten_name;
-use super::words::{counted, file_name};
 use crate::model::{Access, AccessSpace, Dim3, Evidence, Frame, SourceLine};
-use crate::text::thousands;
+use crate::text::{counted, file_name, shorten_name, thousands};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Report {

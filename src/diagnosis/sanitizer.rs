@@ -4,9 +4,8 @@ use std::collections::HashMap;
 
 use roxmltree::{Document, Node};
 
-use super::shorten_name;
-use super::words::is_library;
-use crate::model::{Dim3, Problem, ProblemFrame, ProblemThread, Severity, SourceLine};
+use crate::model::{Dim3, Problem, ProblemFrame, ProblemThread, Severity, SourceLine, is_library};
+use crate::text::shorten_name;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sanitizer {

@@ -1,28 +1,14 @@
 //! Breakpoints as the user wrote them, and what a debugger made of them.
 
 use std::fmt;
-use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+
+use super::SourceLine;
 
 /// Names a breakpoint across sessions. The debugger's own numbers stay in the backend.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct BreakpointId(pub u64);
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct SourceLine {
-    pub file: PathBuf,
-    /// From 1.
-    pub line: u32,
-}
-
-/// `name:line`, without the folder.
-impl fmt::Display for SourceLine {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = self.file.file_name().unwrap_or(self.file.as_os_str());
-        write!(f, "{}:{}", name.display(), self.line)
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

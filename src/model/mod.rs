@@ -8,6 +8,7 @@ mod evidence;
 #[allow(dead_code)]
 mod exception;
 mod grid;
+mod line;
 mod plan;
 mod problem;
 mod process;
@@ -25,6 +26,7 @@ pub use evidence::*;
 #[allow(unused_imports)]
 pub use exception::*;
 pub use grid::*;
+pub use line::*;
 pub use plan::*;
 pub use problem::*;
 pub use process::*;

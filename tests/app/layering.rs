@@ -7,7 +7,7 @@ use regex::Regex;
 const MAY_IMPORT: [(&str, &[&str]); 10] = [
     ("text", &[]),
     ("model", &["text"]),
-    ("diagnosis", &["text", "model"]),
+    ("diagnosis", &["text", "model", "source"]),
     ("host", &["text", "model"]),
     ("workspace", &["text", "model", "host"]),
     ("toolkit", &["text", "model", "host"]),

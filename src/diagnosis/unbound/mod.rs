@@ -5,8 +5,8 @@ use std::path::Path;
 use super::build::{Build, DebugInfo, DeviceImage};
 use super::outline::{Side, function_at};
 use super::python::embedded_kernel;
-use super::words::file_name;
 use crate::model::{Breakpoint, Trigger};
+use crate::text::file_name;
 
 /// What is known about a breakpoint that no thread has hit. What is not known stays at its default.
 #[derive(Clone, Copy, Debug)]

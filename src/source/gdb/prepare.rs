@@ -9,9 +9,9 @@ use super::error::{Error, Result};
 use super::messages::{Kind, Reporter};
 use super::server::Link;
 use super::thread::Setup;
-use crate::diagnosis::python::is_python;
 use crate::host::{Cancel, Host, Scratch, Spawn, Terminal};
 use crate::model::{EnvChange, Machine, Plan, Target};
+use crate::text::is_python;
 
 /// The staged dump's name in the scratch folder, where the debugger then runs.
 /// `target cudacore` treats quotes and spaces differently in each version.

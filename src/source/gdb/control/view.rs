@@ -1,6 +1,6 @@
 //! Which thread has the focus, its stack, and the frame to show first.
 
-use crate::diagnosis::is_library;
+use crate::model::is_library;
 use crate::model::{
     Fault, Focus, FocusTarget, Frame, GpuThread, Slot, SourceLine, StopReason, View,
 };

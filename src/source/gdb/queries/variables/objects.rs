@@ -24,7 +24,7 @@ pub fn reading(text: &str) -> Reading {
         "<unavailable>" => Reading::Unreadable("unavailable".into()),
         _ => match wrapped("<error reading variable: ").or_else(|| wrapped("<error: ")) {
             Some(cause) => Reading::Unreadable(cause.to_owned()),
-            None => Reading::Value(crate::diagnosis::name_bases(text).into_owned()),
+            None => Reading::Value(crate::text::name_bases(text).into_owned()),
         },
     }
 }

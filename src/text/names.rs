@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use super::words::pattern;
+
 /// A name of up to this many characters keeps its template arguments and namespaces.
 const ROOM: usize = 44;
 
@@ -17,10 +19,6 @@ const DEFAULTS: [&str; 6] = [
     "std::hash<",
     "std::less<",
 ];
-
-pub(super) fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is a constant that the tests compile")
-}
 
 /// Replaces each mangled name in `text`. cuda-gdb prints many device types mangled.
 pub fn demangle(text: &str) -> Cow<'_, str> {
@@ -108,7 +106,7 @@ fn nesting(name: &str) -> impl Iterator<Item = (usize, char, usize)> {
 }
 
 /// A function's qualified name, from its signature. Anything else stays as it is.
-pub(super) fn without_signature(name: &str) -> &str {
+pub fn without_signature(name: &str) -> &str {
     let signature = name.trim_end_matches(" const");
     let outermost = |wanted: char, text: &str| {
         nesting(text)

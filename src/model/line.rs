@@ -1,24 +1,23 @@
-//! Small pieces of wording that the explanations share.
+//! A line of source code.
 
-use std::path::Path;
+use std::fmt;
+use std::path::PathBuf;
 
-use crate::model::SourceLine;
-use crate::text::thousands;
+use serde::{Deserialize, Serialize};
 
-/// "1 thread", "4,096 threads".
-pub fn counted(number: u64, noun: &str) -> String {
-    format!(
-        "{} {noun}{}",
-        thousands(number),
-        if number == 1 { "" } else { "s" }
-    )
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct SourceLine {
+    pub file: PathBuf,
+    /// From 1.
+    pub line: u32,
 }
 
-pub fn file_name(path: &Path) -> String {
-    path.file_name()
-        .unwrap_or(path.as_os_str())
-        .to_string_lossy()
-        .into_owned()
+/// `name:line`, without the folder.
+impl fmt::Display for SourceLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.file.file_name().unwrap_or(self.file.as_os_str());
+        write!(f, "{}:{}", name.display(), self.line)
+    }
 }
 
 /// Whether a line is in a header of the toolkit or of the system, not in the user's own code.
