@@ -8,7 +8,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::cache::{Cache, Fetched, Moment};
 use super::console::Console;
 use super::machine;
-use super::state::Listing;
 use crate::host::{Prompts, Wake};
 use crate::model::{
     Binding, BreakpointId, BreakpointStatus, Catches, Ending, FocusTarget, Motion, OnApiError,
@@ -80,7 +79,8 @@ pub struct Session {
     console: Console,
     screen: Arc<Mutex<vt100::Parser>>,
     pub(super) cache: Cache,
-    pub(super) listing: Listing,
+    /// The address that the disassembly was asked for. It serves while steps stay inside it.
+    pub(super) listed_address: std::cell::Cell<u64>,
 }
 
 /// What happened in a session, for whoever must act on it.
@@ -140,7 +140,7 @@ impl Session {
             console: Console::default(),
             screen,
             cache: Cache::default(),
-            listing: Listing::default(),
+            listed_address: Default::default(),
         }
     }
 

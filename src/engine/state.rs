@@ -1,6 +1,5 @@
 //! What the state panels read from a session.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use super::{Fetched, Session};
@@ -9,10 +8,6 @@ use crate::source::gdb::queries::{
     Completions, Disassemble, Evaluate, Glance, Gpus, HostThreads, Kernels, Locals, Members,
     RegisterNames, RegisterValues,
 };
-
-/// The address that the listing was asked for. It serves for as long as steps stay inside it.
-#[derive(Default)]
-pub struct Listing(Cell<u64>);
 
 impl Session {
     pub fn locals(&self) -> Fetched<Vec<Variable>> {
@@ -71,12 +66,12 @@ impl Session {
         };
         // nvdisasm holds the debugger up for half a second, so everything else goes first.
         let may_ask = !self.cache.is_waiting();
-        let anchor = self.listing.0.get();
+        let anchor = self.listed_address.get();
         let known = self.fetch_if(false, Disassemble(anchor));
         let listed = known.value.as_deref().map_or(&[][..], Vec::as_slice);
         if anchor != address && !listed.iter().any(|it| it.address == address) {
-            self.listing.0.set(address);
+            self.listed_address.set(address);
         }
-        self.fetch_if(may_ask, Disassemble(self.listing.0.get()))
+        self.fetch_if(may_ask, Disassemble(self.listed_address.get()))
     }
 }

@@ -5,7 +5,6 @@ mod element;
 mod export;
 mod layout;
 mod picture;
-mod summary;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -15,8 +14,7 @@ pub use element::Element;
 pub use export::ExportFormat;
 pub use layout::{ArrayLayout, Extent, Wishes, split_list};
 pub use picture::{ArrayCell, ArrayPicture, ArrayWindow};
-pub use summary::ArrayHistogram;
-pub use values::{ArrayData, RawMemory};
+pub use values::{ArrayData, ArrayHistogram, RawMemory};
 
 use super::Focus;
 

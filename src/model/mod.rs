@@ -4,6 +4,7 @@ mod array;
 mod breakpoint;
 mod coords;
 mod device;
+mod environment;
 mod evidence;
 #[allow(dead_code)]
 mod exception;
@@ -22,6 +23,7 @@ pub use array::*;
 pub use breakpoint::*;
 pub use coords::*;
 pub use device::*;
+pub use environment::*;
 pub use evidence::*;
 #[allow(unused_imports)]
 pub use exception::*;

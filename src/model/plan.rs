@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Machine, Server};
+use super::{EnvChange, Machine, Server};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
@@ -67,22 +67,6 @@ pub enum Arguments {
 impl Default for Arguments {
     fn default() -> Self {
         Self::Literal(Vec::new())
-    }
-}
-
-/// Sets an environment variable or, without a value, removes it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct EnvChange {
-    pub name: String,
-    pub value: Option<String>,
-}
-
-impl EnvChange {
-    pub fn set(name: impl Into<String>, value: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            value: Some(value.into()),
-        }
     }
 }
 

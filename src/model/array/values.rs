@@ -1,8 +1,11 @@
 //! An array's contents at one stop. Every way in skips what could not be read.
 
+mod summary;
+
 use std::ops::Range;
 
-use super::summary::ArraySummary;
+pub use self::summary::ArrayHistogram;
+use self::summary::ArraySummary;
 use super::{ArrayLayout, ArraySpan};
 
 /// How many elements are decoded at a time.

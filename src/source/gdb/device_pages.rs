@@ -6,9 +6,9 @@
 
 use std::ops::Range;
 
-use super::control::read_info_line;
 use super::error::{Error, Result};
 use super::focus::Gdb;
+use super::frames::read_info_line;
 use crate::model::{Focus, Place, SourceLine};
 use crate::source::gdb::mi;
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::focus::Gdb;
+use super::connection::Connection;
 use crate::source::gdb::mi;
 
 /// The driver gives up on a single instruction after about six seconds.
@@ -22,13 +22,13 @@ struct Call {
 
 impl DriverCalls {
     /// The calls since the last reset. `None` from a debugger that has no such table.
-    pub async fn read(gdb: &Gdb) -> Option<Self> {
+    pub async fn read(gdb: &Connection) -> Option<Self> {
         let table = gdb.send(mi::console(COMMAND)).await.ok()?;
         Some(Self::parse(&table.console))
     }
 
     /// Before 13.2 the table is written a character at a time, so it pays to keep it short.
-    pub fn reset(gdb: &Gdb) {
+    pub fn reset(gdb: &Connection) {
         drop(gdb.send(mi::console(RESET)));
     }
 

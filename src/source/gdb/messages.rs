@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 
-use crate::host::{Host, Terminal, Wake};
+use crate::host::{Host, Prompts, Terminal, Wake};
 use crate::model::{
-    Breakpoint, BreakpointId, BreakpointStatus, Catches, Ending, FocusTarget, Motion, Place,
-    StopReason, ValuePath, View,
+    Breakpoint, BreakpointId, BreakpointStatus, Catches, DebuggerPath, Ending, FocusTarget, Motion,
+    Place, Plan, StopReason, ValuePath, View,
 };
 
 /// All that should stop the program. The backend works out what changed.
@@ -20,6 +20,21 @@ pub struct BreakpointSet {
 
 /// From the user's file to the path that it had in a build, where that is known.
 pub type Mappings = HashMap<PathBuf, PathBuf>;
+
+pub type OnOutput = Arc<dyn Fn(&[u8]) + Send + Sync>;
+
+pub struct Setup {
+    pub plan: Plan,
+    pub stops: BreakpointSet,
+    pub prompts: Prompts,
+    /// Finds the debugger, and fits the plan to the machine.
+    pub find_debugger: fn(&Host, &mut Plan) -> Result<DebuggerPath, String>,
+    /// Turns the debugger's words for a failed attach into a cause and a remedy.
+    pub explain_refusal: fn(&Host, &Plan, &str) -> Option<String>,
+    /// Gets what the program writes, on any thread.
+    pub on_output: OnOutput,
+    pub wake: Wake,
+}
 
 #[derive(Debug)]
 pub enum Request {

@@ -1,14 +1,14 @@
 //! The blocking work before the debugger starts: reach the machine, check the files.
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::dump;
 use super::error::{Error, Result};
-use super::messages::{Kind, Reporter};
+use super::messages::{Kind, Reporter, Setup};
+use super::program::check_program;
+pub use super::program::locate;
 use super::server::Link;
-use super::thread::Setup;
 use crate::host::{Cancel, Host, Scratch, Spawn, Terminal};
 use crate::model::{EnvChange, Machine, Plan, Target};
 use crate::text::is_python;
@@ -22,7 +22,6 @@ pub struct Prepared {
     pub setup: Setup,
     pub kind: Kind,
     pub host: Host,
-    pub cancel: Cancel,
     pub debugger: Spawn,
     pub scratch: Option<Scratch>,
     pub terminal: Option<Arc<Terminal>>,
@@ -81,7 +80,6 @@ pub fn prepare(mut setup: Setup, cancel: Cancel, reporter: &Reporter) -> Result<
         setup,
         kind,
         host,
-        cancel,
         debugger,
         scratch: Some(scratch),
         terminal,
@@ -136,16 +134,6 @@ fn check_target(host: &Host, plan: &mut Plan) -> Result<Kind> {
     Ok(Kind::Launched)
 }
 
-pub fn locate(host: &Host, named: &Path, cwd: Option<&Path>) -> PathBuf {
-    let cwd = cwd.filter(|_| !named.starts_with("~"));
-    let beside = host.absolute(&cwd.map_or_else(|| named.to_owned(), |cwd| cwd.join(named)));
-    let bare_name = named.to_str().filter(|name| !name.contains('/'));
-    bare_name
-        .filter(|_| host.info(&beside).is_err())
-        .and_then(|name| host.which(name))
-        .unwrap_or(beside)
-}
-
 /// The `python` of pyenv, asdf and their like is a script that picks an interpreter.
 fn interpreter_behind(host: &Host, program: &Path, plan: &Plan) -> Option<PathBuf> {
     if !is_python(program) || host.read_head(program, 2).ok()? != b"#!" {
@@ -156,24 +144,4 @@ fn interpreter_behind(host: &Host, program: &Path, plan: &Plan) -> Option<PathBu
     let output = host.output(&ask, std::time::Duration::from_secs(30)).ok()?;
     let path = String::from_utf8(output.stdout).ok()?;
     Some(PathBuf::from(path.lines().last()?)).filter(|_| output.status.success())
-}
-
-pub fn check_program(host: &Host, program: &Path) -> Result<()> {
-    let info = host.info(program).map_err(|error| match error.kind() {
-        ErrorKind::NotFound => Error::refused("it does not exist. Build it, or correct the path."),
-        _ => error.into(),
-    })?;
-    if info.is_folder {
-        return Err(Error::refused("it is a folder."));
-    }
-    let problem = match host.read_head(program, 18)?.as_slice() {
-        [b'#', b'!', ..] => {
-            "it is a script. Debug its interpreter, with the script as an argument."
-        }
-        [0x7f, b'E', b'L', b'F', .., 4, 0] => "it is a core dump of the host, not of a GPU.",
-        [0x7f, b'E', b'L', b'F', .., 2 | 3, 0] if info.is_executable => return Ok(()),
-        [0x7f, b'E', b'L', b'F', .., 2 | 3, 0] => "it lacks execute permission (chmod +x).",
-        _ => "it is neither an executable nor a GPU core dump.",
-    };
-    Err(Error::refused(problem))
 }

@@ -1,16 +1,16 @@
 //! From a fresh debugger to a program that runs, is attached, or lies in a dump.
 
-use std::path::Path;
 use std::rc::Rc;
 
 use super::connection::Connection;
-use super::control::{CANNOT_ATTACH, Control, run_user_line};
+use super::control::{CANNOT_ATTACH, Control, run_setup_commands};
 use super::error::{Error, Result};
 use super::focus::Gdb;
-use super::messages::{ConsoleKind, Event, Info, Kind, Reporter};
+use super::messages::{Event, Info, Kind, Reporter};
 use super::prepare::{ATTACH_SCRIPT, Prepared, STAGED_DUMP};
+use super::program::{load_symbols, shell_text, text};
 use crate::host::shell_quote;
-use crate::model::{Arguments, OnApiError, Plan, SetupCommand, Target, Version};
+use crate::model::{OnApiError, Plan, Target, Version};
 use crate::source::gdb::mi;
 
 /// Each is refused by some version, which is harmless. They also undo a user's `.gdbinit`
@@ -138,7 +138,7 @@ impl Start {
                     .link
                     .as_ref()
                     .ok_or(Error::Missing("server"))?;
-                link.begin(control, &self.prepared, settings).await
+                link.begin(control, &self.prepared.setup, settings).await
             }
         }
     }
@@ -203,27 +203,6 @@ impl Start {
     }
 }
 
-/// `-file-exec-and-symbols` cannot take a newline in a path, and `file` can.
-pub async fn load_symbols(gdb: &Gdb, program: &str) -> Result<()> {
-    gdb.reporter.progress("Reading symbols");
-    let loaded = gdb
-        .send(mi::console(&format!("file {}", mi::quote_word(program))))
-        .await;
-    loaded
-        .map(drop)
-        .map_err(|error| error.during(format_args!("Cannot load {program}")))
-}
-
-pub fn shell_text(arguments: &Arguments) -> String {
-    match arguments {
-        Arguments::Shell(text) => text.clone(),
-        Arguments::Literal(words) => {
-            let words: Vec<_> = words.iter().map(|word| shell_quote(word)).collect();
-            words.join(" ")
-        }
-    }
-}
-
 /// gdb quotes the program's path for the shell only if it holds one of a few characters,
 /// and a backquote or a `|` is not among them.
 fn gdb_leaves_unquoted(program: &str) -> bool {
@@ -242,25 +221,6 @@ async fn configure(gdb: &Gdb, plan: &Plan) -> Result<()> {
         gdb.send(mi::console(&line)).await?;
     }
     Ok(())
-}
-
-pub async fn run_setup_commands(gdb: &Gdb, commands: &[SetupCommand]) -> Result<()> {
-    for command in commands {
-        let sent = run_user_line(gdb, &command.text);
-        let attempt = format!("The setup command \"{}\" failed", command.text);
-        match sent.await.map_err(|error| error.during(attempt)) {
-            Err(Error::Refused(cause)) if command.ignore_failures => {
-                gdb.reporter.say(ConsoleKind::Warning, format!("{cause}\n"));
-            }
-            other => other?,
-        }
-    }
-    Ok(())
-}
-
-pub fn text(path: &Path) -> Result<&str> {
-    let problem = || Error::Refused(format!("The path {} is not UTF-8.", path.display()));
-    path.to_str().ok_or_else(problem)
 }
 
 /// "cuda-gdb 13.2" or "gdb 13.1", from the banner.

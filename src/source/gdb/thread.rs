@@ -1,7 +1,6 @@
 //! One backend's life, from finding the debugger to its end.
 
 use std::rc::Rc;
-use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -10,30 +9,15 @@ use tokio::sync::{mpsc, oneshot};
 use super::connection::Connection;
 use super::control::Control;
 use super::error::{Error, Result};
-use super::messages::{BreakpointSet, Event, Reporter, Request};
+use super::messages::{Event, Reporter, Request, Setup};
 use super::prepare::prepare;
 use super::query::{self, Answer, Query, Read};
 use super::server::Health;
 use super::shutdown::shut_down;
 use super::start::Start;
 use super::transcript::Transcript;
-use crate::host::{Cancel, Host, Prompts, Wake};
-use crate::model::{DebuggerPath, Ending, Place, Plan};
-
-pub type OnOutput = Arc<dyn Fn(&[u8]) + Send + Sync>;
-
-pub struct Setup {
-    pub plan: Plan,
-    pub stops: BreakpointSet,
-    pub prompts: Prompts,
-    /// Finds the debugger, and fits the plan to the machine.
-    pub find_debugger: fn(&Host, &mut Plan) -> std::result::Result<DebuggerPath, String>,
-    /// Turns the debugger's words for a failed attach into a cause and a remedy.
-    pub explain_refusal: fn(&Host, &Plan, &str) -> Option<String>,
-    /// Gets what the program writes, on any thread.
-    pub on_output: OnOutput,
-    pub wake: Wake,
-}
+use crate::host::Cancel;
+use crate::model::{Ending, Place};
 
 /// Dropping it ends the session, and waits until the debugger is gone.
 pub struct Backend {
@@ -146,7 +130,7 @@ async fn debug(setup: Setup, mut inbox: Inbox, reporter: &Reporter) -> Result<En
             Error::from(error).during(format_args!("Cannot start {debugger}"))
         })?;
     let kind = prepared.kind;
-    let health = Health::of(&prepared);
+    let health = Health::of(&prepared.host, prepared.link.as_ref());
     let mut start = Start::new(prepared, reporter.clone());
     let session = async {
         let gdb = start.greet(Rc::clone(&connection)).await?;

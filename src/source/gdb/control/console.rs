@@ -1,8 +1,8 @@
 //! Lines that the user wrote for the debugger.
 
-use super::starting::{guard_start, starts_program};
+use super::starting::{abbreviates, guard_start, starts_program};
 use super::{Control, Run, view};
-use crate::model::{Motion, Place};
+use crate::model::{Motion, Place, SetupCommand};
 use crate::source::gdb::error::{Error, Result};
 use crate::source::gdb::focus::Gdb;
 use crate::source::gdb::messages::{ConsoleKind, Event};
@@ -24,8 +24,18 @@ pub async fn run_user_line(gdb: &Gdb, line: &str) -> Result<()> {
     guard_start(gdb, line, send).await.map(drop)
 }
 
-pub(super) fn abbreviates(word: &str, name: &str, shortest: usize) -> bool {
-    word.len() >= shortest && name.starts_with(word)
+pub async fn run_setup_commands(gdb: &Gdb, commands: &[SetupCommand]) -> Result<()> {
+    for command in commands {
+        let sent = run_user_line(gdb, &command.text);
+        let attempt = format!("The setup command \"{}\" failed", command.text);
+        match sent.await.map_err(|error| error.during(attempt)) {
+            Err(Error::Refused(cause)) if command.ignore_failures => {
+                gdb.reporter.say(ConsoleKind::Warning, format!("{cause}\n"));
+            }
+            other => other?,
+        }
+    }
+    Ok(())
 }
 
 fn refusal(line: &str) -> Option<&'static str> {

@@ -16,8 +16,9 @@ use std::rc::Rc;
 use futures_util::future::OptionFuture;
 use tokio::sync::mpsc;
 
-pub use self::console::{run_user_line, user_command};
-pub use self::view::{FIRST_FRAMES, read_frame, read_info_line, read_view};
+pub use self::console::{run_setup_commands, run_user_line, user_command};
+pub use self::view::{FIRST_FRAMES, read_view};
+pub use super::frames::{read_frame, read_info_line};
 
 use self::breakpoints::{Breakpoints, Owner};
 use self::contexts::Contexts;

@@ -4,8 +4,11 @@
 //! from the terminal just then, even that of a new size, stops the child for a gdb that cannot
 //! wake: both hang for good.
 
-use super::console::abbreviates;
 use crate::source::gdb::focus::Gdb;
+
+pub(super) fn abbreviates(word: &str, name: &str, shortest: usize) -> bool {
+    word.len() >= shortest && name.starts_with(word)
+}
 
 pub(super) fn starts_program(line: &str) -> bool {
     let word = line.split_whitespace().next().unwrap_or_default();

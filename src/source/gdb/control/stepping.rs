@@ -10,6 +10,7 @@ use crate::model::{
 };
 use crate::source::gdb::driver_calls::{DriverCalls, STEP_TIMEOUT};
 use crate::source::gdb::error::{Error, Result};
+use crate::source::gdb::frames::read_frame;
 
 /// Other threads can keep ending a step. After this many tries it ends where it is.
 const MAX_STRAYS: u32 = 100;
@@ -170,7 +171,7 @@ impl Control {
             .await?
             .fields
             .child("frame")
-            .and_then(|it| view::read_frame(it).source);
+            .and_then(|it| read_frame(it).source);
         let excess = depth
             .zip(origin.goal_depth)
             .and_then(|(now, goal)| now.checked_sub(goal));

@@ -1,12 +1,11 @@
 //! Which thread has the focus, its stack, and the frame to show first.
 
 use crate::model::is_library;
-use crate::model::{
-    Fault, Focus, FocusTarget, Frame, GpuThread, Slot, SourceLine, StopReason, View,
-};
+use crate::model::{Fault, Focus, FocusTarget, GpuThread, Slot, StopReason, View};
 use crate::source::gdb::device_pages;
 use crate::source::gdb::error::{Error, Result};
 use crate::source::gdb::focus::Gdb;
+use crate::source::gdb::frames::{read_frame, read_info_line};
 use crate::source::gdb::mi::{self, Fields};
 
 /// Unwinding a runaway recursion takes seconds, so deeper frames wait until they are asked for.
@@ -180,32 +179,6 @@ fn faulting_instruction(reason: &StopReason) -> Option<&'static str> {
         StopReason::Exception(_) => Some("$errorpc"),
         _ => None,
     }
-}
-
-pub fn read_frame(fields: &Fields) -> Frame {
-    let file = fields.text("fullname").or(fields.text("file"));
-    let line = fields.parsed("line").filter(|&line| line > 0);
-    Frame {
-        address: fields.address("addr").unwrap_or_default(),
-        function: fields.string("func").filter(|name| name != "??"),
-        source: file.zip(line).map(|(file, line)| SourceLine {
-            file: file.into(),
-            line,
-        }),
-        library: fields.string("from"),
-    }
-}
-
-/// Reads `Line 12 of "faults.cu" starts at ...`. The frames may know that file's full path.
-pub fn read_info_line(text: &str, frames: &[Frame]) -> Option<SourceLine> {
-    let (line, rest) = text.strip_prefix("Line ")?.split_once(" of \"")?;
-    let (name, _) = rest.rsplit_once("\" ")?;
-    let mut known = frames.iter().filter_map(|frame| frame.source.as_ref());
-    let full = known.find(|source| source.file.ends_with(name));
-    Some(SourceLine {
-        file: full.map_or_else(|| name.into(), |source| source.file.clone()),
-        line: line.parse().ok()?,
-    })
 }
 
 /// The innermost frame where the user asked to stop; else the innermost of the user's own code.

@@ -8,11 +8,13 @@ use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use super::residents::SmId;
 use super::sites::Sites;
 use crate::model::{Focus, GpuState, GpuThread, Kernel};
+use crate::source::gdb::connection::Connection;
 use crate::source::gdb::driver_calls::DriverCalls;
-use crate::source::gdb::focus::Gdb;
+
+/// A device and one of its SMs.
+pub type SmId = (u32, u32);
 
 pub struct Picture {
     pub state: GpuState,
@@ -63,7 +65,7 @@ impl LastPicture {
     }
 
     /// The counts start anew with it.
-    pub(super) fn keep(&self, gdb: &Gdb, picture: impl FnOnce() -> Picture) {
+    pub(super) fn keep(&self, gdb: &Connection, picture: impl FnOnce() -> Picture) {
         self.forget();
         if self.has_seen_a_resume.get() {
             DriverCalls::reset(gdb);
@@ -71,7 +73,7 @@ impl LastPicture {
         }
     }
 
-    pub(super) async fn count_calls(&self, gdb: &Gdb) -> Option<DriverCalls> {
+    pub(super) async fn count_calls(&self, gdb: &Connection) -> Option<DriverCalls> {
         if !self.is_counting.get() {
             return None;
         }

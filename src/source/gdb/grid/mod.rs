@@ -1,15 +1,16 @@
 //! Questions about many GPU threads at once.
 
 mod details;
+mod lane_positions;
 mod last_picture;
 mod residents;
 mod sites;
-mod sweep;
+mod warp_values;
 
 pub use details::{Code, Detail, Details, Wanted};
 pub use last_picture::LastPicture;
 pub use residents::{Residents, read_residents};
-pub use sweep::{FrameChoice, StaleNames, WarpValues};
+pub use warp_values::{FrameChoice, StaleNames, WarpValues};
 
 use super::error::{Error, Result};
 use crate::model::Slot;

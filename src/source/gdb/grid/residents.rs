@@ -9,8 +9,9 @@ use std::rc::Rc;
 use futures_util::future::{join, try_join};
 use futures_util::{StreamExt, stream};
 
-use super::last_picture::Picture;
-use super::sites::{Sm, place_lanes};
+use super::lane_positions::place_lanes;
+use super::last_picture::{Picture, SmId};
+use super::sites::Sm;
 use super::{lanes_command, mask};
 use crate::model::{
     Dim3, Focus, GpuState, Kernel, Launch, Place, Slot, Warp, WarpId, warp_and_lane,
@@ -118,9 +119,6 @@ async fn read_cluster(gdb: &Gdb, warp: Option<&Warp>) -> Option<Dim3> {
     };
     (size.volume() > 1).then_some(size)
 }
-
-/// A device and one of its SMs.
-pub type SmId = (u32, u32);
 
 /// The busy SMs, each with the mask of its warp slots.
 async fn read_slots(gdb: &Gdb, kernels: &[Kernel]) -> Result<HashMap<SmId, String>> {

@@ -1,9 +1,9 @@
 //! SASS and host instructions.
 
 use crate::model::{Instruction, Place, SourceLine};
-use crate::source::gdb::control::read_frame;
 use crate::source::gdb::error::{Error, Result};
 use crate::source::gdb::focus::Gdb;
+use crate::source::gdb::frames::read_frame;
 use crate::source::gdb::mi::Fields;
 use crate::source::gdb::query::{Query, Scope};
 

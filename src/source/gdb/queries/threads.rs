@@ -1,9 +1,9 @@
 //! What is running: host threads, kernels and GPUs.
 
 use crate::model::{Gpu, HostThread, Kernel, Place};
-use crate::source::gdb::control::read_frame;
 use crate::source::gdb::error::Result;
 use crate::source::gdb::focus::Gdb;
+use crate::source::gdb::frames::read_frame;
 use crate::source::gdb::mi::{self, Fields};
 use crate::source::gdb::query::{Query, Scope};
 use crate::text::is_word;

@@ -6,10 +6,8 @@ use std::sync::Arc;
 use crate::host::{Cancel, Host, Spawn, Terminal, Tether, Uploaded, shell_quote};
 use crate::model::{Autostart, AutostartMode, EnvChange, Machine, Server};
 use crate::source::gdb::error::{Error, Result};
-use crate::source::gdb::messages::{ConsoleKind, Reporter};
-use crate::source::gdb::prepare::{check_program, locate};
-use crate::source::gdb::start::{shell_text, text};
-use crate::source::gdb::thread::Setup;
+use crate::source::gdb::messages::{ConsoleKind, Reporter, Setup};
+use crate::source::gdb::program::{check_program, locate, shell_text, text};
 
 /// A login without a terminal rarely has the toolkit on its `PATH`.
 const TOOLKIT_FOLDER: &str = "/usr/local/cuda/bin";

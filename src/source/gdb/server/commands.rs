@@ -5,7 +5,7 @@ use crate::source::gdb::control::run_user_line;
 use crate::source::gdb::error::{Error, Result};
 use crate::source::gdb::focus::Gdb;
 use crate::source::gdb::mi;
-use crate::source::gdb::start::text;
+use crate::source::gdb::program::text;
 
 pub async fn console_lines(gdb: &Gdb, lines: &[String]) -> Result<()> {
     let replies: Vec<_> = lines.iter().map(|it| gdb.send(mi::console(it))).collect();

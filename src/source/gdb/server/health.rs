@@ -7,11 +7,11 @@ use std::time::Duration;
 use rustix::process::Signal;
 use tokio::time::{sleep, timeout};
 
+use super::Link;
 use crate::host::Host;
 use crate::model::Ending;
 use crate::source::gdb::connection::Connection;
 use crate::source::gdb::error::{Error, Result};
-use crate::source::gdb::prepare::Prepared;
 
 /// A closed link is known at once. A silent one is not worth waiting for here.
 const CHECK_LIMIT: Duration = Duration::from_secs(3);
@@ -22,18 +22,10 @@ pub struct Health {
     hung_up: Option<Arc<AtomicBool>>,
 }
 
-/// Whether the debugger is saying that its server has gone. While the program runs, that is all
-/// it says: no stop follows.
-pub fn is_hang_up(complaint: &str) -> bool {
-    let starts = ["Remote connection closed", "Remote communication error"];
-    starts.iter().any(|start| complaint.starts_with(start))
-}
-
 impl Health {
-    pub fn of(prepared: &Prepared) -> Self {
-        let link = prepared.link.as_ref();
+    pub fn of(debuggers_host: &Host, link: Option<&Link>) -> Self {
         let hosts = link.and_then(|link| link.host()).into_iter();
-        let hosts = hosts.chain([&prepared.host]).filter(|it| !it.is_local());
+        let hosts = hosts.chain([debuggers_host]).filter(|it| !it.is_local());
         Self {
             remote_hosts: hosts.cloned().collect(),
             hung_up: link.map(|link| link.hung_up.clone()),

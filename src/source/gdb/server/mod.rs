@@ -17,13 +17,11 @@ pub use self::health::Health;
 use self::autostart::{Autostarted, Route};
 use self::commands::{address, console_lines, load_image, load_symbol_file, run_user_lines};
 use self::port::Listening;
-use super::control::Control;
+use super::control::{Control, run_setup_commands, user_command};
 use super::error::{Error, Result};
 use super::focus::Gdb;
-use super::messages::Reporter;
-use super::prepare::Prepared;
-use super::start::{load_symbols, run_setup_commands, text};
-use super::thread::{OnOutput, Setup};
+use super::messages::{OnOutput, Reporter, Setup};
+use super::program::{load_symbols, text};
 use crate::host::{Cancel, Host, Spawn, Terminal};
 use crate::model::{EnvChange, Server};
 use crate::source::gdb::mi::Stream;
@@ -41,6 +39,7 @@ pub struct Link {
     /// A QNX sysroot's folders, which all may hold libraries.
     library_folders: Vec<PathBuf>,
     listening: OnceCell<Listening>,
+    cancel: Cancel,
     /// Set when a server that was connected has gone.
     hung_up: Arc<AtomicBool>,
 }
@@ -78,6 +77,7 @@ impl Link {
             started: started.transpose()?,
             library_folders,
             listening: OnceCell::new(),
+            cancel: cancel.clone(),
             hung_up: Arc::default(),
         })
     }
@@ -92,14 +92,9 @@ impl Link {
         Some(&self.started.as_ref()?.target)
     }
 
-    pub async fn begin(
-        &self,
-        control: &mut Control,
-        prepared: &Prepared,
-        server: &Server,
-    ) -> Result<()> {
+    pub async fn begin(&self, control: &mut Control, setup: &Setup, server: &Server) -> Result<()> {
         let gdb = &control.gdb();
-        let plan = &prepared.setup.plan;
+        let plan = &setup.plan;
         let seconds = server.startup_limit.as_secs().max(1);
         let mut settings = vec![format!("set tcp connect-timeout {seconds}")];
         if let Some(started) = &self.started {
@@ -117,31 +112,26 @@ impl Link {
             }
         }));
         let start = match server.qnx {
-            true => self.begin_qnx(gdb, prepared, server).await?,
-            false => self.begin_linux(gdb, prepared, server).await?,
+            true => self.begin_qnx(gdb, setup, server).await?,
+            false => self.begin_linux(gdb, setup, server).await?,
         };
         let hung_up = self.hung_up.clone();
         gdb.on_complaint(Box::new(move |complaint| {
-            if health::is_hang_up(complaint) {
+            if is_hang_up(complaint) {
                 hung_up.store(true, Ordering::Relaxed);
             }
         }));
         load_image(gdb, &server.image_and_symbols).await?;
         run_user_lines(gdb, &server.pre_run_commands).await?;
-        route_output(gdb, server, prepared.setup.on_output.clone());
+        route_output(gdb, server, setup.on_output.clone());
         gdb.reporter.progress("Starting the program");
-        let stops = prepared.setup.stops.clone();
+        let stops = setup.stops.clone();
         control.launch(stops, plan.stop_at_entry, start).await
     }
 
     /// Returns the command that lets the program go.
-    async fn begin_linux(
-        &self,
-        gdb: &Gdb,
-        prepared: &Prepared,
-        server: &Server,
-    ) -> Result<&'static str> {
-        let plan = &prepared.setup.plan;
+    async fn begin_linux(&self, gdb: &Gdb, setup: &Setup, server: &Server) -> Result<&'static str> {
+        let plan = &setup.plan;
         // Without a local copy, gdb fetches the program from the server.
         if let Some(program) = &plan.program {
             let program = text(program)?;
@@ -150,13 +140,13 @@ impl Link {
         }
         load_symbol_file(gdb, &server.image_and_symbols).await?;
         run_setup_commands(gdb, &plan.setup_commands).await?;
-        self.connect(gdb, prepared, server).await?;
+        self.connect(gdb, setup, server).await?;
 
         let groups = gdb.send("-list-thread-groups").await?.fields;
         let has_process = groups.items("groups").any(|it| it.text("pid").is_some());
         if self.started.is_none() && !has_pipe(server) {
             let notice = "The program's output goes to the terminal of its server.";
-            (prepared.setup.on_output)(format!("\x1b[2m{notice}\x1b[0m\r\n").as_bytes());
+            (setup.on_output)(format!("\x1b[2m{notice}\x1b[0m\r\n").as_bytes());
         }
         if has_process {
             if self.started.is_none() && commands::has_arguments(plan) {
@@ -172,7 +162,7 @@ impl Link {
         Ok("-exec-run")
     }
 
-    async fn connect(&self, gdb: &Gdb, prepared: &Prepared, server: &Server) -> Result<()> {
+    async fn connect(&self, gdb: &Gdb, setup: &Setup, server: &Server) -> Result<()> {
         let kind = commands::target_type(server)?;
         let route = self.started.as_ref().map(|it| (&it.target, &it.route));
         let (wanted, actual) = match route {
@@ -181,7 +171,7 @@ impl Link {
             }
             Some((target, Route::Port(spawn))) => {
                 gdb.reporter.progress("Starting the server");
-                let listening = port::start(target, spawn, prepared, server).await?;
+                let listening = port::start(target, spawn, setup, &self.cancel, server).await?;
                 let listening = self.listening.get_or_init(|| listening);
                 let wanted = format!("{}:{}", server.host, server.port);
                 (wanted, format!("127.0.0.1:{}", listening.port))
@@ -199,7 +189,7 @@ impl Link {
         }
         lines.extend(server.connect_commands.iter().map(redirect));
         for line in lines {
-            let sent = gdb.send_aloud(super::control::user_command(&line)?).await;
+            let sent = gdb.send_aloud(user_command(&line)?).await;
             sent.map_err(|error| self.explain(error, &wanted))?;
         }
         Ok(())
@@ -219,17 +209,12 @@ impl Link {
         Error::Refused(format!("Cannot connect to {address}: {cause}{advice}"))
     }
 
-    async fn begin_qnx(
-        &self,
-        gdb: &Gdb,
-        prepared: &Prepared,
-        server: &Server,
-    ) -> Result<&'static str> {
-        let plan = &prepared.setup.plan;
+    async fn begin_qnx(&self, gdb: &Gdb, setup: &Setup, server: &Server) -> Result<&'static str> {
+        let plan = &setup.plan;
         let search_path = qnx::search_path(plan, &self.library_folders)?;
         console_lines(gdb, &[search_path]).await?;
         run_setup_commands(gdb, &plan.setup_commands).await?;
-        self.connect(gdb, prepared, server).await?;
+        self.connect(gdb, setup, server).await?;
         let folder = self.started.as_ref().and_then(|it| it.folder.as_deref());
         if self.started.is_none() && !plan.environment.is_empty() {
             let note = "A QNX program gets the environment of its server, not \"environment\".";
@@ -292,4 +277,11 @@ fn route_output(gdb: &Rc<Gdb>, server: &Server, on_output: OnOutput) {
         }
         is_output
     }));
+}
+
+/// Whether the debugger is saying that its server has gone. While the program runs, that is all
+/// it says: no stop follows.
+fn is_hang_up(complaint: &str) -> bool {
+    let starts = ["Remote connection closed", "Remote communication error"];
+    starts.iter().any(|start| complaint.starts_with(start))
 }

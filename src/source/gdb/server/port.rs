@@ -2,10 +2,10 @@
 
 use regex::{NoExpand, Regex};
 
-use crate::host::{Host, NotReady, Service, Spawn, Tunnel};
+use crate::host::{Cancel, Host, NotReady, Service, Spawn, Tunnel};
 use crate::model::Server;
 use crate::source::gdb::error::{Error, Result};
-use crate::source::gdb::prepare::Prepared;
+use crate::source::gdb::messages::Setup;
 
 /// The line end makes sure that the number is whole. QNX's server has words of its own.
 const READY: &str = r"Listening on (?:port (\d+))?.*\n|cuda-gdbserver (?:started|initialized)";
@@ -20,13 +20,14 @@ pub struct Listening {
 pub async fn start(
     target: &Host,
     spawn: &Spawn,
-    prepared: &Prepared,
+    setup: &Setup,
+    cancel: &Cancel,
     server: &Server,
 ) -> Result<Listening> {
     let ready = Regex::new(server.ready_pattern.as_deref().unwrap_or(READY));
     let ready = ready.map_err(|error| Error::refused(error).during("target.serverPortRegExp"))?;
     let (target, spawn, server) = (target.clone(), spawn.clone(), server.clone());
-    let (cancel, show) = (prepared.cancel.clone(), prepared.setup.on_output.clone());
+    let (cancel, show) = (cancel.clone(), setup.on_output.clone());
     let work = move || {
         // Only on QNX does the program share the server's output.
         let (is_qnx, limit) = (server.qnx, server.startup_limit);

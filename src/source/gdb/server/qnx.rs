@@ -9,7 +9,7 @@ use crate::model::{Plan, Server};
 use crate::source::gdb::error::{Error, Result};
 use crate::source::gdb::focus::Gdb;
 use crate::source::gdb::mi;
-use crate::source::gdb::start::{load_symbols, text};
+use crate::source::gdb::program::{load_symbols, text};
 
 const SEARCH_LIMIT: Duration = Duration::from_secs(60);
 

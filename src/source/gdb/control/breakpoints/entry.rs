@@ -2,15 +2,35 @@
 
 use std::path::PathBuf;
 
-use super::{Owner, paths};
-use crate::model::{Binding, Breakpoint, BreakpointStatus, Place, SourceLine, Trigger};
+use super::paths;
+use crate::model::{
+    Binding, Breakpoint, BreakpointId, BreakpointStatus, Place, SourceLine, StopReason, Trigger,
+};
 use crate::source::gdb::control::pinned::Coordinates;
 use crate::source::gdb::control::view::Located;
 use crate::source::gdb::error::{Error, Result};
 use crate::source::gdb::focus::Gdb;
 use crate::source::gdb::messages::{Event, Mappings};
 use crate::source::gdb::mi::{self, Fields};
-use crate::source::gdb::start::text;
+use crate::source::gdb::program::text;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Owner {
+    User(BreakpointId),
+    /// These two last until the next stop that the user sees.
+    Entry,
+    Cursor,
+}
+
+impl Owner {
+    pub fn reason(self) -> StopReason {
+        match self {
+            Self::User(id) => StopReason::Breakpoint(Some(id)),
+            Self::Entry => StopReason::Entry,
+            Self::Cursor => StopReason::Step,
+        }
+    }
+}
 
 pub struct Entry {
     pub owner: Owner,

@@ -7,35 +7,17 @@ use std::rc::Rc;
 
 use futures_util::future::try_join_all;
 
+pub use self::entry::Owner;
+
 use self::entry::Entry;
 use super::log_message;
 use super::pinned::Coordinates;
 use super::view::Located;
-use crate::model::{
-    Binding, Breakpoint, BreakpointId, Catches, OnApiError, Pin, Place, StopReason,
-};
+use crate::model::{Binding, Breakpoint, Catches, OnApiError, Pin, Place, StopReason};
 use crate::source::gdb::error::{Error, Result};
 use crate::source::gdb::focus::Gdb;
 use crate::source::gdb::messages::{BreakpointSet, Mappings};
 use crate::source::gdb::mi::Fields;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Owner {
-    User(BreakpointId),
-    /// These two last until the next stop that the user sees.
-    Entry,
-    Cursor,
-}
-
-impl Owner {
-    fn reason(self) -> StopReason {
-        match self {
-            Self::User(id) => StopReason::Breakpoint(Some(id)),
-            Self::Entry => StopReason::Entry,
-            Self::Cursor => StopReason::Step,
-        }
-    }
-}
 
 /// What the warps that a stop does not name have done. Any that ran may stand at a breakpoint,
 /// and the next resume takes it past without a word.

@@ -1,6 +1,6 @@
 //! libstdc++'s vectors and strings, for the many builds of cuda-gdb that have no Python.
 
-use super::objects::reading;
+use super::reading::reading;
 use crate::model::{Children, Place, Reading, ValuePath, Variable};
 use crate::source::gdb::focus::Gdb;
 use crate::text::is_word;

@@ -2,6 +2,7 @@
 
 mod containers;
 mod objects;
+mod reading;
 
 use std::collections::HashSet;
 
@@ -9,7 +10,8 @@ use futures_util::future::join_all;
 
 pub use self::objects::{Members, assign};
 
-use self::objects::{describe, needs_summary, reading};
+use self::objects::{describe, needs_summary, with_summary};
+use self::reading::reading;
 use crate::model::{Children, Place, Reading, ValuePath, Variable};
 use crate::source::gdb::device_pages::{refuse_host_twins, with_global_pointers};
 use crate::source::gdb::error::{Error, Result};
@@ -98,23 +100,6 @@ async fn complete(gdb: &Gdb, place: Place, variable: &mut Variable) {
         variable.children = described.children;
     }
     variable.may_be_stale = doubts_registers(gdb, place) && lives_in_register(variable);
-}
-
-/// Replaces `{...}` with the members' values, or with a container's elements.
-async fn with_summary(
-    gdb: &Gdb,
-    place: Place,
-    variable: Variable,
-    summary: Result<String>,
-) -> Variable {
-    let value = match summary {
-        Ok(text) => reading(&text),
-        Err(Error::Refused(cause)) if cause.contains("max-value-size") => variable.value,
-        Err(error) => Reading::Unreadable(error.to_string()),
-    };
-    let mut variable = Variable { value, ..variable };
-    containers::unwrap(gdb, place, &mut variable).await;
-    variable
 }
 
 /// cuda-gdb reads a caller's register as it is now, though the callee may have reused it.

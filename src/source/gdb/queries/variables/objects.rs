@@ -3,7 +3,8 @@
 
 use futures_util::future::join_all;
 
-use super::with_summary;
+use super::containers;
+use super::reading::reading;
 use crate::model::{Children, Page, Place, Reading, ValuePath, Variable};
 use crate::source::gdb::connection::Reply;
 use crate::source::gdb::device_pages::as_global;
@@ -17,18 +18,6 @@ const ROOT: &str = "v";
 /// gdb lists a C++ class's members under these, as if they were members.
 const SECTIONS: [&str; 3] = ["public", "protected", "private"];
 
-pub fn reading(text: &str) -> Reading {
-    let wrapped = |prefix| text.strip_prefix(prefix)?.strip_suffix('>');
-    match text {
-        "<optimized out>" => Reading::OptimizedOut,
-        "<unavailable>" => Reading::Unreadable("unavailable".into()),
-        _ => match wrapped("<error reading variable: ").or_else(|| wrapped("<error: ")) {
-            Some(cause) => Reading::Unreadable(cause.to_owned()),
-            None => Reading::Value(crate::text::name_bases(text).into_owned()),
-        },
-    }
-}
-
 /// Whether the object's value is `{...}`, `[32]`, or empty for an error that it does not name.
 pub fn needs_summary(variable: &Variable) -> bool {
     match &variable.value {
@@ -38,6 +27,23 @@ pub fn needs_summary(variable: &Variable) -> bool {
         Reading::Unreadable(_) => true,
         Reading::OptimizedOut => false,
     }
+}
+
+/// Replaces `{...}` with the members' values, or with a container's elements.
+pub async fn with_summary(
+    gdb: &Gdb,
+    place: Place,
+    variable: Variable,
+    summary: Result<String>,
+) -> Variable {
+    let value = match summary {
+        Ok(text) => reading(&text),
+        Err(Error::Refused(cause)) if cause.contains("max-value-size") => variable.value,
+        Err(error) => Reading::Unreadable(error.to_string()),
+    };
+    let mut variable = Variable { value, ..variable };
+    containers::unwrap(gdb, place, &mut variable).await;
+    variable
 }
 
 /// A value's object, until this is dropped. No `await` may come before that.

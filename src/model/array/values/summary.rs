@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::values::{in_parallel, next_in};
-use super::{ArrayData, Element};
+use super::ArrayData;
+use super::{in_parallel, next_in};
+use crate::model::Element;
 
 #[derive(Debug, Default)]
 pub struct ArraySummary {
