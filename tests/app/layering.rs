@@ -1,8 +1,12 @@
 //! The rules of `docs/architecture.md`, checked against the source.
 
+mod imports;
+
 use std::path::PathBuf;
 
 use regex::Regex;
+
+use self::imports::Crate;
 
 const MAY_IMPORT: [(&str, &[&str]); 10] = [
     ("text", &[]),
@@ -100,5 +104,66 @@ fn the_pure_modules_do_no_io() {
             || path.starts_with("src/source/gdb/mi"))
             && !path.ends_with("tests.rs");
         assert!(!is_pure || !io.is_match(product), "{}", path.display());
+    }
+}
+
+/// Folders that still have circles.
+const NOT_YET: [&str; 8] = [
+    "cli/",
+    "engine/project",
+    "engine/sources/",
+    "host/",
+    "source/gdb/evidence/",
+    "toolkit/",
+    "ui/",
+    "workspace/",
+];
+
+/// A file depends on the files that define what it names, through any re-exports. To declare a
+/// module or to re-export is no dependency. A child with an inherent `impl` for its parent's type
+/// is a part of the parent, and the two count as one file: their methods call each other with no
+/// import. Tests at the end of a file are left out.
+#[test]
+fn no_files_import_each_other_in_a_circle() {
+    let sources = sources();
+    let files = (sources.iter())
+        .map(|(_, path, code)| (&path.to_str().unwrap()["src/".len()..], code.as_str()));
+    let mut circles = Crate::read(files).circles();
+    circles.retain(|it| !NOT_YET.iter().any(|folder| it.files[0].starts_with(folder)));
+    let imports: Vec<_> = circles.iter().map(|it| &it.imports).collect();
+    assert!(circles.is_empty(), "{imports:#?}");
+}
+
+#[test]
+fn a_circle_is_found_through_every_kind_of_path() {
+    let parent = "mod a;\nmod b;\npub use a::*;\npub use self::b::{inner::{self}, B as Bee};";
+    let circles = |parents_own: &str, b: &str| {
+        let parent = format!("{parent}\n{parents_own}");
+        let a = "use crate::m::Bee;\npub struct A;";
+        let b = format!("{b}\npub struct B;");
+        let files = [("m/mod.rs", &*parent), ("m/a.rs", a), ("m/b.rs", &b)];
+        let circles = Crate::read(files).circles();
+        circles
+            .into_iter()
+            .flat_map(|it| it.files)
+            .collect::<Vec<_>>()
+    };
+    for b in [
+        "use super::A;",
+        "use super::{\n    a::{A as Other},\n};",
+        "use super::a;\nfn f(_: a::A) {}",
+        "use super::*;\nfn f(_: A) {}",
+        "fn f() { crate::m::A::new() }",
+    ] {
+        assert_eq!(circles("", b), ["m/a.rs", "m/b.rs"], "{b}");
+    }
+    let own = "pub struct Own(Bee);";
+    assert_eq!(circles(own, "use super::Own;"), ["m/mod.rs", "m/b.rs"]);
+    for b in [
+        "use super::Own;\nimpl Own {}",
+        "const TEXT: &str = \"super::A\"; // super::A",
+        "#[cfg(test)]\nmod tests {\n    use crate::m::A;\n}",
+    ] {
+        assert!(circles(own, b).is_empty(), "{b}");
     }
 }
