@@ -1,11 +1,13 @@
 //! The whole GPU at a stop, and expressions across its threads. Both arrive in pieces.
 
 mod barriers;
-mod survey;
-mod sweep;
+mod lane_values;
+mod reader;
 
-pub use survey::Survey;
-pub use sweep::Sweep;
+pub use lane_values::LaneValuesReader;
+pub type Sweep = LaneValuesReader;
+pub use reader::GridReader;
+pub type Survey = GridReader;
 
 /// Enough queries to keep the debugger busy between two frames, and few enough that other
 /// panels' questions soon get their turn.

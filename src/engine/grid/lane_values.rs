@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::{QUERIES_IN_FLIGHT, Survey};
+use super::{GridReader, QUERIES_IN_FLIGHT};
 use crate::engine::{Session, SessionId};
 use crate::model::{ColumnSummary, LaneRow};
 use crate::source::gdb::grid::{FrameChoice, StaleNames, WarpValues};
@@ -18,9 +18,9 @@ struct Question {
     expressions: Arc<[String]>,
 }
 
-/// Warps are named by their index in the survey's state.
+/// Warps are named by their index in the grid's state.
 #[derive(Default)]
-pub struct Sweep {
+pub struct LaneValuesReader {
     question: Option<Question>,
     rows: HashMap<usize, Rc<Vec<LaneRow>>>,
     summaries: Vec<ColumnSummary>,
@@ -31,20 +31,20 @@ pub struct Sweep {
     stale: StaleNames,
 }
 
-impl Sweep {
+impl LaneValuesReader {
     /// Call it in every frame that shows the values. `warps` are read in their order.
     pub fn advance(
         &mut self,
         session: &Session,
-        survey: &Survey,
+        grid: &GridReader,
         warps: &[usize],
         expressions: &[String],
     ) {
         let view = session.view().filter(|view| view.focus.gpu().is_some());
-        let question = view.filter(|_| survey.is_fresh() && !expressions.is_empty());
+        let question = view.filter(|_| grid.is_fresh() && !expressions.is_empty());
         let question = question.map(|view| Question {
             session: session.id,
-            edition: survey.edition(),
+            edition: grid.edition(),
             frame: FrameChoice {
                 level: view.selected,
                 function: view.frame().and_then(|frame| frame.function.clone()),
@@ -73,7 +73,7 @@ impl Sweep {
             } else if self.rows.contains_key(&index) {
                 continue;
             }
-            let warp = &survey.state().warps[index];
+            let warp = &grid.state().warps[index];
             let fetched = session.fetch(WarpValues {
                 warp: warp.id,
                 lanes: warp.live(),

@@ -15,7 +15,7 @@ const WARPS_PER_QUERY: usize = 8;
 
 /// One for each session.
 #[derive(Default)]
-pub struct Survey {
+pub struct GridReader {
     /// As the debugger gave it. A new one means a new stop, or a write to the program.
     source: Option<Rc<GpuState>>,
     edition: u64,
@@ -37,7 +37,7 @@ pub struct Survey {
     sightings: Sightings,
 }
 
-impl Survey {
+impl GridReader {
     /// Call it in every frame that shows any of it.
     pub fn advance(&mut self, session: &Session) {
         let fetched = session.fetch(Residents);
