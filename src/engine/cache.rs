@@ -3,12 +3,13 @@
 use std::any::{Any, TypeId};
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::rc::Rc;
 
 use tokio::sync::oneshot::error::TryRecvError;
 
 use crate::model::{Focus, Place};
-use crate::source::gdb::{Answer, Query, Scope};
+use crate::source::gdb::{Answer, Scope};
 
 /// What a panel gets for a query, at once.
 #[derive(Debug)]
@@ -129,13 +130,18 @@ impl<T> Entry<T> {
     }
 }
 
-/// The entries of one type of query.
+/// Names a question. Equal ones share one answer.
+pub trait Key: Clone + Eq + Hash + 'static {}
+
+impl<K: Clone + Eq + Hash + 'static> Key for K {}
+
+/// The entries of one type of question.
 trait Shelf: Any {
     fn sweep(&mut self, cancel_before: u64, forget_before: u64);
     fn is_waiting(&self) -> bool;
 }
 
-impl<Q: Query> Shelf for HashMap<Q, Entry<Q::Output>> {
+impl<K: Key, T: 'static> Shelf for HashMap<K, Entry<T>> {
     fn sweep(&mut self, cancel_before: u64, forget_before: u64) {
         self.retain(|_, entry| {
             entry.receive();
@@ -160,19 +166,20 @@ pub struct Cache {
 
 impl Cache {
     /// Without a moment the program is not stopped, and whatever is known is stale.
-    pub fn fetch<Q: Query>(
+    pub fn fetch<K: Key, T: 'static>(
         &self,
-        query: Q,
+        query: K,
+        scope: Scope,
         moment: Option<Moment>,
-        ask: impl FnOnce(Q, Moment) -> Option<Answer<Q::Output>>,
-    ) -> Fetched<Q::Output> {
+        ask: impl FnOnce(K, Moment) -> Option<Answer<T>>,
+    ) -> Fetched<T> {
         let mut shelves = self.shelves.borrow_mut();
-        let new_shelf = || Box::new(HashMap::<Q, Entry<Q::Output>>::new()) as Box<dyn Shelf>;
+        let new_shelf = || Box::new(HashMap::<K, Entry<T>>::new()) as Box<dyn Shelf>;
         let shelf: &mut dyn Any = shelves
-            .entry(TypeId::of::<Q>())
+            .entry(TypeId::of::<(K, T)>())
             .or_insert_with(new_shelf)
             .as_mut();
-        let Some(shelf) = shelf.downcast_mut::<HashMap<Q, Entry<Q::Output>>>() else {
+        let Some(shelf) = shelf.downcast_mut::<HashMap<K, Entry<T>>>() else {
             unreachable!("a shelf is found by its type");
         };
         let entry = shelf.entry(query.clone()).or_insert_with(|| Entry {
@@ -183,7 +190,7 @@ impl Cache {
         });
         entry.wanted = self.sweeps;
         entry.receive();
-        let now = moment.map(|moment| moment.stamp(Q::SCOPE));
+        let now = moment.map(|moment| moment.stamp(scope));
         entry.fetched.is_stale = now.is_none() || entry.stamp != now;
         if !entry.fetched.is_stale {
             entry.asked = None;
@@ -196,13 +203,12 @@ impl Cache {
     }
 
     /// Drops this type's other answers now, for those that are too large to wait for a stop.
-    pub fn retain<Q: Query>(&self, keep: impl Fn(&Q) -> bool) {
+    pub fn retain<K: Key, T: 'static>(&self, keep: impl Fn(&K) -> bool) {
         let mut shelves = self.shelves.borrow_mut();
         let shelf = shelves
-            .get_mut(&TypeId::of::<Q>())
+            .get_mut(&TypeId::of::<(K, T)>())
             .map(|it| it.as_mut() as &mut dyn Any);
-        if let Some(shelf) = shelf.and_then(|it| it.downcast_mut::<HashMap<Q, Entry<Q::Output>>>())
-        {
+        if let Some(shelf) = shelf.and_then(|it| it.downcast_mut::<HashMap<K, Entry<T>>>()) {
             shelf.retain(|query, _| keep(query));
         }
     }
@@ -238,7 +244,6 @@ mod tests {
     use tokio::sync::oneshot;
 
     use super::*;
-    use crate::source::gdb::queries::Completions;
 
     fn moment(epoch: u64, thread: u32) -> Moment {
         Moment {
@@ -254,7 +259,7 @@ mod tests {
 
     fn fetch(cache: &Cache, moment: Moment) -> (Fetched<Vec<String>>, Option<Reply>) {
         let mut reply = None;
-        let fetched = cache.fetch(Completions(String::new()), Some(moment), |_, _| {
+        let fetched = cache.fetch((), Scope::Frame, Some(moment), |_, _| {
             let (sender, answer) = oneshot::channel();
             reply = Some(sender);
             Some(answer)

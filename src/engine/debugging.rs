@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::num::NonZeroU16;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::cache::{Cache, Fetched, Moment};
+use super::cache::{Cache, Fetched, Key, Moment};
 use super::console::Console;
 use super::machine;
 use crate::host::{Prompts, Wake};
@@ -14,9 +14,10 @@ use crate::model::{
     Plan, StopReason, ValuePath, View,
 };
 use crate::source::gdb::{
-    Backend, BreakpointSet, ConsoleKind, ConsoleLine, Event, FIRST_FRAMES, Info, Kind, Query,
-    Request, Setup,
+    Backend, BreakpointSet, ConsoleKind, ConsoleLine, Error, Event, FIRST_FRAMES, Info, Kind,
+    Query, Request, Scope, Setup,
 };
+use crate::source::{GpuSource, SourceError, SourceResult};
 
 /// Until the terminal panel is first drawn.
 const ROWS: NonZeroU16 = NonZeroU16::new(24).unwrap();
@@ -55,12 +56,14 @@ struct Stop {
     epoch: u64,
     reason: StopReason,
     view: View,
+    source: Option<Arc<dyn GpuSource>>,
 }
 
 pub struct Session {
     pub id: SessionId,
     pub plan: Plan,
     backend: Backend,
+    wake: Wake,
     phase: Phase,
     info: Option<Info>,
     pid: Option<u32>,
@@ -123,8 +126,9 @@ impl Session {
                 find_debugger: machine::find_debugger,
                 explain_refusal: machine::explain_refusal,
                 on_output,
-                wake,
+                wake: wake.clone(),
             }),
+            wake,
             plan,
             phase: Phase::Starting("Starting".into()),
             info: None,
@@ -234,8 +238,45 @@ impl Session {
 
     /// Like [`Self::fetch`], but starts nothing new unless `may_ask`.
     pub(super) fn fetch_if<Q: Query>(&self, may_ask: bool, query: Q) -> Fetched<Q::Output> {
-        self.cache.fetch(query, self.moment(), |query, now| {
-            may_ask.then(|| self.backend.ask(query, now.epoch, now.place))
+        self.cache
+            .fetch(query, Q::SCOPE, self.moment(), |query, now| {
+                may_ask.then(|| self.backend.ask(query, now.epoch, now.place))
+            })
+    }
+
+    /// What the GPU can be asked at this stop. Its calls block.
+    #[allow(dead_code)]
+    pub fn source(&self) -> Option<Arc<dyn GpuSource>> {
+        self.current_stop()?.source.clone()
+    }
+
+    /// Like [`Self::fetch`], for any work on the stop's GPU. It runs on a thread of its own.
+    /// `key` must hold all that the answer depends on, beyond its `scope`.
+    #[allow(dead_code)]
+    pub(super) fn compute<T: Send + 'static>(
+        &self,
+        key: impl Key,
+        scope: Scope,
+        work: impl FnOnce(&dyn GpuSource) -> SourceResult<T> + Send + 'static,
+    ) -> Fetched<T> {
+        self.cache.fetch(key, scope, self.moment(), |_, _| {
+            let (source, wake) = (self.source()?, self.wake.clone());
+            let (sender, answer) = tokio::sync::oneshot::channel();
+            std::thread::spawn(move || {
+                let work = std::panic::AssertUnwindSafe(|| work(&*source));
+                let result = match std::panic::catch_unwind(work) {
+                    // The event that ends the stop is on its way.
+                    Ok(Err(SourceError::Gone)) => return,
+                    Ok(result) => result.map_err(Error::refused),
+                    Err(_) => Err(Error::refused(
+                        "Warpscope failed inside. Please report this.",
+                    )),
+                };
+                if sender.send(result).is_ok() {
+                    wake();
+                }
+            });
+            Some(answer)
         })
     }
 
@@ -330,6 +371,7 @@ impl Session {
                     epoch,
                     reason,
                     view,
+                    source: None,
                 });
                 self.cache.on_stop();
                 return Some(News::Stopped);

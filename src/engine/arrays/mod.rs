@@ -107,7 +107,8 @@ impl ArrayReader {
             self.spans.retain(|it| it != span);
             self.spans.push_front(span.clone());
             self.spans.truncate(ARRAYS_KEPT);
-            (session.cache).retain(|query: &ReadArray| self.spans.contains(&query.0));
+            (session.cache)
+                .retain::<ReadArray, Arc<ArrayData>>(|query| self.spans.contains(&query.0));
         }
     }
 

@@ -29,7 +29,6 @@ mod transcript;
 
 pub use control::FIRST_FRAMES;
 pub use dump::is_dump;
-#[cfg(test)]
 pub use error::Error;
 pub use messages::{BreakpointSet, ConsoleKind, ConsoleLine, Event, Info, Kind, Request, Setup};
 pub use query::{Answer, Query, Scope};

@@ -30,7 +30,7 @@ pub struct FrameChoice {
     pub function: Option<String>,
 }
 
-/// The locals that may be stale in a calling frame, by its address. One sweep's queries share
+/// The locals that may be stale in a calling frame, by its address. The queries of one table share
 /// them, since listing them costs as much as three lanes. They are no part of a query's identity.
 #[derive(Clone, Default)]
 pub struct StaleNames(Arc<Mutex<HashMap<u64, Vec<String>>>>);
