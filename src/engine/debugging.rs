@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::cache::{Cache, Fetched, Key, Moment};
 use super::console::Console;
 use super::machine;
+use super::terminal::ControlStrings;
 use crate::host::{Prompts, Wake};
 use crate::model::{
     Binding, BreakpointId, BreakpointStatus, Catches, Ending, FocusTarget, Motion, OnApiError,
@@ -111,8 +112,10 @@ impl Session {
         )));
         let on_output = Arc::new({
             let (screen, wake) = (screen.clone(), wake.clone());
+            let strings = Mutex::new(ControlStrings::default());
             move |bytes: &[u8]| {
-                lock(&screen).process(bytes);
+                let bytes = lock(&strings).strip(bytes);
+                lock(&screen).process(&bytes);
                 wake();
             }
         });
@@ -405,6 +408,6 @@ impl Session {
     }
 }
 
-fn lock(screen: &Mutex<vt100::Parser>) -> MutexGuard<'_, vt100::Parser> {
-    screen.lock().unwrap_or_else(PoisonError::into_inner)
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -14,6 +14,7 @@ mod options;
 pub mod project;
 pub mod sources;
 mod state;
+mod terminal;
 pub mod triage;
 
 pub use cache::Fetched;

@@ -56,3 +56,12 @@ fn control_c_copies_a_selection_and_else_pauses() {
     window.wait_for("Stopped: paused");
     wait_for_margin(&mut window, 18, "calling line");
 }
+
+/// What the parser does not show, it keeps.
+#[test]
+fn an_unterminated_title_does_not_swallow_what_follows() {
+    let folder = TempDir::new().unwrap();
+    let mut window = window![build("open_title.c", folder.path())];
+    window.panel("Terminal");
+    window.wait_for("before\n\nafter the title");
+}
