@@ -5,19 +5,13 @@ use std::sync::Arc;
 
 use super::action::{Action, Actions};
 use super::command::Command;
-use super::dialogs::ssh::RemoteFeature;
 use super::dock::Dock;
 use super::feature::{Cx, Feature, Features, World};
 use super::layout::Layout;
-use super::panels::attach::AttachFeature;
-use super::panels::editor::EditorFeature;
-use super::panels::memory::ArraysFeature;
-use super::panels::state::StateFeature;
-use super::panels::threads::GridFeature;
 use super::project::ProjectFeature;
 use super::shell::Shell;
 use super::triage::TriageFeature;
-use super::widgets;
+use super::{dialogs, panels, widgets};
 use crate::engine::{Options, Sessions, Wake};
 
 pub struct App {
@@ -37,14 +31,9 @@ impl App {
         let mut sessions = Sessions::new(&options, wake);
         let features: [Box<dyn Feature>; _] = [
             Box::new(ProjectFeature::new(&options, &sessions)),
-            Box::new(RemoteFeature::new(&options, &mut sessions)),
-            Box::new(AttachFeature::new(&options, &mut sessions)),
             Box::new(TriageFeature::new(&options, &mut sessions)),
-            Box::new(EditorFeature::new(&options, &mut sessions)),
-            Box::new(StateFeature::default()),
-            Box::new(GridFeature::new(&options, &mut sessions)),
-            Box::new(ArraysFeature::new(&options, &mut sessions)),
         ];
+        let features = (features.into_iter().chain(dialogs::all())).chain(panels::all(&sessions));
         let world = World {
             ctx: ctx.clone(),
             sessions,
@@ -54,7 +43,7 @@ impl App {
         Self {
             shell: Shell::new(options, &world),
             world,
-            features: features.map(RefCell::new).into(),
+            features: features.map(RefCell::new).collect(),
         }
     }
 

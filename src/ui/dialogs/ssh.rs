@@ -2,7 +2,6 @@
 
 use egui::{Context, Label, Margin, RichText, TextEdit, Ui};
 
-use crate::engine::{Options, Sessions};
 use crate::model::{Machine, SshQuestion, SshQuestionKind, Target};
 use crate::ui::feature::{Cx, Feature, Slot};
 use crate::ui::theme::{self, palette};
@@ -11,16 +10,12 @@ use crate::ui::widgets::{self, card, dialog, dialog_buttons, primary_button};
 const WIDTH: f32 = 520.0;
 
 #[derive(Default)]
-pub struct RemoteFeature {
+pub struct SshDialog {
     shown: Option<u64>,
     typed: String,
 }
 
-impl RemoteFeature {
-    pub fn new(_: &Options, _: &mut Sessions) -> Self {
-        Self::default()
-    }
-
+impl SshDialog {
     fn secret(&mut self, ui: &mut Ui, question: &SshQuestion, is_new: bool) -> Option<String> {
         ui.label(&question.text);
         let field = TextEdit::singleline(&mut self.typed)
@@ -42,7 +37,7 @@ impl RemoteFeature {
     }
 }
 
-impl Feature for RemoteFeature {
+impl Feature for SshDialog {
     /// A session names its debugger's machine itself.
     fn slot(&mut self, slot: &Slot, ui: &mut Ui, cx: &Cx) {
         if !matches!(slot, Slot::StatusBar) {

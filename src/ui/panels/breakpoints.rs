@@ -6,11 +6,60 @@ use crate::engine::{Edit, Kind};
 use crate::model::{Binding, Breakpoint, BreakpointId, BreakpointStatus, Trigger};
 use crate::ui::action::Action;
 use crate::ui::command::Command;
-use crate::ui::feature::Cx;
+use crate::ui::dialogs::breakpoint::BreakpointDialog;
+use crate::ui::feature::{Cx, Feature, World};
+use crate::ui::panel::Panel;
 use crate::ui::theme::{self, ICON_SIZE};
 use crate::ui::widgets::{self, Icon, IconButton, Marker, Row, paint_marker};
 
-pub fn show(ui: &mut Ui, cx: &Cx) {
+#[derive(Default)]
+pub struct BreakpointsPanel {
+    dialog: Option<BreakpointDialog>,
+}
+
+impl Feature for BreakpointsPanel {
+    fn act(&mut self, action: &Action, world: &mut World) {
+        let breakpoints = world.sessions.breakpoints();
+        let mut open = |trigger: Trigger| {
+            let existing = breakpoints.find(&trigger).map(|(_, it)| it.clone());
+            self.dialog = Some(BreakpointDialog::new(trigger, existing));
+        };
+        let enable_all = |enabled| {
+            let all = breakpoints.all().iter();
+            let all = all.map(|(_, it)| Breakpoint {
+                enabled,
+                ..it.clone()
+            });
+            world.actions.push(Edit::SetAllBreakpoints(all.collect()));
+        };
+        match action {
+            Action::EditBreakpoint(trigger) => open(trigger.clone()),
+            Action::Command(command) => match command {
+                Command::NewFunctionBreakpoint => open(Trigger::Function(String::new())),
+                Command::NewWatchpoint => open(Trigger::Watch(String::new())),
+                Command::EnableBreakpoints => enable_all(true),
+                Command::DisableBreakpoints => enable_all(false),
+                Command::RemoveBreakpoints => {
+                    world.actions.push(Edit::SetAllBreakpoints(Vec::new()))
+                }
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+
+    fn panel(&mut self, panel: Panel, ui: &mut Ui, cx: &Cx) {
+        if panel == Panel::Breakpoints {
+            show(ui, cx);
+        }
+    }
+
+    fn dialogs(&mut self, ctx: &egui::Context, cx: &Cx) {
+        self.dialog.take_if(|dialog| dialog.show(ctx, cx));
+    }
+}
+
+fn show(ui: &mut Ui, cx: &Cx) {
     widgets::toolbar(ui, |ui| {
         for (icon, command) in [
             (Icon::Plus, Command::NewFunctionBreakpoint),

@@ -7,7 +7,8 @@ use egui::{Align, Label, Layout, RichText, ScrollArea, Ui};
 use crate::engine::Sessions;
 use crate::engine::attach::{Doctor, Reach};
 use crate::model::{Check, Checkup, Health, Machine};
-use crate::ui::feature::Cx;
+use crate::ui::feature::{Cx, Feature, World};
+use crate::ui::panel::Panel;
 use crate::ui::theme::{self, GAP, GAP_LARGE, GAP_SMALL, ICON_SIZE, palette};
 use crate::ui::widgets::cells::{cell, text_cell};
 use crate::ui::widgets::{self, Icon, IconButton, Severity};
@@ -22,14 +23,22 @@ pub struct DoctorPanel {
     chosen: Option<Option<PathBuf>>,
 }
 
-impl DoctorPanel {
-    pub fn apply_choice(&mut self, sessions: &mut Sessions) {
+impl Feature for DoctorPanel {
+    fn update(&mut self, world: &mut World) {
         if let Some(chosen) = self.chosen.take() {
-            sessions.preferred_debugger = chosen;
+            world.sessions.preferred_debugger = chosen;
         }
     }
 
-    pub fn show(&mut self, ui: &mut Ui, cx: &Cx) {
+    fn panel(&mut self, panel: Panel, ui: &mut Ui, cx: &Cx) {
+        if panel == Panel::Doctor {
+            self.show(ui, cx);
+        }
+    }
+}
+
+impl DoctorPanel {
+    fn show(&mut self, ui: &mut Ui, cx: &Cx) {
         self.doctor.poll(cx.sessions);
         let machine = Reach::current(cx.sessions).machine;
         widgets::toolbar(ui, |ui| self.toolbar(ui, &machine));

@@ -1,24 +1,25 @@
 //! The Files panel.
 
+use std::path::{Path, PathBuf};
+
 use egui::{Align, Label, Layout, Ui};
 
-use super::source::tabs::Tabs;
-use crate::engine::sources::{FileIndex, SourceFile};
-use crate::ui::action::Action;
+use crate::engine::sources::FileIndex;
 use crate::ui::command::Command;
 use crate::ui::feature::Cx;
-use crate::ui::panel::Panel;
 use crate::ui::theme;
 use crate::ui::widgets::{self, FileTree, Icon, IconButton, Severity};
 
-pub fn show(ui: &mut Ui, tree: &mut FileTree, tabs: &mut Tabs, cx: &Cx) {
+/// Returns the file to open.
+pub fn show(ui: &mut Ui, tree: &mut FileTree, open: Option<&Path>, cx: &Cx) -> Option<PathBuf> {
     let sources = &cx.sessions.sources;
     let Some(folder) = sources.folder() else {
         let text = format!(
             "Open a folder with {} to see its files here.",
             Command::Open.keys(ui)
         );
-        return widgets::empty_state(ui, Icon::FolderOpen, &text);
+        widgets::empty_state(ui, Icon::FolderOpen, &text);
+        return None;
     };
     widgets::toolbar(ui, |ui| {
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
@@ -43,10 +44,12 @@ pub fn show(ui: &mut Ui, tree: &mut FileTree, tabs: &mut Tabs, cx: &Cx) {
         });
     });
     let Some(index) = sources.index() else {
-        return widgets::empty_state(ui, Icon::FolderSearch, "Reading the folder…");
+        widgets::empty_state(ui, Icon::FolderSearch, "Reading the folder…");
+        return None;
     };
     if index.entries.is_empty() {
-        return widgets::empty_state(ui, Icon::Folder, "This folder has no files.");
+        widgets::empty_state(ui, Icon::Folder, "This folder has no files.");
+        return None;
     }
     if index.is_truncated {
         let title = format!("Only {} entries are listed", FileIndex::MAX_ENTRIES);
@@ -55,9 +58,5 @@ pub fn show(ui: &mut Ui, tree: &mut FileTree, tabs: &mut Tabs, cx: &Cx) {
             widgets::banner(ui, Severity::Warning, &title, detail)
         });
     }
-    let active = tabs.active().map(|tab| tab.file.path.as_path());
-    if let Some(path) = tree.show(ui, index, active) {
-        tabs.open(SourceFile::local(&path), None, false);
-        cx.push(Action::Show(Panel::Source));
-    }
+    tree.show(ui, index, open)
 }

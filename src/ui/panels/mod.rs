@@ -1,22 +1,75 @@
 //! A file or a folder for each panel, named as its tab is.
 
-pub mod attach;
-pub mod breakpoints;
-pub mod console;
-pub mod devices;
-pub mod doctor;
-pub mod editor;
-pub mod files;
-pub mod grid;
-pub mod lanes;
-pub mod memory;
-pub mod ranks;
-pub mod registers;
-pub mod sass;
-pub mod source;
-pub mod stack;
-pub mod state;
-pub mod terminal;
-pub mod threads;
-pub mod variables;
-pub mod where_is_everyone;
+mod breakpoints;
+mod console;
+mod devices;
+mod doctor;
+mod empty;
+mod files;
+mod grid;
+mod lanes;
+mod memory;
+mod ranks;
+mod registers;
+mod sass;
+mod source;
+mod stack;
+mod terminal;
+mod threads;
+mod variables;
+mod watch;
+mod where_is_everyone;
+
+use egui::Ui;
+
+use super::feature::{Cx, Feature};
+use super::panel::Panel;
+use crate::engine::Sessions;
+
+pub fn all(sessions: &Sessions) -> Vec<Box<dyn Feature>> {
+    vec![
+        Box::new(devices::DevicesPanel::new(sessions)),
+        Box::new(doctor::DoctorPanel::default()),
+        Box::new(source::SourcePanel::default()),
+        Box::new(breakpoints::BreakpointsPanel::default()),
+        Box::new(variables::VariablesPanel::default()),
+        Box::new(watch::WatchPanel::default()),
+        Box::new(threads::ThreadPanels::default()),
+        Box::new(memory::MemoryPanel::default()),
+        plain(Panel::Console, console::ConsolePanel::show),
+        plain(Panel::Disassembly, sass::SassPanel::show),
+        plain(Panel::Ranks, ranks::show),
+        plain(Panel::Registers, registers::RegistersPanel::show),
+        plain(Panel::Stack, stack::StackPanel::show),
+        plain(Panel::Terminal, terminal::TerminalPanel::show),
+    ]
+}
+
+/// A panel that only draws.
+fn plain<T: Default + 'static>(panel: Panel, show: fn(&mut T, &mut Ui, &Cx)) -> Box<dyn Feature> {
+    struct Plain<T>(Panel, T, fn(&mut T, &mut Ui, &Cx));
+    impl<T> Feature for Plain<T> {
+        fn panel(&mut self, panel: Panel, ui: &mut Ui, cx: &Cx) {
+            if panel == self.0 {
+                self.2(&mut self.1, ui, cx);
+            }
+        }
+    }
+    Box::new(Plain(panel, T::default(), show))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tabs_name_leads_to_its_code() {
+        let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src/ui/panels");
+        let mut lost = Vec::from(Panel::ALL);
+        lost.retain(|panel| {
+            let path = folder.join(panel.title().to_lowercase().replace(' ', "_"));
+            !path.with_extension("rs").exists() && !path.join("mod.rs").exists()
+        });
+        assert_eq!(lost, [Panel::Problems, Panel::Tasks, Panel::Dumps]);
+    }
+}

@@ -41,7 +41,7 @@ struct Standing {
     key: Option<String>,
 }
 
-pub fn show(ui: &mut Ui, surveys: &mut HashMap<SessionId, Survey>, cx: &Cx) {
+pub fn show(surveys: &mut HashMap<SessionId, Survey>, ui: &mut Ui, cx: &Cx) {
     let sessions = cx.sessions.all();
     if sessions.is_empty() {
         let text = "Attach to several processes, such as the ranks of a job, to see where each one stands.";

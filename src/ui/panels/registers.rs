@@ -6,6 +6,7 @@ use egui::{RichText, Ui};
 
 use crate::model::{Register, RegisterGroup};
 use crate::ui::feature::Cx;
+use crate::ui::panels::empty;
 use crate::ui::theme;
 use crate::ui::widgets::{self, Icon, Row, Severity};
 
@@ -33,9 +34,7 @@ enum Line {
 impl RegistersPanel {
     pub fn show(&mut self, ui: &mut Ui, cx: &Cx) {
         let contents = "the focused thread's registers";
-        let Some((session, view)) =
-            crate::ui::panels::state::stopped(ui, cx, Icon::Binary, contents)
-        else {
+        let Some((session, view)) = empty::stopped(ui, cx, Icon::Binary, contents) else {
             return;
         };
         let on_gpu = view.focus.gpu().is_some();

@@ -9,13 +9,14 @@ use crate::engine::Session;
 use crate::model::{Instruction, SourceLine};
 use crate::ui::action::Action;
 use crate::ui::feature::Cx;
+use crate::ui::panels::empty;
 use crate::ui::theme::{self, GAP, ICON_SIZE, LINE_HEIGHT, Palette};
 use crate::ui::widgets::{self, Icon};
 
 const GUTTER: f32 = 26.0;
 
 #[derive(Default)]
-pub struct DisassemblyPanel {
+pub struct SassPanel {
     listing: Rc<Vec<Instruction>>,
     /// Each row's instruction, and whether the row is the source line above it.
     rows: Vec<(usize, bool)>,
@@ -24,12 +25,10 @@ pub struct DisassemblyPanel {
     visible: std::ops::Range<usize>,
 }
 
-impl DisassemblyPanel {
+impl SassPanel {
     pub fn show(&mut self, ui: &mut Ui, cx: &Cx) {
         let contents = "the instructions around the current one";
-        let Some((session, view)) =
-            crate::ui::panels::state::stopped(ui, cx, Icon::Braces, contents)
-        else {
+        let Some((session, view)) = empty::stopped(ui, cx, Icon::Braces, contents) else {
             return;
         };
         let fetched = session.instructions();

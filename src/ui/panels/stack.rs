@@ -7,6 +7,7 @@ use crate::engine::{Kind, Session, SessionAction};
 use crate::model::{Focus, FocusTarget, Frame, HostThread, Kernel, View};
 use crate::ui::action::Action;
 use crate::ui::feature::Cx;
+use crate::ui::panels::empty;
 use crate::ui::theme;
 use crate::ui::widgets::{self, Icon, Row};
 
@@ -27,9 +28,7 @@ enum Line<'a> {
 impl StackPanel {
     pub fn show(&mut self, ui: &mut Ui, cx: &Cx) {
         let contents = "its threads and their calls";
-        let Some((session, view)) =
-            crate::ui::panels::state::stopped(ui, cx, Icon::Layers, contents)
-        else {
+        let Some((session, view)) = empty::stopped(ui, cx, Icon::Layers, contents) else {
             return;
         };
         let kernels = session.kernels().value.unwrap_or_default();

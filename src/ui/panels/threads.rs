@@ -4,62 +4,56 @@ use std::collections::{HashMap, VecDeque};
 
 use egui::Ui;
 
-use super::grid::Picture;
-use super::lanes::Lanes;
+use super::grid::GridPanel;
+use super::lanes::LanesPanel;
 use super::where_is_everyone as everyone;
 use crate::engine::grid::Survey;
-use crate::engine::{Options, Session, SessionId, Sessions};
+use crate::engine::{Session, SessionId, Sessions};
 use crate::model::Stride;
 use crate::ui::action::Action;
 use crate::ui::command::Command;
 use crate::ui::dialogs::run_to_thread::RunTo;
 use crate::ui::feature::{Cx, Feature, LineNote, Slot, World};
 use crate::ui::panel::Panel;
+use crate::ui::threads::{StoppedGpu, controls, focus_on};
 use crate::ui::widgets::Icon;
-use crate::ui::widgets::threads::{Scene, controls, focus_on};
 
 #[derive(Default)]
-pub struct GridFeature {
+pub struct ThreadPanels {
     surveys: HashMap<SessionId, Survey>,
-    picture: Picture,
-    lanes: Lanes,
+    picture: GridPanel,
+    lanes: LanesPanel,
     run_to: RunTo,
     /// Keys for the next lane, warp or block, which wait for the survey.
     strides: VecDeque<(Stride, bool)>,
 }
 
-fn scene<'a>(
+fn gpu<'a>(
     surveys: &'a mut HashMap<SessionId, Survey>,
     sessions: &'a Sessions,
-) -> Option<Scene<'a>> {
+) -> Option<StoppedGpu<'a>> {
     let session = sessions.active()?;
     let view = session.last_view()?;
     let survey = surveys.entry(session.id).or_default();
     survey.advance(session);
     survey.refine(session);
-    Some(Scene {
+    Some(StoppedGpu {
         session,
         view,
         survey,
     })
 }
 
-impl GridFeature {
-    pub fn new(_: &Options, _: &mut Sessions) -> Self {
-        Self::default()
-    }
-}
-
-impl Feature for GridFeature {
+impl Feature for ThreadPanels {
     fn update(&mut self, world: &mut World) {
         let is_live = |id: SessionId| world.sessions.get(id).is_some_and(Session::is_live);
         self.surveys.retain(|&id, _| is_live(id));
         if self.strides.is_empty() {
             return;
         }
-        let scene = scene(&mut self.surveys, &world.sessions);
-        match scene.filter(|it| it.session.view().is_some() && it.survey.error().is_none()) {
-            Some(Scene { view, survey, .. }) if survey.is_fresh() => {
+        let gpu = gpu(&mut self.surveys, &world.sessions);
+        match gpu.filter(|it| it.session.view().is_some() && it.survey.error().is_none()) {
+            Some(StoppedGpu { view, survey, .. }) if survey.is_fresh() => {
                 let walk =
                     |from, (stride, forward)| survey.state().neighbour(from?, stride, forward);
                 if let Some(thread) = self.strides.drain(..).fold(view.focus.gpu(), walk) {
@@ -98,13 +92,13 @@ impl Feature for GridFeature {
             ),
             _ => return,
         };
-        let scene = scene(&mut self.surveys, cx.sessions);
-        let is_empty = controls::explains_absence(ui, icon, what, scene.map(|it| it.survey));
-        match (scene.filter(|_| !is_empty), panel) {
+        let gpu = gpu(&mut self.surveys, cx.sessions);
+        let is_empty = controls::explains_absence(ui, icon, what, gpu.map(|it| it.survey));
+        match (gpu.filter(|_| !is_empty), panel) {
             (None, _) => {}
-            (Some(scene), Panel::Grid) => self.picture.show(ui, cx, scene, &mut self.run_to),
-            (Some(scene), Panel::Everyone) => everyone::show(ui, cx, scene),
-            (Some(scene), _) => self.lanes.show(ui, cx, scene),
+            (Some(gpu), Panel::Grid) => self.picture.show(ui, cx, gpu, &mut self.run_to),
+            (Some(gpu), Panel::Everyone) => everyone::show(ui, cx, gpu),
+            (Some(gpu), _) => self.lanes.show(ui, cx, gpu),
         }
     }
 
@@ -128,9 +122,8 @@ impl Feature for GridFeature {
     }
 
     fn annotate(&mut self, notes: &mut Vec<LineNote>, cx: &Cx) {
-        if let Some(scene) = scene(&mut self.surveys, cx.sessions).filter(|it| it.survey.is_fresh())
-        {
-            notes.extend(everyone::margin_notes(scene));
+        if let Some(gpu) = gpu(&mut self.surveys, cx.sessions).filter(|it| it.survey.is_fresh()) {
+            notes.extend(everyone::margin_notes(gpu));
         }
     }
 }

@@ -10,8 +10,8 @@ use crate::text::thousands;
 use crate::ui::action::Action;
 use crate::ui::feature::{Cx, LineNote};
 use crate::ui::theme::{self, GAP, INDENT, palette};
-use crate::ui::widgets::threads::words::group_name;
-use crate::ui::widgets::threads::{Scene, colors, controls, focus_on};
+use crate::ui::threads::words::group_name;
+use crate::ui::threads::{StoppedGpu, colors, controls, focus_on};
 use crate::ui::widgets::{self, Row};
 
 const BAR: egui::Vec2 = vec2(56.0, 6.0);
@@ -23,8 +23,8 @@ enum Entry {
     Group(usize, u64),
 }
 
-pub fn show(ui: &mut Ui, cx: &Cx, scene: Scene) {
-    let (state, positions) = (scene.survey.state(), scene.survey.positions());
+pub fn show(ui: &mut Ui, cx: &Cx, gpu: StoppedGpu) {
+    let (state, positions) = (gpu.survey.state(), gpu.survey.positions());
     let mut entries = Vec::new();
     let mut start = 0;
     for groups in (positions.groups).chunk_by(|a, b| a.first.kernel == b.first.kernel) {
@@ -36,10 +36,10 @@ pub fn show(ui: &mut Ui, cx: &Cx, scene: Scene) {
     if entries.is_empty() {
         return widgets::empty_state(ui, widgets::Icon::Users, "No thread is on the GPU.");
     }
-    if !scene.survey.is_fresh() {
+    if !gpu.survey.is_fresh() {
         ui.multiply_opacity(0.5);
     }
-    let focused = (scene.view.focus.gpu()).and_then(|it| positions.group_of(state, it));
+    let focused = (gpu.view.focus.gpu()).and_then(|it| positions.group_of(state, it));
     widgets::rows(ui, "everyone", entries.len(), |ui, row| {
         match entries[row] {
             Entry::Kernel(id, threads) => {
@@ -50,7 +50,7 @@ pub fn show(ui: &mut Ui, cx: &Cx, scene: Scene) {
                 );
                 let label = format!("{name}: {threads}");
                 let row = Row::new(&label).text(theme::strong(name)).detail(threads);
-                row.trailing(scene.survey.refining().unwrap_or_default())
+                row.trailing(gpu.survey.refining().unwrap_or_default())
                     .show(ui);
             }
             Entry::Group(index, total) => {
@@ -105,9 +105,9 @@ fn group_row(ui: &mut Ui, group: &LineGroup, index: usize, total: u64, has_focus
 }
 
 /// One note for each line, over all kernels.
-pub fn margin_notes(scene: Scene) -> impl Iterator<Item = LineNote> {
+pub fn margin_notes(gpu: StoppedGpu) -> impl Iterator<Item = LineNote> {
     let mut lines = HashMap::new();
-    for group in &scene.survey.positions().groups {
+    for group in &gpu.survey.positions().groups {
         if let Some(line) = &group.line {
             lines.entry(line).or_insert((0, group.first)).0 += group.threads;
         }

@@ -3,7 +3,9 @@
 use egui::style::WidgetVisuals;
 use egui::{Color32, Margin, Shadow, Stroke, Style, TextStyle, Theme, Visuals, vec2};
 
-use super::*;
+use super::fonts::*;
+use super::palette::Palette;
+use super::sizes::*;
 
 pub(super) fn style(theme: Theme) -> Style {
     let mut style = theme.default_style();

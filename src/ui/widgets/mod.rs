@@ -11,7 +11,6 @@ mod labels;
 mod picker;
 mod row;
 mod terminal;
-pub mod threads;
 
 pub use buttons::{IconButton, icon_button, icon_toggle, menu_item, primary_button, text_button};
 pub use code::*;

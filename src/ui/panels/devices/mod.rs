@@ -10,9 +10,11 @@ use egui::{Align, Layout, RichText, Ui};
 use self::properties::{Filter, Subject};
 use crate::engine::attach::{Inspector, Reach};
 use crate::engine::{Fetched, Sessions};
-use crate::model::{DeviceProps, DeviceReport};
+use crate::model::{Children, DeviceProps, DeviceReport, Variable};
+use crate::ui::action::Action;
 use crate::ui::command::Command;
-use crate::ui::feature::Cx;
+use crate::ui::feature::{Cx, Feature, Slot, World};
+use crate::ui::panel::Panel;
 use crate::ui::theme::{GAP, GAP_SMALL, palette};
 use crate::ui::widgets::{self, Browse, Icon, IconButton, Severity};
 
@@ -42,13 +44,7 @@ impl DevicesPanel {
         }
     }
 
-    pub fn add_variable(&mut self, expression: &str) {
-        self.variables.retain(|other| other != expression);
-        self.variables.push(expression.to_owned());
-        self.switched.remove(expression);
-    }
-
-    pub fn show(&mut self, ui: &mut Ui, cx: &Cx) {
+    fn show(&mut self, ui: &mut Ui, cx: &Cx) {
         self.inspector.poll(Reach::current(cx.sessions));
         widgets::toolbar(ui, |ui| self.toolbar(ui));
         self.ask_for_path(ui);
@@ -197,6 +193,44 @@ impl DevicesPanel {
             cx.push(Command::Doctor);
         }
     }
+}
+
+impl Feature for DevicesPanel {
+    fn act(&mut self, action: &Action, world: &mut World) {
+        if let Action::InspectDevice(expression) = action {
+            self.variables.retain(|other| other != expression);
+            self.variables.push(expression.clone());
+            self.switched.remove(expression);
+            world.actions.push(Action::Show(Panel::Devices));
+        }
+    }
+
+    fn panel(&mut self, panel: Panel, ui: &mut Ui, cx: &Cx) {
+        if panel == Panel::Devices {
+            self.show(ui, cx);
+        }
+    }
+
+    fn slot(&mut self, slot: &Slot, ui: &mut Ui, cx: &Cx) {
+        if let Slot::VariableMenu(variable) = slot
+            && let Some(expression) = variable.expression().filter(|_| is_device_prop(variable))
+            && ui.button("Open in Devices").clicked()
+        {
+            cx.push(Action::InspectDevice(expression.to_owned()));
+        }
+    }
+}
+
+/// The struct itself, a reference or a pointer to it, but not a container of them.
+fn is_device_prop(variable: &Variable) -> bool {
+    let name = variable.type_name();
+    let name = name
+        .trim_start_matches("const ")
+        .trim_start_matches("struct ");
+    let is_array = matches!(variable.children, Children::Elements(_));
+    name.split([' ', '*', '&']).next() == Some("cudaDeviceProp")
+        && !is_array
+        && !name.contains("**")
 }
 
 /// Everything that could be a column, and whether it is one by default.

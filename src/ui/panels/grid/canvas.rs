@@ -15,9 +15,9 @@ use crate::model::{Dim3, GpuThread};
 use crate::ui::dialogs::run_to_thread::RunTo;
 use crate::ui::feature::Cx;
 use crate::ui::theme::{self, GAP, RADIUS, palette};
-use crate::ui::widgets::threads::colors::Colors;
-use crate::ui::widgets::threads::quads::ring;
-use crate::ui::widgets::threads::{Scene, controls};
+use crate::ui::threads::colors::Colors;
+use crate::ui::threads::quads::ring;
+use crate::ui::threads::{StoppedGpu, controls};
 
 /// With more cells in view than this, they are not offered to screen readers one by one.
 const MOST_NAMED_CELLS: usize = 200;
@@ -55,12 +55,12 @@ impl Canvas {
     }
 
     /// The camera stays from stop to stop, for as long as the picture has the same shape.
-    pub fn arrange(&mut self, scene: Scene, arrangement: Arrangement) {
-        let made_for = Some((scene.session.id, scene.survey.edition(), arrangement));
+    pub fn arrange(&mut self, gpu: StoppedGpu, arrangement: Arrangement) {
+        let made_for = Some((gpu.session.id, gpu.survey.edition(), arrangement));
         if std::mem::replace(&mut self.made_for, made_for) == made_for {
             return;
         }
-        let old = std::mem::replace(&mut self.sheets, Sheet::all(scene.survey, arrangement));
+        let old = std::mem::replace(&mut self.sheets, Sheet::all(gpu.survey, arrangement));
         let shape = |sheet: &Sheet| (sheet.size, sheet.slots);
         if !old.iter().map(shape).eq(self.sheets.iter().map(shape)) {
             self.camera = Camera::default();
@@ -85,7 +85,7 @@ impl Canvas {
         &mut self,
         ui: &mut Ui,
         cx: &Cx,
-        scene: Scene,
+        gpu: StoppedGpu,
         colors: &Colors,
         run_to: &mut RunTo,
     ) {
@@ -98,7 +98,7 @@ impl Canvas {
         };
         self.layouts = self.sheets.iter().zip(rooms).map(layout).collect();
         self.viewport = Some(viewport);
-        let focus = scene.focus().and_then(|(warp, lane)| {
+        let focus = gpu.focus().and_then(|(warp, lane)| {
             let find = |(sheet, it): (usize, &Sheet)| Some((sheet, it.find(warp)?));
             let (sheet, (cell, slot)) = self.sheets.iter().enumerate().find_map(find)?;
             Some(Spot {
@@ -114,7 +114,7 @@ impl Canvas {
             .map(SheetLayout::most_zoom)
             .fold(1.0, f64::max);
         let has_moved =
-            std::mem::replace(&mut self.followed, scene.view.focus.gpu()) != self.followed;
+            std::mem::replace(&mut self.followed, gpu.view.focus.gpu()) != self.followed;
         self.steer(ui, &response, focus, has_moved, most_zoom);
         if self
             .camera
@@ -130,7 +130,7 @@ impl Canvas {
                     painter: &painter,
                     palette: colors.palette,
                     camera: &self.camera,
-                    state: scene.survey.state(),
+                    state: gpu.survey.state(),
                     colors,
                     sheet,
                     layout,
@@ -158,7 +158,7 @@ impl Canvas {
             if response.double_clicked() {
                 self.fly_to(spot.sheet, spot.cell);
             } else if response.clicked() {
-                spot.focus(cx, sheet, scene);
+                spot.focus(cx, sheet, gpu);
             }
         }
         if response.secondary_clicked() {
@@ -166,7 +166,7 @@ impl Canvas {
         }
         if let Some(spot) = self.menu {
             response.context_menu(|ui| {
-                spot.menu(ui, cx, &self.sheets[spot.sheet], scene, run_to);
+                spot.menu(ui, cx, &self.sheets[spot.sheet], gpu, run_to);
                 if ui.button("Zoom to It").clicked() {
                     self.fly_to(spot.sheet, spot.cell);
                 }

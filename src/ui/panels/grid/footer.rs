@@ -8,13 +8,13 @@ use crate::diagnosis::{counted, shorten_name};
 use crate::model::{LaneValue, WARP_SIZE, has_effects, lanes_of, launched_lanes, warps_in};
 use crate::ui::feature::Cx;
 use crate::ui::theme::{self, GAP, GAP_SMALL};
-use crate::ui::widgets::threads::colors::{self, ColorBy, Colors};
-use crate::ui::widgets::threads::controls::{self, KEY_HEIGHT, key, note};
-use crate::ui::widgets::threads::quads::{Quads, cross, ring};
-use crate::ui::widgets::threads::words::{
+use crate::ui::threads::colors::{self, ColorBy, Colors};
+use crate::ui::threads::controls::{self, KEY_HEIGHT, key, note};
+use crate::ui::threads::quads::{Quads, cross, ring};
+use crate::ui::threads::words::{
     count_states, describe_lane, describe_warps, group_name, state_keys,
 };
-use crate::ui::widgets::threads::{Scene, focus_on};
+use crate::ui::threads::{StoppedGpu, focus_on};
 
 const STRIP_HEIGHT: f32 = 14.0;
 const CAPTION_WIDTH: f32 = 48.0;
@@ -23,11 +23,11 @@ const WIDEST_CELL: f32 = 22.0;
 const MOST_KEYS: usize = 8;
 
 /// They can be clicked at any zoom.
-pub fn strips(ui: &mut Ui, cx: &Cx, scene: Scene, colors: &Colors) {
-    let Some((index, lane)) = scene.focus() else {
+pub fn strips(ui: &mut Ui, cx: &Cx, gpu: StoppedGpu, colors: &Colors) {
+    let Some((index, lane)) = gpu.focus() else {
         return;
     };
-    let (state, p) = (scene.survey.state(), colors.palette);
+    let (state, p) = (gpu.survey.state(), colors.palette);
     let focused = &state.warps[index];
     let mut quads = Quads::new(ui.painter());
 
@@ -43,7 +43,7 @@ pub fn strips(ui: &mut Ui, cx: &Cx, scene: Scene, colors: &Colors) {
         quads.bands(warp_cell(slot), &coats);
         let button = button(ui, warp_cell(slot), "warp", slot).on_hover_ui(|ui| {
             ui.label(theme::strong(format!("Warp {slot}")));
-            describe_warps(ui, scene.survey, &[index]);
+            describe_warps(ui, gpu.survey, &[index]);
         });
         if button.clicked() {
             cx.push(focus_on(state.warps[index].nearest_thread(1 << lane)));

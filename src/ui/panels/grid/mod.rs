@@ -17,12 +17,12 @@ use crate::model::has_effects;
 use crate::ui::dialogs::run_to_thread::RunTo;
 use crate::ui::feature::Cx;
 use crate::ui::theme::{CONTROL_HEIGHT, GAP, palette};
-use crate::ui::widgets::threads::colors::{ColorBy, Colors};
-use crate::ui::widgets::threads::{Scene, controls};
+use crate::ui::threads::colors::{ColorBy, Colors};
+use crate::ui::threads::{StoppedGpu, controls};
 use crate::ui::widgets::{self, Icon, IconButton};
 
 #[derive(Default)]
-pub struct Picture {
+pub struct GridPanel {
     arrangement: Arrangement,
     color_by: ColorBy,
     typed: String,
@@ -32,19 +32,19 @@ pub struct Picture {
     canvas: Canvas,
 }
 
-impl Picture {
-    pub(super) fn show(&mut self, ui: &mut Ui, cx: &Cx, scene: Scene, run_to: &mut RunTo) {
+impl GridPanel {
+    pub(super) fn show(&mut self, ui: &mut Ui, cx: &Cx, gpu: StoppedGpu, run_to: &mut RunTo) {
         ui.spacing_mut().item_spacing.y = 0.0;
-        widgets::toolbar(ui, |ui| self.toolbar(ui, scene));
-        self.canvas.arrange(scene, self.arrangement);
+        widgets::toolbar(ui, |ui| self.toolbar(ui, gpu));
+        self.canvas.arrange(gpu, self.arrangement);
         if self.color_by == ColorBy::Value {
-            self.read_values(scene);
+            self.read_values(gpu);
             widgets::toolbar(ui, |ui| self.expression_bar(ui));
         }
-        if !scene.survey.is_fresh() {
+        if !gpu.survey.is_fresh() {
             ui.multiply_opacity(0.6);
         }
-        let colors = Colors::new(self.color_by, palette(ui), scene.survey, &self.sweep);
+        let colors = Colors::new(self.color_by, palette(ui), gpu.survey, &self.sweep);
         let frame = Frame::new().inner_margin(Margin::symmetric(GAP as i8, 6));
         let footer = egui::Panel::bottom("grid footer")
             .frame(frame)
@@ -52,7 +52,7 @@ impl Picture {
         let is_tall = ui.available_height() > 220.0;
         footer.show(ui, |ui| {
             if is_tall {
-                footer::strips(ui, cx, scene, &colors);
+                footer::strips(ui, cx, gpu, &colors);
             }
             footer::legend(
                 ui,
@@ -61,10 +61,10 @@ impl Picture {
                 self.expression.as_deref(),
             );
         });
-        self.canvas.show(ui, cx, scene, &colors, run_to);
+        self.canvas.show(ui, cx, gpu, &colors, run_to);
     }
 
-    fn toolbar(&mut self, ui: &mut Ui, scene: Scene) {
+    fn toolbar(&mut self, ui: &mut Ui, gpu: StoppedGpu) {
         let options = [
             (Arrangement::Kernels, "Kernels"),
             (Arrangement::Hardware, "Hardware"),
@@ -88,7 +88,7 @@ impl Picture {
                 (Icon::ZoomOut, "Zoom the grid out", Move::Zoom(0.5)),
             ];
             for (icon, label, request) in buttons {
-                let is_possible = request != Move::ToFocus || scene.focus().is_some();
+                let is_possible = request != Move::ToFocus || gpu.focus().is_some();
                 if ui.available_width() >= CONTROL_HEIGHT
                     && ui
                         .add(IconButton::new(icon, label).enabled(is_possible))
@@ -115,10 +115,10 @@ impl Picture {
     }
 
     /// Of the focused kernel's warps that are in view, those of the focused block first.
-    fn read_values(&mut self, scene: Scene) {
-        let state = scene.survey.state();
+    fn read_values(&mut self, gpu: StoppedGpu) {
+        let state = gpu.survey.state();
         let mut warps = Vec::new();
-        if let Some(focus) = scene.view.focus.gpu() {
+        if let Some(focus) = gpu.view.focus.gpu() {
             let own = state.block_range(focus.kernel, focus.block);
             let is_other = |index: &usize| {
                 state.warps[*index].id.kernel == focus.kernel && !own.contains(index)
@@ -129,6 +129,6 @@ impl Picture {
             );
         }
         let expression = self.expression.clone().filter(|it| !has_effects(it));
-        (self.sweep).advance(scene.session, scene.survey, &warps, expression.as_slice());
+        (self.sweep).advance(gpu.session, gpu.survey, &warps, expression.as_slice());
     }
 }

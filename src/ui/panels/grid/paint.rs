@@ -9,8 +9,8 @@ use super::layout::{Interior, LANE_COLUMNS, SheetLayout};
 use super::sheet::{Cell, Sheet};
 use crate::model::{Dim3, GpuState, lanes_of, launched_lanes};
 use crate::ui::theme::{self, Palette, RADIUS};
-use crate::ui::widgets::threads::colors::{Coat, Colors, exited};
-use crate::ui::widgets::threads::quads::{Quads, cross};
+use crate::ui::threads::colors::{Coat, Colors, exited};
+use crate::ui::threads::quads::{Quads, cross};
 
 /// A resident block is never smaller, however large its grid.
 const SMALLEST_CELL: f32 = 3.0;

@@ -11,9 +11,9 @@ use crate::model::{Dim3, GpuState, GpuThread, Pin, WARP_SIZE, launched_lanes, th
 use crate::ui::dialogs::run_to_thread::RunTo;
 use crate::ui::feature::Cx;
 use crate::ui::theme;
-use crate::ui::widgets::threads::colors::{ColorBy, Colors};
-use crate::ui::widgets::threads::words::{describe_lane, describe_warps};
-use crate::ui::widgets::threads::{Scene, focus_on};
+use crate::ui::threads::colors::{ColorBy, Colors};
+use crate::ui::threads::words::{describe_lane, describe_warps};
+use crate::ui::threads::{StoppedGpu, focus_on};
 
 /// A resident block that is smaller than this is hit from this far, in points.
 const REACH: f32 = 4.0;
@@ -93,14 +93,14 @@ impl Spot {
         Some(warp.first_thread(choices.into_iter().find(|&lanes| lanes != 0)?))
     }
 
-    pub fn focus(self, cx: &Cx, sheet: &Sheet, scene: Scene) {
-        if let Some(thread) = self.thread(sheet, scene.survey.state()) {
+    pub fn focus(self, cx: &Cx, sheet: &Sheet, gpu: StoppedGpu) {
+        if let Some(thread) = self.thread(sheet, gpu.survey.state()) {
             cx.push(focus_on(thread));
         }
     }
 
-    pub fn menu(self, ui: &mut Ui, cx: &Cx, sheet: &Sheet, scene: Scene, run_to: &mut RunTo) {
-        let thread = self.thread(sheet, scene.survey.state());
+    pub fn menu(self, ui: &mut Ui, cx: &Cx, sheet: &Sheet, gpu: StoppedGpu, run_to: &mut RunTo) {
+        let thread = self.thread(sheet, gpu.survey.state());
         if let Some(thread) = thread
             && ui
                 .button(format!(
@@ -115,8 +115,8 @@ impl Spot {
         let to_come =
             (sheet.kernel.is_some() && is_to_come).then_some((self.cell, Dim3::default()));
         let target = thread.map(|it| (it.block, it.thread)).or(to_come);
-        let is_on_gpu = scene.view.focus.gpu().is_some() && scene.session.can_resume();
-        if let (Some((block, thread)), Some(line), true) = (target, scene.view.line(), is_on_gpu) {
+        let is_on_gpu = gpu.view.focus.gpu().is_some() && gpu.session.can_resume();
+        if let (Some((block, thread)), Some(line), true) = (target, gpu.view.line(), is_on_gpu) {
             run_to.grid_items(ui, cx, line, Pin { block, thread });
         }
     }

@@ -6,7 +6,7 @@ use crate::diagnosis::{counted, shorten_name};
 use crate::engine::grid::Survey;
 use crate::model::{Dim3, Gpu, GpuState, Kernel, Launch, warps_in};
 use crate::text::thousands;
-use crate::ui::widgets::threads::words::short_position;
+use crate::ui::threads::words::short_position;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Arrangement {

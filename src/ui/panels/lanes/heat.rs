@@ -7,9 +7,9 @@ use super::table::describe;
 use crate::model::{Dim3, LaneState, WARP_SIZE};
 use crate::ui::feature::Cx;
 use crate::ui::theme::{self, GAP_SMALL, palette};
-use crate::ui::widgets::threads::controls::{self, KEY_HEIGHT};
-use crate::ui::widgets::threads::quads::{Quads, cross, ring};
-use crate::ui::widgets::threads::{colors, focus_on};
+use crate::ui::threads::controls::{self, KEY_HEIGHT};
+use crate::ui::threads::quads::{Quads, cross, ring};
+use crate::ui::threads::{colors, focus_on};
 
 const LARGEST_CELL: f32 = 24.0;
 

@@ -12,7 +12,7 @@ use crate::engine::grid::Sweep;
 use crate::model::{LaneFilter, has_effects};
 use crate::ui::feature::Cx;
 use crate::ui::theme::{CONTROL_HEIGHT, GAP, palette};
-use crate::ui::widgets::threads::{Scene, controls};
+use crate::ui::threads::{StoppedGpu, controls};
 use crate::ui::widgets::{self, Icon};
 
 /// Narrower than this, the panel has no room for the heat map.
@@ -26,7 +26,7 @@ enum Extent {
 }
 
 #[derive(Default)]
-pub struct Lanes {
+pub struct LanesPanel {
     extent: Extent,
     /// The columns are these and the watches, but for those in `removed`.
     added: Vec<String>,
@@ -41,7 +41,7 @@ pub struct Lanes {
     table: table::Table,
 }
 
-impl Lanes {
+impl LanesPanel {
     pub fn add(&mut self, expression: &str) {
         let expression = expression.trim().to_owned();
         self.removed.retain(|it| *it != expression);
@@ -65,22 +65,22 @@ impl Lanes {
         columns
     }
 
-    pub(super) fn show(&mut self, ui: &mut Ui, cx: &Cx, scene: Scene) {
-        let Some((focused, _)) = scene.focus() else {
+    pub(super) fn show(&mut self, ui: &mut Ui, cx: &Cx, gpu: StoppedGpu) {
+        let Some((focused, _)) = gpu.focus() else {
             let text = "Focus a GPU thread to compare expressions across its warp or block.";
             return widgets::empty_state(ui, Icon::Table2, text);
         };
         ui.spacing_mut().item_spacing.y = 0.0;
-        widgets::toolbar(ui, |ui| self.toolbar(ui, scene));
+        widgets::toolbar(ui, |ui| self.toolbar(ui, gpu));
         let columns = self.columns(cx.sessions.watches());
-        let (state, id) = (scene.survey.state(), scene.survey.state().warps[focused].id);
+        let (state, id) = (gpu.survey.state(), gpu.survey.state().warps[focused].id);
         let is_whole = self.extent == Extent::Block;
         let warps: Vec<_> = match is_whole {
             true => state.block_range(id.kernel, id.block).collect(),
             false => vec![focused],
         };
         self.sweep
-            .advance(scene.session, scene.survey, &warps, &columns);
+            .advance(gpu.session, gpu.survey, &warps, &columns);
 
         let filter = LaneFilter::parse(&self.filter, &columns);
         let problem = match &filter {
@@ -93,10 +93,10 @@ impl Lanes {
         if let Some(problem) = problem {
             widgets::padded(ui, |ui| ui.colored_label(palette(ui).warning, problem));
         }
-        if !scene.survey.is_fresh() {
+        if !gpu.survey.is_fresh() {
             ui.multiply_opacity(0.6);
         }
-        let mut rows = Rows::new(scene, &self.sweep, focused, is_whole, &columns);
+        let mut rows = Rows::new(gpu, &self.sweep, focused, is_whole, &columns);
         rows.arrange(filter.ok().as_ref(), &self.order);
         let chosen = columns
             .iter()
@@ -130,7 +130,7 @@ impl Lanes {
         }
     }
 
-    fn toolbar(&mut self, ui: &mut Ui, scene: Scene) {
+    fn toolbar(&mut self, ui: &mut Ui, gpu: StoppedGpu) {
         controls::choice(
             ui,
             &mut self.extent,
@@ -151,7 +151,7 @@ impl Lanes {
         }
         let variables = widgets::icon_button(ui, Icon::ListPlus, "Add a variable as a column");
         egui::Popup::menu(&variables).show(|ui| {
-            let locals = scene.session.locals();
+            let locals = gpu.session.locals();
             let names = locals
                 .fresh()
                 .into_iter()

@@ -7,7 +7,7 @@ use crate::model::{
     ColumnSummary, Dim3, GpuThread, LaneFilter, LaneState, LaneValue, SourceLine, WarpId, lanes_of,
     launched_lanes, thread_at, warps_in,
 };
-use crate::ui::widgets::threads::Scene;
+use crate::ui::threads::StoppedGpu;
 
 #[derive(Clone, Default, PartialEq)]
 pub enum SortKey {
@@ -46,7 +46,7 @@ pub struct Line<'a> {
 }
 
 pub struct Rows<'a> {
-    pub scene: Scene<'a>,
+    pub gpu: StoppedGpu<'a>,
     pub focused: WarpId,
     pub columns: &'a [String],
     pub summaries: &'a [ColumnSummary],
@@ -59,13 +59,13 @@ pub struct Rows<'a> {
 
 impl<'a> Rows<'a> {
     pub fn new(
-        scene: Scene<'a>,
+        gpu: StoppedGpu<'a>,
         sweep: &'a Sweep,
         focused: usize,
         is_whole: bool,
         columns: &'a [String],
     ) -> Self {
-        let state = scene.survey.state();
+        let state = gpu.survey.state();
         let id = state.warps[focused].id;
         let mut all = Vec::new();
         for index in (0..warps_in(id.block_size)).filter(|&it| is_whole || it == id.index) {
@@ -86,7 +86,7 @@ impl<'a> Rows<'a> {
             }));
         }
         Self {
-            scene,
+            gpu,
             focused: id,
             columns,
             summaries: sweep.summaries(),
@@ -134,7 +134,7 @@ impl<'a> Rows<'a> {
     }
 
     pub fn has_focus(&self, line: &Line) -> bool {
-        self.scene.view.focus.gpu() == Some(self.thread_of(line))
+        self.gpu.view.focus.gpu() == Some(self.thread_of(line))
     }
 }
 

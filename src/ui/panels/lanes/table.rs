@@ -8,8 +8,8 @@ use super::rows::{Line, Order, Rows, SortKey};
 use crate::model::{ColumnSummary, GpuThread, LaneState, LaneValue};
 use crate::ui::feature::Cx;
 use crate::ui::theme::{self, GAP, GAP_SMALL, ROW_HEIGHT, palette};
-use crate::ui::widgets::threads::words::{describe_lane, short_position};
-use crate::ui::widgets::threads::{colors, focus_on};
+use crate::ui::threads::words::{describe_lane, short_position};
+use crate::ui::threads::{colors, focus_on};
 use crate::ui::widgets::{self, Icon, Row};
 
 const HEADER_HEIGHT: f32 = 52.0;
@@ -143,7 +143,7 @@ impl Table {
         let mut row = None;
         let count = Some(rows.all.len()).filter(|&all| all == rows.shown.len());
         let focus = rows
-            .scene
+            .gpu
             .view
             .focus
             .gpu()
@@ -298,7 +298,7 @@ pub fn describe(ui: &mut Ui, rows: &Rows, line: &Line) {
         ui.weak(DOUBT);
     }
     match line.warp {
-        Some(warp) => describe_lane(ui, rows.scene.survey.state(), warp, line.lane),
+        Some(warp) => describe_lane(ui, rows.gpu.survey.state(), warp, line.lane),
         None => _ = ui.label("exited"),
     }
 }

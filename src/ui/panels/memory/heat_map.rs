@@ -5,7 +5,7 @@ use std::sync::Arc;
 use egui::{Align2, Color32, ColorImage, Pos2, Rect, Sense, Stroke, StrokeKind};
 use egui::{TextureHandle, TextureOptions, Ui, Vec2, pos2, vec2};
 
-use super::viewer::{Selection, Shown, alarm, axis_label, hatch, name_picture, tooltip};
+use super::shown::{Selection, Shown, alarm, axis_label, hatch, name_picture, tooltip};
 use super::zoom::{Axis, Steering, Zoom};
 use crate::engine::arrays::ArrayReader;
 use crate::model::{ArrayCell, ArrayData, ArrayPicture, ArrayWindow, Element};

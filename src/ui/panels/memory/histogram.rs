@@ -3,7 +3,7 @@
 use egui::{Align2, Rect, Role, Sense, Ui, WidgetInfo, pos2, vec2};
 
 use super::plot;
-use super::viewer::{Selection, Shown, axis_label, tooltip};
+use super::shown::{Selection, Shown, axis_label, tooltip};
 use crate::engine::arrays::ArrayReader;
 use crate::model::Element;
 use crate::ui::theme::{GAP_SMALL, palette};

@@ -6,6 +6,7 @@ mod heat_map;
 mod histogram;
 mod plot;
 mod sheet;
+mod shown;
 mod status;
 mod tables;
 mod viewer;
@@ -17,9 +18,10 @@ use egui::{ProgressBar, Ui};
 
 use self::controls::Controls;
 use self::export::ExportDialog;
-use self::viewer::{Shown, Viewer};
+use self::shown::Shown;
+use self::viewer::Viewer;
 use crate::engine::arrays::{ArrayReader, ArrayState};
-use crate::engine::{Options, Session, SessionId, Sessions};
+use crate::engine::{Session, SessionId};
 use crate::model::{ArrayData, Children, byte_size};
 use crate::ui::action::Action;
 use crate::ui::feature::{Cx, Feature, Slot, World};
@@ -31,7 +33,7 @@ use crate::ui::widgets::{self, Icon, Severity};
 const PATIENCE: f64 = 0.25;
 
 #[derive(Default)]
-pub struct ArraysFeature {
+pub struct MemoryPanel {
     controls: Controls,
     viewer: Viewer,
     reader: Option<(SessionId, ArrayReader)>,
@@ -40,11 +42,7 @@ pub struct ArraysFeature {
     export: Option<ExportDialog>,
 }
 
-impl ArraysFeature {
-    pub fn new(_: &Options, _: &mut Sessions) -> Self {
-        Self::default()
-    }
-
+impl MemoryPanel {
     fn read(&mut self, session: &Session, cx: &Cx) -> ArrayState {
         self.reader.take_if(|(id, _)| *id != session.id);
         let new = || (session.id, ArrayReader::new(&cx.sessions.wake));
@@ -127,7 +125,7 @@ fn nothing_to_show(data: &ArrayData) -> Option<String> {
     }
 }
 
-impl Feature for ArraysFeature {
+impl Feature for MemoryPanel {
     fn update(&mut self, world: &mut World) {
         // A reader holds on to arrays, which can be large.
         let is_live = |id| world.sessions.get(id).is_some_and(Session::is_live);

@@ -2,7 +2,7 @@
 
 use egui::{Align2, Pos2, Rangef, Rect, Sense, Stroke, Ui, lerp, pos2, vec2};
 
-use super::viewer::{Selection, Shown, alarm, axis_label, hatch, name_picture, tooltip};
+use super::shown::{Selection, Shown, alarm, axis_label, hatch, name_picture, tooltip};
 use super::zoom::{Steering, Zoom};
 use crate::engine::arrays::ArrayReader;
 use crate::model::{ArrayWindow, Element};

@@ -3,7 +3,8 @@
 use egui::{Align, Button, Color32, Frame, Layout, Margin, Response, RichText, Stroke, Ui, vec2};
 
 use super::controls;
-use super::viewer::{Shown, Viewer, alarm};
+use super::shown::{Shown, alarm};
+use super::viewer::Viewer;
 use crate::model::{Element, LocatedArray, MemorySpace, byte_size};
 use crate::text::thousands;
 use crate::ui::theme::{self, GAP, GAP_SMALL, ROW_HEIGHT, palette};

@@ -3,7 +3,7 @@
 use egui::{Event, Ui};
 
 use super::sheet::{Cell, Content, Sheet, column_width};
-use super::viewer::{Selection, Shown, alarm};
+use super::shown::{Selection, Shown, alarm};
 use crate::model::ArrayData;
 use crate::ui::theme::palette;
 
@@ -51,7 +51,7 @@ pub fn values(ui: &mut Ui, sheet: &mut Sheet, shown: &Shown, selection: &mut Sel
         row_footer: &|_| String::new(),
         cell: &cell,
         selected: selection.index.map(|it| [it % columns, it / columns]),
-        must_reveal: selection.must_reveal(),
+        must_reveal: selection.must_reveal,
     };
     if let Some([column, row]) = sheet.show(ui, content) {
         selection.index = Some((row * columns + column).min(layout.count() - 1));
@@ -134,7 +134,7 @@ pub fn hex(ui: &mut Ui, sheet: &mut Sheet, shown: &Shown, selection: &mut Select
         row_footer: &characters,
         cell: &cell,
         selected: selected.map(|it| [it % BYTES_PER_ROW, it / BYTES_PER_ROW]),
-        must_reveal: selection.must_reveal(),
+        must_reveal: selection.must_reveal,
     };
     if let Some([column, row]) = sheet.show(ui, content).filter(|_| layout.is_packed()) {
         let offset = row * BYTES_PER_ROW + column;

@@ -6,11 +6,10 @@ use std::path::Path;
 use egui::Response;
 
 use super::tabs::Tab;
-use crate::engine::{Host, Kind, Sessions};
+use crate::engine::{Host, Kind, Session, Sessions};
 use crate::model::{Binding, Breakpoint, BreakpointId, BreakpointStatus, View};
 use crate::ui::action::Action;
 use crate::ui::feature::{Cx, LineNote};
-use crate::ui::panels::editor::debuggers_host;
 use crate::ui::widgets::{Arrow, InlineValue, LineMarks, Marker, Severity};
 
 #[derive(Default)]
@@ -159,4 +158,10 @@ fn standing(line: u32, breakpoint: &Breakpoint, status: Option<&BreakpointStatus
         }
         Binding::Bound { .. } => format!("Bound. Hits: {}", status.hits),
     }
+}
+
+/// The machine that the active debugger's paths are on.
+pub fn debuggers_host(sessions: &Sessions) -> Host {
+    let info = sessions.active().and_then(Session::info);
+    info.map_or_else(Host::local, |info| info.host.clone())
 }

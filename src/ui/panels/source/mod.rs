@@ -1,12 +1,13 @@
 //! The Source panel. It follows the active session from stop to stop.
 
 mod banners;
+mod go_to;
 mod hover;
 mod locate;
 mod marks;
 mod menus;
 mod tab_bar;
-pub mod tabs;
+mod tabs;
 mod values;
 
 use std::sync::Arc;
@@ -14,8 +15,9 @@ use std::sync::Arc;
 use egui::{Id, Ui};
 
 use self::banners::Banners;
+use self::go_to::GoTo;
 use self::hover::Hover;
-use self::marks::Marks;
+use self::marks::{Marks, debuggers_host};
 use self::tabs::Tabs;
 use self::values::Values;
 use crate::engine::sources::{Document, SourceFile};
@@ -23,14 +25,17 @@ use crate::engine::{SessionId, Sessions};
 use crate::model::{Place, SourceLine};
 use crate::ui::action::Action;
 use crate::ui::command::Command;
-use crate::ui::feature::{Cx, World};
+use crate::ui::feature::{Cx, Feature, World};
 use crate::ui::panel::Panel;
-use crate::ui::panels::editor::debuggers_host;
-use crate::ui::widgets::{self, Find, Icon};
+use crate::ui::panels::files;
+use crate::ui::widgets::{self, FileTree, Find, Icon};
 
 #[derive(Default)]
 pub struct SourcePanel {
-    pub tabs: Tabs,
+    tabs: Tabs,
+    tree: FileTree,
+    go_to: GoTo,
+    was_in_background: bool,
     followed: Option<Followed>,
     /// As the other features were last told.
     cursor: Option<SourceLine>,
@@ -68,8 +73,13 @@ impl Followed {
     }
 }
 
-impl SourcePanel {
-    pub fn update(&mut self, world: &mut World) {
+impl Feature for SourcePanel {
+    fn update(&mut self, world: &mut World) {
+        // Files are added and removed while the user is in another window.
+        let is_in_background = !world.ctx.input(|input| input.focused);
+        if std::mem::replace(&mut self.was_in_background, is_in_background) && !is_in_background {
+            world.sessions.sources.refresh();
+        }
         let followed = Followed::of(&world.sessions);
         if followed != self.followed
             && let Some(Followed { line, .. }) = &followed
@@ -100,13 +110,7 @@ impl SourcePanel {
         }
     }
 
-    fn go_to(&mut self, line: &SourceLine, world: &World) {
-        let file = SourceFile::new(&debuggers_host(&world.sessions), &line.file);
-        self.tabs
-            .open(file, Some(line.line).filter(|&line| line > 0), false);
-    }
-
-    pub fn act(&mut self, action: &Action, world: &mut World) {
+    fn act(&mut self, action: &Action, world: &mut World) {
         match action {
             Action::OpenSource(line) => {
                 self.go_to(line, world);
@@ -122,7 +126,36 @@ impl SourcePanel {
         }
     }
 
+    fn panel(&mut self, panel: Panel, ui: &mut Ui, cx: &Cx) {
+        let open = self.tabs.active().map(|tab| tab.file.path.as_path());
+        if panel == Panel::Source {
+            self.show(ui, cx);
+        } else if panel == Panel::Files
+            && let Some(path) = files::show(ui, &mut self.tree, open, cx)
+        {
+            self.tabs.open(SourceFile::local(&path), None, false);
+            cx.push(Action::Show(Panel::Source));
+        }
+    }
+
+    fn dialogs(&mut self, ctx: &egui::Context, cx: &Cx) {
+        self.go_to.show(ctx, &mut self.tabs, cx);
+    }
+
+    fn can_run(&self, command: Command, sessions: &Sessions) -> Option<bool> {
+        self.tabs.can_run(command, sessions)
+    }
+}
+
+impl SourcePanel {
+    fn go_to(&mut self, line: &SourceLine, world: &World) {
+        let file = SourceFile::new(&debuggers_host(&world.sessions), &line.file);
+        self.tabs
+            .open(file, Some(line.line).filter(|&line| line > 0), false);
+    }
+
     fn run(&mut self, command: Command, world: &mut World) {
+        self.go_to.run(command, world);
         let sessions = &world.sessions;
         match (command, self.tabs.active_mut()) {
             (Command::CloseFile, _) => self.tabs.close(self.tabs.active, &sessions.sources),
@@ -144,7 +177,7 @@ impl SourcePanel {
         }
     }
 
-    pub fn show(&mut self, ui: &mut Ui, cx: &Cx) {
+    fn show(&mut self, ui: &mut Ui, cx: &Cx) {
         let sources = &cx.sessions.sources;
         let spacing = std::mem::take(&mut ui.spacing_mut().item_spacing.y);
         self.tabs.settle(sources);

@@ -1,16 +1,19 @@
-//! The selected frame's variables, and the user's watch expressions.
+//! The selected frame's variables.
 
-mod value_row;
-mod value_tree;
+pub mod value_row;
+pub mod value_tree;
 
 use egui::Ui;
 
 use self::value_row::ValueRow;
-use self::value_tree::{Line, ValueTree, placeholder};
-use crate::engine::Edit;
+use self::value_tree::{Line, ValueTree};
 use crate::engine::triage::Declarations;
-use crate::ui::feature::Cx;
-use crate::ui::widgets::{self, Icon};
+use crate::ui::action::Action;
+use crate::ui::command::Command;
+use crate::ui::feature::{Cx, Feature, World};
+use crate::ui::panel::Panel;
+use crate::ui::panels::empty;
+use crate::ui::widgets::Icon;
 
 const BUILT_INS: [&str; 5] = ["threadIdx", "blockIdx", "blockDim", "gridDim", "warpSize"];
 
@@ -22,11 +25,9 @@ pub struct VariablesPanel {
 }
 
 impl VariablesPanel {
-    pub fn show(&mut self, ui: &mut Ui, cx: &Cx) {
+    fn show(&mut self, ui: &mut Ui, cx: &Cx) {
         let contents = "the selected frame's variables";
-        let Some((session, view)) =
-            crate::ui::panels::state::stopped(ui, cx, Icon::Variable, contents)
-        else {
+        let Some((session, view)) = empty::stopped(ui, cx, Icon::Variable, contents) else {
             return;
         };
         let locals = session.locals();
@@ -59,44 +60,16 @@ impl VariablesPanel {
     }
 }
 
-#[derive(Default)]
-pub struct WatchPanel {
-    tree: ValueTree,
-    typed: String,
-}
+impl Feature for VariablesPanel {
+    fn act(&mut self, action: &Action, world: &mut World) {
+        if let Action::Command(Command::ToggleHex) = action {
+            world.sessions.hex ^= true;
+        }
+    }
 
-impl WatchPanel {
-    pub fn show(&mut self, ui: &mut Ui, cx: &Cx) {
-        widgets::toolbar(ui, |ui| {
-            let hint = "Add an expression, such as a[i]@8";
-            let field = widgets::code_field(ui, "Add a watch", &mut self.typed, hint);
-            if widgets::submitted(&field) && !self.typed.trim().is_empty() {
-                cx.push(Edit::AddWatch(
-                    std::mem::take(&mut self.typed).trim().to_owned(),
-                ));
-                field.request_focus();
-            }
-        });
-        if cx.sessions.watches().is_empty() {
-            let text =
-                "Expressions added here are evaluated at every stop, for the focused thread.";
-            return widgets::empty_state(ui, Icon::Eye, text);
+    fn panel(&mut self, panel: Panel, ui: &mut Ui, cx: &Cx) {
+        if panel == Panel::Variables {
+            self.show(ui, cx);
         }
-        let mut lines = Vec::new();
-        for expression in cx.sessions.watches() {
-            let first = lines.len();
-            match cx.session().filter(|session| session.last_view().is_some()) {
-                Some(session) => self.tree.add_expression(&mut lines, expression, session),
-                None => lines.push(Line::Value(ValueRow::new(
-                    placeholder(expression, None),
-                    &[],
-                    true,
-                ))),
-            }
-            if let Some(Line::Value(row)) = lines.get_mut(first) {
-                row.is_watch = true;
-            }
-        }
-        self.tree.show(ui, &lines, cx);
     }
 }

@@ -5,12 +5,32 @@ use egui::{
     WidgetInfo, pos2, vec2,
 };
 
-use super::LineMarks;
 use crate::model::{Binding, Breakpoint};
 use crate::ui::theme::{self, palette};
+use crate::ui::widgets::Severity;
 
 const MARKER_WIDTH: f32 = 22.0;
 const ARROW_WIDTH: f32 = 20.0;
+
+/// What the debugger has to show on one line.
+#[derive(Default)]
+pub struct LineMarks {
+    pub breakpoint: Option<Marker>,
+    pub arrow: Option<Arrow>,
+    /// After the code.
+    pub values: Vec<InlineValue>,
+    pub problem: Option<(Severity, String)>,
+    /// At the right edge, such as "128 threads".
+    pub note: Option<String>,
+}
+
+pub struct InlineValue {
+    pub name: String,
+    pub value: String,
+    pub is_changed: bool,
+    /// It is being read again.
+    pub is_stale: bool,
+}
 
 /// How a breakpoint is drawn. The shape tells its kind and the fill its state, so that no two
 /// differ by colour alone.

@@ -9,7 +9,7 @@ use egui::{
     WidgetInfo, pos2, vec2,
 };
 
-use super::{InlineValue, LineMarks};
+use super::gutter::{InlineValue, LineMarks};
 use crate::engine::sources::{Document, Position, TokenKind};
 use crate::ui::theme::{self, GAP, GAP_LARGE, GAP_SMALL, LINE_HEIGHT, Palette, RADIUS, palette};
 use crate::ui::widgets::shorten;

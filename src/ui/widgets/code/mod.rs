@@ -12,35 +12,14 @@ use egui::{
 };
 
 pub use find::Find;
-pub use gutter::{Arrow, Marker, paint_marker};
+pub use gutter::{Arrow, InlineValue, LineMarks, Marker, paint_marker};
 
-use super::Severity;
 use crate::engine::sources::{Document, Position};
 use crate::ui::theme::{self, GAP, LINE_HEIGHT, palette};
 use caret::Caret;
 use line::Line;
 
 const TOP_MARGIN: f32 = 4.0;
-
-/// What the debugger has to show on one line.
-#[derive(Default)]
-pub struct LineMarks {
-    pub breakpoint: Option<Marker>,
-    pub arrow: Option<Arrow>,
-    /// After the code.
-    pub values: Vec<InlineValue>,
-    pub problem: Option<(Severity, String)>,
-    /// At the right edge, such as "128 threads".
-    pub note: Option<String>,
-}
-
-pub struct InlineValue {
-    pub name: String,
-    pub value: String,
-    pub is_changed: bool,
-    /// It is being read again.
-    pub is_stale: bool,
-}
 
 /// The cursor and the scrolling of one open file. Its lines count from 1.
 #[derive(Default)]

@@ -5,13 +5,14 @@ mod paint;
 mod screen;
 
 use egui::{
-    Context, CursorIcon, Event, EventFilter, Id, Key, Pos2, Rect, Response, Role, Sense, Ui, Vec2,
+    Context, CursorIcon, Event, EventFilter, Id, Key, Rect, Response, Role, Sense, Ui,
     ViewportCommand, WidgetInfo, vec2,
 };
 use vt100::{Parser, Screen};
 
 use super::menu_item;
 use crate::ui::theme::{self, GAP, GAP_SMALL, palette};
+use paint::Grid;
 use screen::Cell;
 
 const ROW_HEIGHT: f32 = 17.0;
@@ -32,20 +33,6 @@ fn id() -> Id {
 /// While it has, Ctrl and a letter belong to the program, not to the window's shortcuts.
 pub fn terminal_has_focus(ctx: &Context) -> bool {
     ctx.memory(|memory| memory.has_focus(id()))
-}
-
-/// Where the cells are.
-#[derive(Clone, Copy)]
-struct Grid {
-    origin: Pos2,
-    cell: Vec2,
-}
-
-impl Grid {
-    fn rect(self, row: u16, columns: std::ops::Range<u16>) -> Rect {
-        let corner = self.origin + self.cell * vec2(columns.start.into(), row.into());
-        Rect::from_min_size(corner, self.cell * vec2(columns.len() as f32, 1.0))
-    }
 }
 
 impl TerminalView {

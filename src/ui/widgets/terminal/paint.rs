@@ -1,10 +1,10 @@
 //! Draws a terminal's cells.
 
 use egui::text::{LayoutJob, TextFormat};
-use egui::{Color32, Painter, Stroke, StrokeKind, vec2};
+use egui::{Color32, Painter, Pos2, Rect, Stroke, StrokeKind, Vec2, vec2};
 use vt100::{Color, Screen};
 
-use super::{Cell, Grid};
+use super::screen::Cell;
 use crate::ui::theme::{self, Palette, palette};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -109,4 +109,18 @@ pub(super) fn cursor(painter: &Painter, screen: &Screen, grid: Grid, has_focus: 
         true => painter.rect_filled(rect, 1, p.accent.gamma_multiply(0.7)),
         false => painter.rect_stroke(rect, 1, (1.0, p.faint), StrokeKind::Inside),
     };
+}
+
+/// Where the cells are.
+#[derive(Clone, Copy)]
+pub struct Grid {
+    pub origin: Pos2,
+    pub cell: Vec2,
+}
+
+impl Grid {
+    pub fn rect(self, row: u16, columns: std::ops::Range<u16>) -> Rect {
+        let corner = self.origin + self.cell * vec2(columns.start.into(), row.into());
+        Rect::from_min_size(corner, self.cell * vec2(columns.len() as f32, 1.0))
+    }
 }

@@ -12,13 +12,13 @@ use crate::ui::action::Action;
 
 /// A stopped program, as the panels draw it. During a step it is the last stop.
 #[derive(Clone, Copy)]
-pub struct Scene<'a> {
+pub struct StoppedGpu<'a> {
     pub session: &'a Session,
     pub view: &'a View,
     pub survey: &'a Survey,
 }
 
-impl Scene<'_> {
+impl StoppedGpu<'_> {
     /// The focused thread's warp, as an index into the state's warps, and its lane.
     pub fn focus(&self) -> Option<(usize, u32)> {
         self.survey.state().locate(self.view.focus.gpu()?)
