@@ -50,7 +50,7 @@ pub fn background<T: Send + 'static>(
     handle
 }
 
-/// No lock in this module guards data that a panic could leave half changed.
-pub(super) fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+/// For data that a panic cannot leave half changed.
+pub fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

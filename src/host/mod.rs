@@ -26,7 +26,7 @@ use std::time::Duration;
 pub use askpass::askpass;
 pub use error::HostError;
 pub use files::{FileInfo, Scratch, expand_home};
-pub use job::{Cancel, Job, Wake, background};
+pub use job::{Cancel, Job, Wake, background, lock};
 pub use process::{Spawn, own_executable, set_own_executable};
 pub use prompts::Prompts;
 pub use remote::{Tether, Tunnel, Uploaded};

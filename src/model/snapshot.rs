@@ -8,6 +8,8 @@ use super::{Dim3, GpuThread, WarpId};
 pub struct GpuException {
     /// As cuda-gdb names it: see [`exception_name`](super::exception_name).
     pub name: String,
+    /// The driver's own words, where it has any.
+    pub detail: Option<String>,
     pub device: u32,
     pub sm: u32,
     /// The instruction that raised it, where the GPU recorded that.
@@ -66,6 +68,8 @@ pub enum AddressSpace {
         block: Dim3,
     },
     Local(GpuThread),
+    /// Shared or local inside their windows, and otherwise global.
+    Generic(GpuThread),
     /// From 0 for the first parameter. Even a dump without memory has them.
     Parameters {
         kernel: u64,

@@ -1,5 +1,9 @@
 //! The ways to read a GPU, and what each of them can be asked.
 
+#[allow(dead_code, unused_imports)]
+pub mod coredump;
+#[allow(dead_code)]
+pub mod cubin;
 pub mod gdb;
 
 use std::ops::Range;
@@ -37,12 +41,16 @@ pub type SourceResult<T> = Result<T, SourceError>;
 /// asked for by kernel, since two devices can have different code at one address.
 #[allow(dead_code)]
 pub trait GpuSource: Send + Sync {
+    /// What a damaged dump has lost. Each completes "The dump has lost".
+    fn damage(&self) -> &[String] {
+        &[]
+    }
+
     /// Devices, kernels, resident warps and each lane's PC. Sites have the innermost line.
     fn state(&self) -> SourceResult<Arc<GpuState>>;
 
     /// One for each warp that raised an exception, then one for each SM whose warp has gone.
-    /// Where each warp costs a question, those at `likely_pc` are asked first, and not all.
-    fn exceptions(&self, likely_pc: Option<u64>) -> SourceResult<Vec<GpuException>>;
+    fn exceptions(&self) -> SourceResult<Vec<GpuException>>;
 
     /// A kernel's entry, parameters and memory windows.
     fn layout(&self, kernel: u64) -> SourceResult<KernelLayout>;
