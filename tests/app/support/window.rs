@@ -1,5 +1,6 @@
 //! The real app without a display, driven as a user would: by what is on the screen.
 
+use std::cell::{Ref, RefCell};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -15,8 +16,16 @@ use super::{PATIENCE, cuda_gdb, warpscope_binary};
 /// Dropping it closes the window.
 pub struct Window {
     pub harness: Harness<'static, Option<App>>,
+    /// Whether each key and click waits until no panel is reading.
+    pub waits_for_panels: bool,
+    /// The texts of one pass, since walking the accessibility tree is slow.
+    texts: RefCell<(u64, Vec<String>)>,
     _state: Option<TempDir>,
 }
+
+const POLL: Duration = Duration::from_millis(5);
+/// The longest pause between frames in which no text changes, as under a spinner.
+const SLOWEST_FRAME: Duration = Duration::from_millis(80);
 
 /// `window!["--demo"]` opens the app with the cuda-gdb under test, or skips the test.
 #[macro_export]
@@ -43,11 +52,9 @@ impl Window {
     /// As `warpscope ARGUMENTS`, with nothing remembered from before.
     pub fn open(arguments: &[impl AsRef<OsStr>]) -> Self {
         let state = TempDir::new().unwrap();
-        let harness = Self::open_with_state(arguments, state.path()).harness;
-        Self {
-            harness,
-            _state: Some(state),
-        }
+        let mut window = Self::open_with_state(arguments, state.path());
+        window._state = Some(state);
+        window
     }
 
     pub fn open_with_state(arguments: &[impl AsRef<OsStr>], state: &Path) -> Self {
@@ -69,35 +76,53 @@ impl Window {
             .build_ui_state(frame, None);
         Self {
             harness,
+            waits_for_panels: false,
+            texts: RefCell::default(),
             _state: None,
         }
     }
 
     /// Every label and value on the screen.
     pub fn texts(&self) -> Vec<String> {
-        let nodes = self.harness.root().children_recursive();
-        let nodes = nodes.map(|node| node.accesskit_node());
-        let shown = nodes.filter(|node| node.role() != egui::Role::TextRun);
-        shown
-            .flat_map(|node| [node.label(), node.value()])
-            .flatten()
-            .collect()
+        self.shown().clone()
+    }
+
+    fn shown(&self) -> Ref<'_, Vec<String>> {
+        let pass = self.harness.ctx.cumulative_pass_nr();
+        if self.texts.borrow().0 != pass {
+            let nodes = self.harness.root().children_recursive();
+            let nodes = nodes.map(|node| node.accesskit_node());
+            let shown = nodes.filter(|node| node.role() != egui::Role::TextRun);
+            let texts = shown.flat_map(|node| [node.label(), node.value()]);
+            self.texts.replace((pass, texts.flatten().collect()));
+        }
+        Ref::map(self.texts.borrow(), |(_, texts)| texts)
     }
 
     /// Whether some label or value contains `text`.
     pub fn shows(&self, text: &str) -> bool {
-        self.texts().iter().any(|shown| shown.contains(text))
+        self.shown().iter().any(|shown| shown.contains(text))
     }
 
     /// Whether some label or value is exactly `text`.
     pub fn has(&self, text: &str) -> bool {
-        self.texts().iter().any(|shown| shown == text)
+        self.shown().iter().any(|shown| shown == text)
     }
 
     /// Whether some panel waits for the debugger.
     pub fn is_reading(&self) -> bool {
         let app = self.harness.state().as_ref().unwrap();
-        app.sessions().active().unwrap().is_reading()
+        app.sessions().active().is_some_and(|it| it.is_reading())
+    }
+
+    /// Waits until the panels have read all that they show. One answer can lead to a question.
+    #[track_caller]
+    pub fn wait_for_panels(&mut self) {
+        let mut quiet = 0;
+        while quiet < 3 {
+            quiet = if self.is_reading() { 0 } else { quiet + 1 };
+            self.wait_until("the panels", |window| !window.is_reading());
+        }
     }
 
     /// Draws frames, when the app asks for them as in a real window, until `holds`.
@@ -108,6 +133,7 @@ impl Window {
             .and_then(|it| it.parse().ok());
         let deadline = Instant::now() + patience.map_or(PATIENCE, Duration::from_secs);
         self.harness.step();
+        let (mut drawn, mut pause) = (Instant::now(), Duration::ZERO);
         while !holds(self) {
             if Instant::now() > deadline {
                 let test = std::thread::current()
@@ -120,9 +146,15 @@ impl Window {
                 self.screenshot(&format!("failed-{test}"));
                 panic!("gave up waiting for {what}");
             }
-            std::thread::sleep(Duration::from_millis(15));
-            if self.harness.ctx.has_requested_repaint() {
+            std::thread::sleep(POLL);
+            if self.harness.ctx.has_requested_repaint() && drawn.elapsed() >= pause {
+                let before = self.texts();
                 self.harness.step();
+                drawn = Instant::now();
+                pause = match before == *self.shown() {
+                    true => (pause * 2).clamp(POLL, SLOWEST_FRAME),
+                    false => Duration::ZERO,
+                };
             }
         }
     }
@@ -156,6 +188,9 @@ impl Window {
 
     #[track_caller]
     fn use_control(&mut self, label: &str, act: impl Fn(&Node)) {
+        if self.waits_for_panels {
+            self.wait_for_panels();
+        }
         self.wait_until(&format!("the control {label:?}"), |it| {
             it.find(label).is_some()
         });
@@ -229,6 +264,9 @@ impl Window {
     }
 
     pub fn press_with(&mut self, modifiers: Modifiers, key: Key) {
+        if self.waits_for_panels {
+            self.wait_for_panels();
+        }
         self.harness.key_press_modifiers(modifiers, key);
         self.harness.step();
     }
