@@ -37,30 +37,59 @@ impl Story {
         line.splice(..0, ["--log-file".into(), log(self.name, &folder).into()]);
         let line: Vec<_> = line.iter().map(OsString::as_os_str).collect();
         let mut window = Window::with_cuda_gdb(&line).unwrap();
-        (self.play)(&mut window);
+        self.play_in(&mut window);
         (folder, window)
     }
 
+    /// The user waits for every panel, so a recording has all that a replay at any speed asks.
+    fn play_in(&self, window: &mut Window) {
+        window.waits_for_panels = true;
+        (self.play)(window);
+        window.wait_for_panels();
+    }
+
     pub fn replayed(&self) {
-        self.replayed_through("cat");
+        self.replayed_through("cat", &[]);
     }
 
     /// The debugger's output goes through the shell command `filter`, which can inject a fault.
-    pub fn replayed_through(&self, filter: &str) {
+    /// `refused` names the commands that the recording lacks on purpose. Any other fails the test.
+    pub fn replayed_through(&self, filter: &str, refused: &[&str]) {
         if tool("python3").is_none() {
             return;
         }
         let folder = TempDir::new().unwrap();
         let recording = fixture(&format!("transcripts/app-{}.mi.xz", self.name));
+        let unrecorded = Unrecorded(folder.path().join("unrecorded"));
         let run = format!(
-            "python3 '{}' '{}' | {filter}",
+            "python3 '{}' '{}' 2>>'{}' | {filter}",
             fixture("replay.py").display(),
-            recording.display()
+            recording.display(),
+            unrecorded.0.display()
         );
         let debugger = script(&folder.path().join("cuda-gdb"), &run);
         let mut line = self.command_line(&build("steps.c", folder.path()));
         line.splice(..0, ["--debugger".into(), debugger.into()]);
-        (self.play)(&mut Window::open(&line));
+        self.play_in(&mut Window::open(&line));
+        let text = std::fs::read_to_string(&unrecorded.0).unwrap();
+        let commands = text.lines().filter_map(|line| line.split(" | ").next());
+        let commands: Vec<_> = commands.filter(|it| !predates_waiting(it)).collect();
+        assert_eq!(commands, refused, "record app-{} again", self.name);
+    }
+}
+
+/// The present recordings were made without waiting for the panels.
+fn predates_waiting(command: &str) -> bool {
+    !command.starts_with("-exec-")
+}
+
+/// The file where `replay.py` names what it refused. It explains a test that gave up waiting.
+struct Unrecorded(PathBuf);
+
+impl Drop for Unrecorded {
+    fn drop(&mut self) {
+        let text = std::fs::read_to_string(&self.0).unwrap_or_default();
+        println!("Not in the recording:\n{text}");
     }
 }
 

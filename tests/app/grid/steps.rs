@@ -39,12 +39,7 @@ const STILL: Story = Story {
 
 /// The rows of "Where is everyone", once nothing more is being read.
 fn everyone(window: &mut Window) -> Vec<String> {
-    let mut quiet = 0;
-    crate::support::wait_until("the whole picture", || {
-        window.harness.step();
-        quiet = if window.is_reading() { 0 } else { quiet + 1 };
-        quiet > 3
-    });
+    window.wait_for_panels();
     let mut rows = window.texts();
     rows.retain(|text| text.starts_with("tiled.cu:") && text.contains(" threads"));
     println!("seen: {rows:?}");
@@ -78,7 +73,7 @@ fn registers_are_doubted_after_a_step_that_timed_out() {
         },
         ..STILL
     };
-    story.replayed_through(slow_driver);
+    story.replayed_through(slow_driver, &["-exec-finish"]);
 }
 
 mod gpu {
