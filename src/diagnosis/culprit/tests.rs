@@ -142,6 +142,21 @@ fn an_overwritten_address_names_nobody() {
 }
 
 #[test]
+fn a_second_result_and_an_unknown_instruction_overwrite_the_address_too() {
+    for (code, overwriter) in [
+        (
+            ["!LDG.E.ENL2.256 R8, R0, desc[UR4][R2.64]", "NOP"],
+            "its own",
+        ),
+        ([STORE, "LDG.E.ENL2.256 R8, R0, desc[UR4][R12.64]"], "ENL2"),
+        ([STORE, "FFMA2 R1, R4.F32x2.HI_LO, R6.F32, R8.F32"], "FFMA2"),
+        ([STORE, "NEWOP R8, R3"], "NEWOP"),
+    ] {
+        check(case(&[code[0], code[1], ">EXIT"]), &[], &[5], overwriter);
+    }
+}
+
+#[test]
 fn a_loop_counts_from_the_last_turn() {
     let step = "IADD3 R2,R2,0x80,RZ";
     check(

@@ -2,9 +2,13 @@
 //!
 //! NVIDIA does not document SASS. Where an opcode is unknown, this module assumes the worst.
 
+mod opcodes;
+
 use std::fmt;
 
 use crate::model::{Access, AccessSpace as Space};
+use crate::text::is_word;
+use opcodes::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Register {
@@ -16,10 +20,10 @@ pub enum Register {
 
 impl Register {
     /// Reads `R8`, `!P0` or `R4.64`. `RZ` and `PT` are constants, not registers.
-    fn parse(text: &str) -> Option<Self> {
+    pub fn parse(text: &str) -> Option<Self> {
         let name = text
             .trim_start_matches(['!', '-', '~', '|'])
-            .split('.')
+            .split(['.', '|'])
             .next()?;
         let digits = name.find(|character: char| character.is_ascii_digit())?;
         let number = name[digits..].parse().ok()?;
@@ -89,8 +93,8 @@ pub enum Next {
 pub struct Sass<'a> {
     pub guard: Option<Guard>,
     pub opcode: &'a str,
-    modifiers: Vec<&'a str>,
-    operands: Vec<&'a str>,
+    pub modifiers: Vec<&'a str>,
+    pub operands: Vec<&'a str>,
 }
 
 /// The memory operand of a load, a store or an atomic.
@@ -100,8 +104,8 @@ pub struct MemoryOperand {
     pub space: Space,
     pub bytes: u32,
     /// The address is `offset` plus each register times its factor.
-    terms: Vec<(Register, u64)>,
-    offset: i64,
+    pub terms: Vec<(Register, u64)>,
+    pub offset: i64,
 }
 
 impl MemoryOperand {
@@ -172,32 +176,64 @@ impl<'a> Sass<'a> {
         match self.opcode {
             "CALL" => return true,
             "R2P" | "UR2UP" => return register.is_predicate(),
-            "BAR" | "BRA" | "BRX" | "BSSY" | "BSYNC" | "BREAK" | "EXIT" | "NANOSLEEP" | "RET"
-            | "WARPSYNC" => return false,
+            opcode if is_among(opcode, WRITES_NOTHING) => return false,
             // An unoptimized build is full of these.
             "MOV" if self.operands.len() == 2 && self.operands[0] == self.operands[1] => {
                 return false;
             }
             _ => {}
         }
-        // Results come first: predicates, then one register, then its carries.
-        let mut result_seen = self.opcode.ends_with("SETP") || self.opcode == "PLOP3";
-        let second_result = self.opcode.starts_with('T');
+        let Some((mut groups, words)) = self.results() else {
+            return self.names(register);
+        };
+        // Results come first: predicates, then registers, then their carries.
         for (index, operand) in self.operands.iter().enumerate() {
             let written = Register::parse(operand);
             let is_predicate =
                 written.is_some_and(Register::is_predicate) || matches!(*operand, "PT" | "UPT");
-            if (is_predicate && index > 2)
-                || (!is_predicate && result_seen && !(second_result && index < 3))
-            {
+            if (is_predicate && index > 2) || (!is_predicate && groups == 0) {
                 break;
             }
-            if written.is_some_and(|first| first.run(self.result_words()).any(|r| r == register)) {
+            if written.is_some_and(|first| first.run(words).any(|it| it == register)) {
                 return true;
             }
-            result_seen |= !is_predicate;
+            groups -= u16::from(!is_predicate);
         }
         false
+    }
+
+    /// How many groups of registers it writes, and how long each is. `None` unless that is certain.
+    fn results(&self) -> Option<(u16, u16)> {
+        let is_known = |modifier: &&str| {
+            !modifier.contains(|it: char| it.is_ascii_digit()) || is_among(modifier, NUMBERED)
+        };
+        if !self.modifiers.iter().all(is_known) {
+            return None;
+        }
+        Some(match self.opcode {
+            "LDG" if self.has("256") => (2, 4),
+            _ if self.has("256") => return None,
+            "CS2R" | "CS2UR" | "LEPC" | "ULEPC" => (1, if self.has("32") { 1 } else { 2 }),
+            opcode if is_among(opcode, WRITES_PREDICATES) => (0, 1),
+            opcode if is_among(opcode, WRITES_A_PAIR) => (1, 2),
+            opcode if !is_among(opcode, WRITES_ITS_TYPE) => return None,
+            _ if self.has("WIDE") => (1, 2),
+            _ => (1, self.bytes().div_ceil(4) as u16),
+        })
+    }
+
+    /// A name can stand for a group of any length that starts there, and `PR` for all predicates.
+    fn names(&self, register: Register) -> bool {
+        let mut words = self
+            .operands
+            .iter()
+            .flat_map(|it| it.split(|c| !is_word(c)));
+        words.any(|word| match (Register::parse(word), register) {
+            (Some(Register::General(first)), Register::General(number))
+            | (Some(Register::Uniform(first)), Register::Uniform(number)) => first <= number,
+            (None, _) => register.is_predicate() && matches!(word, "PR" | "UPR"),
+            (Some(named), _) => named == register,
+        })
     }
 
     /// `None` unless all that it does to `register` is to copy something into it.
@@ -228,19 +264,7 @@ impl<'a> Sass<'a> {
             .or_else(constant)
     }
 
-    fn result_words(&self) -> u16 {
-        let is_double = self.opcode.starts_with('D') || self.has("WIDE");
-        match self.opcode {
-            opcode if opcode.ends_with("GMMA") || opcode == "LDTM" => 256,
-            "HMMA" | "IMMA" | "DMMA" | "BMMA" | "QMMA" | "OMMA" => 8,
-            opcode if opcode.starts_with('T') || matches!(opcode, "LDSM" | "SULD") => 4,
-            "CS2R" | "CS2UR" | "LEPC" | "ULEPC" if !self.has("32") => 2,
-            _ if is_double => 2,
-            _ => self.bytes().div_ceil(4) as u16,
-        }
-    }
-
-    fn bytes(&self) -> u32 {
+    pub fn bytes(&self) -> u32 {
         let size = |modifier: &&str| match *modifier {
             "U8" | "S8" => Some(1),
             "U16" | "S16" => Some(2),
@@ -323,7 +347,7 @@ fn unglue(operand: &str) -> impl Iterator<Item = &str> {
     [first, second].into_iter().filter(|part| !part.is_empty())
 }
 
-fn number(text: &str) -> Option<i64> {
+pub fn number(text: &str) -> Option<i64> {
     let (sign, digits) = text.strip_prefix('-').map_or((1, text), |rest| (-1, rest));
     let value = i64::from_str_radix(digits.strip_prefix("0x")?, 16).ok()?;
     value.checked_mul(sign)

@@ -88,6 +88,25 @@ fn results_are_told_from_sources() {
         ("DADD R2,R4,R6", "R2 R3"),
         ("F2F.F64.F32 R2,R0", "R2 R3"),
         ("WARPSYNC R0", ""),
+        (
+            "LDG.E.ENL2.256 R8, R4, desc[UR4][R4.64]",
+            "R4 R5 R6 R7 R8 R9 R10 R11",
+        ),
+        ("STG.E.ENL2.256 desc[UR4][R2.64], R8, R4", ""),
+        ("FADD2 R2, R4.F32x2.HI_LO, R6.F32x2.HI_LO", "R2 R3"),
+        ("FFMA2 R2, R4.F32x2.HI_LO, R8.F32, R6.F32x2.HI_LO", "R2 R3"),
+        ("IADD.64 R2, R4, UR6", "R2 R3"),
+        // Not known: everything that is named, as a group of any length.
+        (
+            "NEWOP P1, R22, |R21|, desc[UR23][R20.64]",
+            "R20 R21 R22 R23 UR23 P1",
+        ),
+        ("LDG.E.512 R22, desc[UR23][R20.64]", "R20 R21 R22 R23 UR23"),
+        ("LDS.256 R22[R21]", "R21 R22 R23"),
+        (
+            "HGMMA.64x8x16.F32 R21,gdesc[UR22],R21",
+            "R21 R22 R23 UR22 UR23",
+        ),
     ] {
         let sass = Sass::parse(text);
         let written: Vec<_> = all()
