@@ -1,45 +1,11 @@
 //! An incident, explained: what happened, where, and which threads did it.
 
-use super::culprit::{BadAccess, Culprit, Flaw, Verdict, find_culprits, register_of};
+use super::cause::{Cause, meaning};
+use super::culprit::{BadAccess, Culprit, Verdict, find_culprits, register_of};
 use super::hang::users_call;
 use super::sass::Sass;
 use crate::model::{Access, AccessSpace, Dim3, Evidence, Frame, GpuThread, Incident, SourceLine};
 use crate::text::{counted, file_name};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
-    BadAccess(Flaw),
-    StackOverflow,
-    Assert,
-    Trap,
-    Other,
-}
-
-impl Cause {
-    /// Versions of cuda-gdb spell the exceptions differently, and dumps differently again.
-    pub fn of(exception: Option<&str>) -> Self {
-        let Some(exception) = exception else {
-            return Self::Trap;
-        };
-        let exception = exception.to_lowercase().replace('-', " ");
-        [
-            ("assert", Self::Assert),
-            ("stack overflow", Self::StackOverflow),
-            ("misaligned address", Self::BadAccess(Flaw::Misaligned)),
-            ("out of range address", Self::BadAccess(Flaw::OutOfRange)),
-            ("illegal address", Self::BadAccess(Flaw::Illegal)),
-            ("invalid address space", Self::BadAccess(Flaw::Illegal)),
-        ]
-        .into_iter()
-        .find_map(|(words, cause)| exception.contains(words).then_some(cause))
-        .unwrap_or(Self::Other)
-    }
-
-    /// Whether the warp stops right after the instruction, and no `$errorpc` is recorded.
-    pub fn stops_at_once(self) -> bool {
-        matches!(self, Self::Assert | Self::Trap | Self::StackOverflow)
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
@@ -106,6 +72,7 @@ impl Finding {
             reasons: Vec::new(),
         };
         let verdicts = match (cause, located) {
+            (Cause::HostAccess, _) => Vec::new(),
             _ if incident.warps.is_empty() => vec![Verdict::undecided(
                 "The GPU did not record a warp: it had finished by the time that the fault was noticed.",
             )],
@@ -159,6 +126,12 @@ impl Finding {
                 .chain(&undecided)
                 .take(1)
                 .map(|v| v.reason.clone()),
+        );
+        self.reasons.extend(
+            self.exception
+                .as_deref()
+                .and_then(meaning)
+                .map(str::to_owned),
         );
         let others =
             incident.other_warps + undecided.len().saturating_sub(decided.is_empty().into());
@@ -328,30 +301,6 @@ pub fn printed_assertion(output: &str, thread: GpuThread) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn exceptions_are_known_however_they_are_spelled() {
-        for (exception, cause) in [
-            (
-                Some("Warp Out-of-range Address"),
-                Cause::BadAccess(Flaw::OutOfRange),
-            ),
-            (
-                Some("Warp Out of range Address"),
-                Cause::BadAccess(Flaw::OutOfRange),
-            ),
-            (
-                Some("Device Illegal Address"),
-                Cause::BadAccess(Flaw::Illegal),
-            ),
-            (Some("Lane User Stack Overflow"), Cause::StackOverflow),
-            (Some("Warp Illegal Instruction"), Cause::Other),
-            (Some("Warp Misaligned PC"), Cause::Other),
-            (None, Cause::Trap),
-        ] {
-            assert_eq!(Cause::of(exception), cause, "{exception:?}");
-        }
-    }
 
     #[test]
     fn an_assertion_is_quoted_only_where_the_records_agree() {

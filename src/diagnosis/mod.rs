@@ -4,6 +4,7 @@
 
 mod assert_site;
 mod build;
+mod cause;
 mod culprit;
 mod finding;
 mod flow;
@@ -17,13 +18,14 @@ mod sass;
 mod unbound;
 mod variables;
 
+pub use outline::{Function, assertion_at, function_at};
 pub use assert_site::assert_site;
 pub use build::Build;
-pub use culprit::{Culprit, Flaw, register_of};
-pub use finding::{Cause, Finding, printed_assertion};
+pub use cause::{Cause, Flaw};
+pub use culprit::{Culprit, register_of};
+pub use finding::{Finding, printed_assertion};
 pub use hang::{Activity, barrier_at, users_call};
 pub use inlining::inlined_calls;
-pub use outline::{Function, assertion_at, function_at};
 pub use report::Report;
 pub use sanitizer::{Sanitizer, read_findings};
 pub use sass::Sass;

@@ -4,8 +4,9 @@ use std::fmt;
 
 use serde_json::{Value, json};
 
-use super::culprit::{Culprit, Flaw};
-use super::finding::{Cause, Finding, MemoryAccess};
+use super::cause::{Cause, Flaw};
+use super::culprit::Culprit;
+use super::finding::{Finding, MemoryAccess};
 use super::hang::{Activity, Group, groups, summary};
 use crate::model::{Access, AccessSpace, Dim3, Evidence, Frame, SourceLine};
 use crate::text::{counted, file_name, shorten_name, thousands};
@@ -204,6 +205,7 @@ impl Finding {
                 None => "Failed assertion".to_owned(),
             },
             Cause::Trap => "Trap".to_owned(),
+            Cause::HostAccess => "The host touched managed memory while a kernel ran".to_owned(),
             Cause::Other => self.exception.clone().unwrap_or_default(),
         }
     }
@@ -225,6 +227,9 @@ impl Finding {
     }
 
     pub fn headline(&self) -> String {
+        if self.cause == Cause::HostAccess {
+            return self.what();
+        }
         let address = match (
             self.culprits.first().and_then(|first| first.address),
             self.access,
@@ -268,6 +273,9 @@ impl Finding {
         match self.cause {
             Cause::StackOverflow => Some(
                 "Bound the recursion, or raise the limit with cudaDeviceSetLimit(cudaLimitStackSize, bytes).",
+            ),
+            Cause::HostAccess => Some(
+                "Call cudaDeviceSynchronize() first, or give the memory to one stream with cudaStreamAttachMemAsync().",
             ),
             _ if self.needs_sanitizer() => Some(
                 "compute-sanitizer checks each access as it happens, and will name the thread.",

@@ -4,6 +4,7 @@
 //! A lane is named only if it must have run that instruction, its address registers cannot have
 //! changed since, and the address in them is bad; or if every other lane is cleared.
 
+use super::cause::Flaw;
 use super::flow::Flow;
 use super::sass::{MemoryOperand, Register, Sass};
 use crate::model::{AccessSpace, GpuThread, Instruction, LaneEvidence, WarpEvidence};
@@ -37,14 +38,6 @@ impl Verdict {
             ..Self::default()
         }
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Flaw {
-    Illegal,
-    /// Outside the block's shared memory or the thread's stack.
-    OutOfRange,
-    Misaligned,
 }
 
 /// A bad access, as the hardware reported it.

@@ -28,7 +28,8 @@ pub async fn gather(
         exception: stop.exception,
         ..Incident::default()
     };
-    let kernel = stop.thread.and_then(|thread| {
+    let is_hosts = Cause::of(incident.exception.as_deref()) == Cause::HostAccess;
+    let kernel = stop.thread.filter(|_| !is_hosts).and_then(|thread| {
         state
             .launches
             .iter()
