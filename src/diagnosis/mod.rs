@@ -10,7 +10,6 @@ mod finding;
 mod flow;
 mod hang;
 mod inlining;
-mod outline;
 pub mod python;
 mod report;
 mod sanitizer;
@@ -18,7 +17,7 @@ mod sass;
 mod unbound;
 mod variables;
 
-pub use outline::{Function, assertion_at, function_at};
+pub use crate::text::outline::{Function, assertion_at, function_at};
 pub use assert_site::assert_site;
 pub use build::Build;
 pub use cause::{Cause, Flaw};

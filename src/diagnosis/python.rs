@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::outline::{Side, function_at};
 use crate::model::EnvChange;
 pub use crate::text::is_python;
+use crate::text::outline::{Side, function_at};
 use crate::text::pattern;
 
 #[derive(Debug, PartialEq, Eq)]

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use super::build::{Build, DebugInfo, DeviceImage};
-use super::outline::{Side, function_at};
 use super::python::embedded_kernel;
 use crate::model::{Breakpoint, Trigger};
 use crate::text::file_name;
+use crate::text::outline::{Side, function_at};
 
 /// What is known about a breakpoint that no thread has hit. What is not known stays at its default.
 #[derive(Clone, Copy, Debug)]

@@ -6,8 +6,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::syntax::{self, Language, State, Token};
 use super::{Loaded, SourceFile};
+use crate::text::syntax::{self, Language, State, Token};
 use crate::workspace::decode_text;
 
 pub(super) const MAX_BYTES: u64 = 32 << 20;

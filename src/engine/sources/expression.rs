@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{Document, Position, TokenKind};
+use crate::text::declarations::is_access;
 
 /// A variable, member or element, such as `cell.row` or `a[i + 1]`. It never holds a call or an
 /// assignment, so reading it changes nothing.
@@ -16,10 +17,6 @@ pub struct Expression {
 
 /// A token with its text.
 type Word<'a> = (TokenKind, &'a str);
-
-pub(super) fn is_access(text: &str) -> bool {
-    matches!(text, "." | "->" | "::")
-}
 
 fn is_value((kind, text): Word) -> bool {
     matches!(kind, TokenKind::Name | TokenKind::Builtin) || text == "this"

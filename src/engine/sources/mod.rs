@@ -8,7 +8,6 @@ mod expression;
 mod index;
 mod resolve;
 mod scope;
-mod syntax;
 #[cfg(test)]
 mod tests;
 
@@ -18,12 +17,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
+pub use crate::text::syntax::TokenKind;
 pub use document::{Document, LoadError, Position};
 pub use expression::Expression;
 pub use index::{FileIndex, IndexEntry};
 pub use resolve::{Resolution, SourceFile};
 pub use scope::Scope;
-pub use syntax::TokenKind;
 
 use crate::host::{Host, Job, Wake, background};
 use crate::model::SourceLine;

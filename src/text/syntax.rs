@@ -4,12 +4,13 @@
 //! want the whole file. This keeps one small [`State`] for each line, so a frame lexes only the
 //! lines that it shows, and macros or half-written code cannot derail it.
 
-use crate::text::is_word;
 use std::ops::Range;
 use std::path::Path;
 
+use super::words::is_word;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Language {
+pub enum Language {
     Cuda,
     Python,
     /// With comments, as in launch.json.
@@ -59,7 +60,7 @@ pub struct Token {
 
 /// What is still open at the end of a line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum State {
+pub enum State {
     Code,
     Comment,
     /// With a digest of its delimiter.
@@ -74,12 +75,7 @@ const OPERATORS: [&str; 22] = [
     "+=", "-=", "*=", "/=", "|=", "&=", "^=",
 ];
 
-pub(super) fn lex(
-    language: Language,
-    line: &str,
-    state: State,
-    mut emit: impl FnMut(Token),
-) -> State {
+pub fn lex(language: Language, line: &str, state: State, mut emit: impl FnMut(Token)) -> State {
     let mut lexer = Lexer {
         language,
         state,
