@@ -114,6 +114,17 @@ impl DeviceProps {
 pub struct Version(pub u32, pub u32);
 
 impl Version {
+    /// What to tell the user of a cuda-gdb of this version, if it is too old to be trusted.
+    pub fn debugger_warning(self) -> Option<String> {
+        const OLDEST: Version = Version(12, 4);
+        (self < OLDEST).then(|| {
+            format!(
+                "cuda-gdb {self} is older than {OLDEST}, the oldest that Warpscope works with. \
+                 What it says of GPU threads may be missing or wrong."
+            )
+        })
+    }
+
     /// From the API's 12040 for 12.4. It answers 0 for "none".
     pub fn from_api(number: u32) -> Option<Self> {
         (number > 0).then_some(Self(number / 1000, number % 1000 / 10))

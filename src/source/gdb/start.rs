@@ -71,6 +71,9 @@ impl Start {
         } = &self.prepared;
         let debugger = short_version(&version, sees_gpu);
         self.version = Version::find_in(&debugger).filter(|_| sees_gpu);
+        if let Some(warning) = self.version.and_then(Version::debugger_warning) {
+            self.reporter.note(warning);
+        }
         if *kind == Kind::Dump && !sees_gpu {
             return Err(Error::Refused(format!(
                 "Only cuda-gdb opens GPU core dumps, and this is {debugger}. \

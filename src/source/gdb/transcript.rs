@@ -69,10 +69,11 @@ impl Transcript {
 
     /// The line that best says why the debugger ended.
     pub fn last_words(&self) -> Option<&str> {
-        let mut lines = self.last_words.iter();
-        lines
-            .find(|line| line.contains("internal-error") || line.contains("Fatal signal"))
-            .or(self.last_words.back())
-            .map(String::as_str)
+        // An uncaught exception says what it was, and then ends in a signal like any other.
+        let said = |words| self.last_words.iter().find(|line| line.contains(words));
+        let cause = ["internal-error", "what():", "Fatal signal"]
+            .into_iter()
+            .find_map(said);
+        cause.or(self.last_words.back()).map(String::as_str)
     }
 }

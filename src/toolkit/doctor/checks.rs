@@ -87,6 +87,11 @@ impl Facts {
             let used = if is_used { ", in use" } else { "" };
             let place = format!("{} ({}{used})", tool.path.display(), tool.origin.label());
             match version {
+                Ok(version) if let Some(warning) = version.debugger_warning() => {
+                    let health = if is_used { Broken } else { Limited };
+                    good("cuda-gdb", format!("{version} at {place}. {warning}"))
+                        .but(health, INSTALL)
+                }
                 Ok(version) => good("cuda-gdb", format!("{version} at {place}")),
                 Err(said) => {
                     let fix = match said.contains("shared libraries") || said.contains("ython") {
