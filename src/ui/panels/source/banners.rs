@@ -95,6 +95,10 @@ fn no_source(ui: &mut Ui, session: &Session, cx: &Cx) {
         .unwrap_or_else(|| format!("{:#x}", frame.address));
     let place = widgets::shorten(&place, 80);
     let (detail, button) = match view.focus.gpu() {
+        Some(_) if view.frames.iter().any(|frame| frame.source.is_some()) => (
+            "It came without lines, as CUDA's own functions do. Other frames of the stack have them.",
+            "Show SASS",
+        ),
         Some(_) => (
             "Its kernel was built without nvcc's -G or -lineinfo.",
             "Show SASS",

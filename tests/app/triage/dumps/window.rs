@@ -164,3 +164,12 @@ fn cub_storage_in_a_union_spoils_no_variable() {
     window.wait_for_exactly("doubled = not yet in scope");
     window.screenshot("triage-cub");
 }
+
+#[test]
+fn a_function_of_cuda_without_lines_is_not_blamed_on_the_build() {
+    let mut window = window![dump("reduce")];
+    window.wait_at("reduce.cu:17");
+    window.click("#0 __trap");
+    window.wait_for("No source for __trap");
+    assert!(window.shows("as CUDA's own functions do") && !window.shows("built without"));
+}
