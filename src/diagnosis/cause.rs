@@ -19,6 +19,8 @@ pub enum Flaw {
     /// Outside the block's shared memory or the thread's stack.
     OutOfRange,
     Misaligned,
+    /// In memory that the instruction may not use. The GPU says the same of some wild addresses.
+    WrongSpace,
 }
 
 /// Words of the name, the cause, and what the name leaves unsaid. The first match counts.
@@ -33,7 +35,7 @@ const EXCEPTIONS: [(&str, Cause, &str); 28] = [
     ("illegal address", BadAccess(Flaw::Illegal), ""),
     ("mmu fault", BadAccess(Flaw::Illegal), ""),
     ("managed memory access", HostAccess, "On Jetson, WSL2 and Windows the host may not touch managed memory while any kernel runs."),
-    ("invalid address space", Other, "The address may be valid, but this instruction may not use its kind of memory, as an atomic may not use a thread's local memory."),
+    ("invalid address space", BadAccess(Flaw::WrongSpace), ""),
     ("constant address", Other, "An index into constant memory, or into an array among the kernel's parameters, is out of range."),
     ("block not present", Other, "A block used the shared memory or the barrier of another in its cluster, which has exited or has yet to start."),
     ("hardware stack overflow", Other, "Calls or divergent branches are nested deeper than the warp's hardware can follow."),
@@ -117,6 +119,7 @@ mod tests {
             let cause = match code {
                 5 | 17 => BadAccess(Flaw::OutOfRange),
                 6 => BadAccess(Flaw::Misaligned),
+                7 => BadAccess(Flaw::WrongSpace),
                 10 | 14 | 30 => BadAccess(Flaw::Illegal),
                 12 => Assert,
                 15 => HostAccess,

@@ -1,6 +1,6 @@
 //! An incident, explained: what happened, where, and which threads did it.
 
-use super::cause::{Cause, meaning};
+use super::cause::{Cause, Flaw, meaning};
 use super::culprit::{BadAccess, Culprit, Verdict, find_culprits, register_of};
 use super::hang::users_call;
 use super::sass::Sass;
@@ -133,6 +133,9 @@ impl Finding {
                 .and_then(meaning)
                 .map(str::to_owned),
         );
+        if self.cause == Cause::BadAccess(Flaw::WrongSpace) {
+            self.tell_wild_from_wrong_space(incident);
+        }
         let others =
             incident.other_warps + undecided.len().saturating_sub(decided.is_empty().into());
         if others > 0 {
@@ -150,6 +153,18 @@ impl Finding {
             self.reasons.push(
                 "The code has no line table: build it with -lineinfo to get the line.".to_owned(),
             );
+        }
+    }
+
+    /// A plain load or store may use any memory, so there only a wild address is an invalid space.
+    fn tell_wild_from_wrong_space(&mut self, incident: &Incident) {
+        let mut lanes = incident.warps.iter().flat_map(|warp| &warp.lanes);
+        let is_plain = self.access.is_some_and(|it| it.access != Access::Atomic);
+        let stands_out = !self.culprits.is_empty() || !self.suspects.is_empty();
+        if (is_plain || stands_out) && !lanes.any(|lane| lane.is_in_wrong_space) {
+            self.cause = Cause::BadAccess(Flaw::Illegal);
+        } else {
+            self.reasons.push("An address can be valid and still be refused: an atomic, for one, may not use a thread's local memory.".to_owned());
         }
     }
 

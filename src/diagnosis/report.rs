@@ -199,6 +199,7 @@ impl Finding {
             Cause::BadAccess(Flaw::Illegal) => format!("Illegal {noun}"),
             Cause::BadAccess(Flaw::OutOfRange) => format!("Out-of-range {noun}"),
             Cause::BadAccess(Flaw::Misaligned) => format!("Misaligned {noun}"),
+            Cause::BadAccess(Flaw::WrongSpace) => format!("Disallowed {noun}"),
             Cause::StackOverflow => "Stack overflow".to_owned(),
             Cause::Assert => match &self.assertion {
                 Some(condition) => format!("Failed assertion `{condition}`"),

@@ -86,6 +86,8 @@ pub struct LaneEvidence {
     pub registers: BTreeMap<String, u32>,
     /// Whether the debugger can read the address that `registers` give.
     pub address_is_readable: Option<bool>,
+    /// Whether that address is shared or local memory which the instruction may not use.
+    pub is_in_wrong_space: bool,
     /// Whether it can read where the stack pointer points. Tried only for a local access.
     pub stack_is_readable: Option<bool>,
 }

@@ -102,6 +102,7 @@ pub fn find_culprits(access: &BadAccess, warp: &WarpEvidence) -> Verdict {
             "The function jumps through a register, so nothing shows which threads ran the instruction.",
         );
     };
+    let is_wrong_space = warp.lanes.iter().any(|lane| lane.is_in_wrong_space);
     let mut lanes: Vec<_> = warp
         .lanes
         .iter()
@@ -113,6 +114,7 @@ pub fn find_culprits(access: &BadAccess, warp: &WarpEvidence) -> Verdict {
                 address,
                 is_bad: address.and_then(|address| match access.flaw {
                     Flaw::Misaligned => Some(address % u64::from(operand.bytes) != 0),
+                    _ if is_wrong_space => Some(lane.is_in_wrong_space),
                     _ => lane.address_is_readable.map(|readable| !readable),
                 }),
             }
@@ -120,7 +122,7 @@ pub fn find_culprits(access: &BadAccess, warp: &WarpEvidence) -> Verdict {
         .collect();
     // An exited lane, or an earlier turn of a loop, may hold the real fault.
     let is_closed = !flow.is_in_loop(access.index) && is_whole(warp);
-    if access.flaw != Flaw::Misaligned {
+    if access.flaw != Flaw::Misaligned && !is_wrong_space {
         doubt_unreadable(&mut lanes, access, is_closed);
     }
 
@@ -134,12 +136,15 @@ pub fn find_culprits(access: &BadAccess, warp: &WarpEvidence) -> Verdict {
     };
     let flaw = match (access.flaw, operand.space) {
         (Flaw::Misaligned, _) => format!("is not a multiple of {}", operand.bytes),
+        _ if is_wrong_space => {
+            "is in a kind of memory that this instruction may not use".to_owned()
+        }
         (_, AccessSpace::Shared) => "is outside the block's shared memory".to_owned(),
         (_, AccessSpace::Local) => "is outside the thread's stack".to_owned(),
         (Flaw::OutOfRange, _) => {
             "is outside the block's shared memory and the thread's stack".to_owned()
         }
-        (Flaw::Illegal, _) => "is in no allocation".to_owned(),
+        (Flaw::Illegal | Flaw::WrongSpace, _) => "is in no allocation".to_owned(),
     };
     let select = |wanted: &dyn Fn(&Lane) -> bool| -> Vec<Culprit> {
         lanes
@@ -231,7 +236,7 @@ fn doubt_unreadable(lanes: &mut [Lane], access: &BadAccess, is_closed: bool) {
     {
         return;
     }
-    let is_paged = access.flaw == Flaw::Illegal;
+    let is_paged = access.flaw != Flaw::OutOfRange;
     let page = if access.holds_memory {
         LARGE_PAGE
     } else {
@@ -246,7 +251,7 @@ fn doubt_unreadable(lanes: &mut [Lane], access: &BadAccess, is_closed: bool) {
     let share_the_fault = is_paged
         && first.is_some()
         && pages.all(|page| page == first)
-        && (access.holds_memory || is_closed);
+        && (access.holds_memory || (is_closed && access.flaw == Flaw::Illegal));
     for lane in lanes {
         let is_impossible = |address: u64| address < PAGE || address >> ADDRESS_BITS != 0;
         if is_paged && lane.address.is_some_and(is_impossible) {

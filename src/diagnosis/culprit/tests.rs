@@ -3,6 +3,7 @@ use crate::model::Dim3;
 
 const GOOD: u64 = 0x7f00_0000_0000;
 const WILD: u64 = 0x3f00_0000_0000;
+const LOCAL: u64 = 0x7f00_01ff_fdc0;
 const STORE: &str = "!STG.E desc[UR4][R2.64],R5";
 
 /// `!` marks the faulting instruction and `>` where the warp stands. Each is 0x10 long.
@@ -74,6 +75,7 @@ fn check(case: Case, culprits: &[u32], suspects: &[u32], reason: &str) {
                 .map(|(name, value)| (name.to_owned(), value))
                 .into(),
             address_is_readable: Some(case.holds_memory && address >> 20 == GOOD >> 20),
+            is_in_wrong_space: address == LOCAL,
             stack_is_readable: None,
         }
     };
@@ -117,6 +119,15 @@ fn an_address_that_is_still_there_names_its_lane() {
         &[],
         "in no allocation",
     );
+}
+
+#[test]
+fn a_valid_address_of_the_wrong_kind_is_not_called_unallocated() {
+    let on_the_stack = Case {
+        address: |lane| if lane == 5 { LOCAL } else { GOOD },
+        ..case(&["!RED.E.ADD.STRONG.GPU desc[UR4][R2.64],R5", ">EXIT"])
+    };
+    check(on_the_stack, &[5], &[], "kind of memory");
 }
 
 #[test]

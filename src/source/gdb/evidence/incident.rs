@@ -123,7 +123,7 @@ async fn read_warps(
     }
     incident.other_warps = others.len() + 1 - found.len();
     let located = incident.error_pc.and_then(|pc| evidence.locate(pc));
-    let probe = matches!(cause, Cause::BadAccess(Flaw::Illegal | Flaw::OutOfRange));
+    let probe = matches!(cause, Cause::BadAccess(flaw) if flaw != Flaw::Misaligned);
     for mut lanes in found {
         if let Some((code, index)) = located {
             lanes::examine(gdb, &Sass::parse(&code[index].text), probe, &mut lanes).await?;

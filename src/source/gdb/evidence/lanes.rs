@@ -65,6 +65,7 @@ pub async fn list(gdb: &Gdb, member: GpuThread) -> Result<(Vec<LaneEvidence>, Op
             is_active: row.text("state")? == "active",
             registers: BTreeMap::new(),
             address_is_readable: None,
+            is_in_wrong_space: false,
             stack_is_readable: None,
         })
     };
