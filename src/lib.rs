@@ -41,22 +41,28 @@ pub mod testing {
 
     pub use crate::engine::arrays::ArrayReader;
     pub use crate::engine::grid::{Survey, Sweep};
-    pub use crate::engine::{Edit, Options, Session, SessionAction, Sessions};
+    pub use crate::engine::project::{ProjectAction, Prompt};
+    pub use crate::engine::runs::RunKind;
+    pub use crate::engine::{Command, Edit, Engine, Event, Options, Phase, Session, SessionAction};
     pub use crate::host::set_own_executable;
     pub use crate::model::{
-        Arguments, ArrayRequest, ArrayWindow, Breakpoint, Dim3, GpuThread, Motion, Pin, Plan, Slot,
-        SourceLine, Trigger, Warp,
+        Arguments, ArrayRequest, ArrayWindow, Breakpoint, Dim3, Ending, Focus, FocusTarget,
+        GpuThread, Motion, Pin, Plan, Slot, SourceLine, StopReason, Target, Trigger, Warp,
     };
     pub use crate::ui::{App, install_theme};
 
-    /// The app as `warpscope ARGUMENTS` would open it, with its saved state in `state_folder`.
+    /// What `warpscope ARGUMENTS` would open, with its saved state in `state_folder`.
+    pub fn options(arguments: &[OsString], state_folder: &Path) -> Result<Options, String> {
+        let mut options = crate::cli::window_options(arguments)?;
+        options.state_folder = Some(state_folder.to_owned());
+        Ok(options)
+    }
+
     pub fn open(
         ctx: &egui::Context,
         arguments: &[OsString],
         state_folder: &Path,
     ) -> Result<App, String> {
-        let mut options = crate::cli::window_options(arguments)?;
-        options.state_folder = Some(state_folder.to_owned());
-        Ok(App::new(ctx, options))
+        Ok(App::new(ctx, options(arguments, state_folder)?))
     }
 }

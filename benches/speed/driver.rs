@@ -1,7 +1,6 @@
-//! The window's sessions with no window: polled at each wake, as a frame would.
+//! The engine on one program or dump, read as the panels read it.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use warpscope::testing::*;
@@ -10,23 +9,21 @@ use crate::samples::{SIDE, recording};
 use crate::support::PATIENCE;
 
 pub struct Driver {
-    sessions: Sessions,
-    woken: mpsc::Receiver<()>,
+    engine: Engine,
 }
 
 impl Driver {
     /// Returns at the first stop.
     pub fn start(debugger: &Path, mut plan: Plan, breakpoint: Option<Breakpoint>) -> Self {
-        let (waker, woken) = mpsc::channel();
-        let options = Options {
+        let mut engine = Engine::new(Options {
             debugger: Some(debugger.into()),
+            skips_diagnoses: true,
             ..Options::default()
-        };
-        let mut sessions = Sessions::new(&options, Arc::new(move || _ = waker.send(())));
-        sessions.edit(Edit::SetAllBreakpoints(breakpoint.into_iter().collect()));
+        });
+        engine.send(Edit::SetAllBreakpoints(breakpoint.into_iter().collect()));
         plan.log_file = plan.log_file.or_else(recording);
-        sessions.start(plan);
-        let mut driver = Self { sessions, woken };
+        engine.send(Command::Debug(Box::new(plan)));
+        let mut driver = Self { engine };
         driver.until(|session| session.view().is_some());
         driver
     }
@@ -55,7 +52,7 @@ impl Driver {
     }
 
     pub fn session(&self) -> &Session {
-        self.sessions.active().unwrap()
+        self.engine.sessions().active().unwrap()
     }
 
     pub fn focus(&self) -> GpuThread {
@@ -63,26 +60,22 @@ impl Driver {
     }
 
     pub fn array_reader(&self) -> ArrayReader {
-        ArrayReader::new(&self.sessions.wake)
+        ArrayReader::new(&self.engine.sessions().wake)
     }
 
     pub fn act(&mut self, action: SessionAction) {
-        self.sessions.act(self.session().id, action);
+        self.engine.send(action);
     }
 
     /// Calls `frame` at each wake until it is true, and gives how long that took.
     pub fn until(&mut self, mut frame: impl FnMut(&Session) -> bool) -> Duration {
         let start = Instant::now();
-        loop {
-            self.sessions.poll();
-            let session = self.session();
+        let done = self.engine.wait(PATIENCE, |engine| {
+            let session = engine.sessions().active().unwrap();
             assert!(session.is_live(), "{:?}", session.phase());
-            if frame(session) {
-                return start.elapsed();
-            }
-            self.woken.recv_timeout(PATIENCE).unwrap();
-            self.woken.try_iter().for_each(drop);
-        }
+            frame(session).then(|| start.elapsed())
+        });
+        done.unwrap()
     }
 
     /// The picture of the GPU, complete. Gives how long its first version took.

@@ -1,18 +1,18 @@
 //! `warpscope triage`: the diagnosis with no window.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::devices::print;
 use super::fail;
-use crate::engine::Options;
-use crate::engine::triage::{Batch, Examiner, Outcome, dumps_in};
-use crate::host::{Cancel, Prompts, Wake};
+use crate::diagnosis::Report;
+use crate::engine::{Command, Engine, Event, Options};
 use crate::model::Target;
 
 #[derive(clap::Args)]
@@ -31,15 +31,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args, options: Options) -> ExitCode {
-    let examiner = Examiner {
-        debugger: options.debugger,
-        machine: options.machine,
-        prompts: Prompts::default(),
-    };
-    let (names, targets): (Vec<_>, Vec<_>) = match inputs(&args, &examiner) {
-        Ok(inputs) => inputs.into_iter().unzip(),
-        Err(error) => return fail(error),
-    };
     // An interrupt must still let go of the process, and remove unpacked dumps.
     let is_interrupted = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM, SIGHUP] {
@@ -47,52 +38,45 @@ pub fn run(args: Args, options: Options) -> ExitCode {
             return fail(error);
         }
     }
-    let (waker, woken) = mpsc::channel();
-    let wake: Wake = Arc::new(move || _ = waker.send(()));
-    let batch = Batch::start(&examiner, targets, &wake);
+    let processes = args.pid.into_iter().map(|pid| Target::Attach(Some(pid)));
+    let targets = processes.chain(args.dumps.into_iter().map(Target::Dump));
+    let mut engine = Engine::new(options);
+    engine.send(Command::Triage(targets.collect()));
+    let (mut inputs, mut early, mut printed) = (Vec::new(), HashMap::new(), 0);
     let mut status = ExitCode::SUCCESS;
-    for (index, name) in names.iter().enumerate() {
-        let outcome = loop {
-            match batch.outcomes().nth(index).flatten() {
-                Some(outcome) => break outcome,
-                None if is_interrupted.load(Ordering::Relaxed) => return fail("interrupted"),
-                None => _ = woken.recv_timeout(Duration::from_millis(100)),
-            }
-        };
-        if let Err(error) = outcome {
-            status = fail(format_args!("{name}: {error}"));
+    while inputs.is_empty() || printed < inputs.len() {
+        if is_interrupted.load(Ordering::Relaxed) {
+            return fail("interrupted");
         }
-        if print(&render(name, outcome, args.json, index > 0)) != ExitCode::SUCCESS {
-            return ExitCode::FAILURE;
+        match engine.wait_for_event(Duration::from_millis(100)) {
+            Some(Event::TriageListed(Ok(listed))) => inputs = listed,
+            Some(Event::TriageListed(Err(error))) => return fail(error),
+            Some(Event::Triaged(index, outcome)) => drop(early.insert(index, outcome)),
+            _ => {}
+        }
+        while let Some(outcome) = early.remove(&printed) {
+            let name = name_of(&inputs[printed]);
+            if let Err(error) = &*outcome {
+                status = fail(format_args!("{name}: {error}"));
+            }
+            if print(&render(&name, &outcome, args.json, printed > 0)) != ExitCode::SUCCESS {
+                return ExitCode::FAILURE;
+            }
+            printed += 1;
         }
     }
     status
 }
 
-fn inputs(args: &Args, examiner: &Examiner) -> Result<Vec<(String, Target)>, String> {
-    let attach = |&pid| (format!("pid {pid}"), Target::Attach(Some(pid)));
-    let mut inputs: Vec<_> = args.pid.iter().map(attach).collect();
-    let host = examiner.connect(&Cancel::default())?;
-    for path in &args.dumps {
-        let dumps = match host.info(path).is_ok_and(|info| info.is_folder) {
-            true => {
-                dumps_in(&host, path).map_err(|error| format!("{}: {error}", path.display()))?
-            }
-            false => vec![path.clone()],
-        };
-        if dumps.is_empty() {
-            return Err(format!("{} holds no GPU core dump", path.display()));
-        }
-        inputs.extend(
-            dumps
-                .into_iter()
-                .map(|dump| (dump.display().to_string(), Target::Dump(dump))),
-        );
+fn name_of(input: &Target) -> String {
+    match input {
+        Target::Attach(Some(pid)) => format!("pid {pid}"),
+        Target::Dump(dump) => dump.display().to_string(),
+        other => format!("{other:?}"),
     }
-    Ok(inputs)
 }
 
-fn render(name: &str, outcome: &Outcome, as_json: bool, follows: bool) -> String {
+fn render(name: &str, outcome: &Result<Report, String>, as_json: bool, follows: bool) -> String {
     match (outcome, as_json) {
         (Ok(report), true) => format!("{}\n", report.to_json(name)),
         (Err(error), true) => format!(

@@ -34,4 +34,4 @@ pub use unbound::{
 pub use variables::Doubt;
 
 pub use crate::model::is_library;
-pub use crate::text::{counted, file_name, name_bases, shorten_name};
+pub use crate::text::{counted, name_bases, shorten_name};

@@ -1,13 +1,17 @@
-//! All the sessions of a window, and the breakpoints, watches and sources that they share.
+//! All the sessions, their diagnoses, and the breakpoints, watches and sources that they share.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
 
 use super::breakpoints::Breakpoints;
 use super::debugging::News;
 use super::sources::Sources;
-use super::{Options, Session, SessionAction, SessionId};
+use super::triage::Diagnosis;
+use super::{Event, Options, Session, SessionAction, SessionId};
 use crate::host::{Prompts, Wake};
-use crate::model::{Breakpoint, Catches, Machine, Plan, SourceLine, Trigger};
+use crate::model::{Breakpoint, Catches, FocusTarget, Machine, Plan, SourceLine, Target, Trigger};
 use crate::source::gdb::{BreakpointSet, Request};
 
 /// A change to what the sessions share.
@@ -21,20 +25,16 @@ pub enum Edit {
     SetCatches(Catches),
     AddWatch(String),
     SetAllWatches(Vec<String>),
-}
-
-/// What [`Sessions::poll`] saw happen.
-#[derive(Clone, Debug)]
-pub enum Change {
-    Stopped(SessionId),
-    Ended(SessionId),
-    Note(String),
+    ToggleHex,
 }
 
 pub struct Sessions {
     list: Vec<Session>,
     active: Option<SessionId>,
-    next_id: u64,
+    /// How many have been started.
+    pub(super) started: u64,
+    /// `None` where none are wanted.
+    diagnoses: Option<HashMap<SessionId, Diagnosis>>,
     breakpoints: Breakpoints,
     catches: Catches,
     watches: Vec<String>,
@@ -49,14 +49,21 @@ pub struct Sessions {
     pub machine: Machine,
     pub prompts: Prompts,
     pub wake: Wake,
+    woken: mpsc::Receiver<()>,
 }
 
 impl Sessions {
-    pub fn new(options: &Options, wake: Wake) -> Self {
+    pub(super) fn new(options: &Options, wake_client: Wake) -> Self {
+        let (waker, woken) = mpsc::sync_channel(1);
+        let wake: Wake = Arc::new(move || {
+            let _ = waker.try_send(());
+            wake_client();
+        });
         Self {
             list: Vec::new(),
             active: None,
-            next_id: 0,
+            started: 0,
+            diagnoses: (!options.skips_diagnoses).then(HashMap::new),
             breakpoints: Breakpoints::default(),
             catches: Catches::default(),
             watches: Vec::new(),
@@ -67,6 +74,7 @@ impl Sessions {
             machine: options.machine.clone(),
             prompts: Prompts::new(wake.clone()),
             wake,
+            woken,
         }
     }
 
@@ -84,7 +92,7 @@ impl Sessions {
         self.get(self.active?)
     }
 
-    pub fn activate(&mut self, id: SessionId) {
+    pub(super) fn activate(&mut self, id: SessionId) {
         self.active = self.get(id).map(|session| session.id).or(self.active);
     }
 
@@ -102,26 +110,57 @@ impl Sessions {
         &self.watches
     }
 
-    /// Starts a session beside the live ones, and makes it the active one.
-    pub fn start(&mut self, mut plan: Plan) -> SessionId {
-        if plan.machine == Machine::Local {
-            plan.machine = self.machine.clone();
+    /// Of the stop that the session is at.
+    pub fn diagnosis(&self, id: SessionId) -> Option<&Diagnosis> {
+        let epoch = self.get(id)?.epoch()?;
+        (self.diagnoses.as_ref()?.get(&id)).filter(|diagnosis| diagnosis.epoch == epoch)
+    }
+
+    /// A plan's "local" stands for the engine's own machine, which `--ssh` may have moved.
+    pub fn machine_for<'a>(&'a self, planned: &'a Machine) -> &'a Machine {
+        match planned {
+            Machine::Local => &self.machine,
+            other => other,
         }
+    }
+
+    pub(super) fn debugger_for(
+        &self,
+        machine: &Machine,
+        planned: Option<PathBuf>,
+    ) -> Option<PathBuf> {
         let preferred = self.preferred_debugger.clone();
-        let preferred = preferred.filter(|_| plan.machine == Machine::Local);
-        plan.debugger = self.forced_debugger.clone().or(plan.debugger).or(preferred);
+        let preferred = preferred.filter(|_| *machine == Machine::Local);
+        self.forced_debugger.clone().or(planned).or(preferred)
+    }
+
+    /// The processes of a machine that a live session debugs.
+    pub fn debugged_on(&self, machine: &Machine) -> impl Iterator<Item = (u32, SessionId)> {
+        let there =
+            (self.list.iter()).filter(move |it| it.is_live() && it.plan.machine == *machine);
+        there.filter_map(|session| match session.plan.target {
+            Target::Attach(pid) => Some((pid?, session.id)),
+            Target::Launch => Some((session.pid()?, session.id)),
+            Target::Dump(_) | Target::Server(_) => None,
+        })
+    }
+
+    /// Starts a session beside the live ones, and makes it the active one.
+    pub(super) fn start(&mut self, mut plan: Plan) -> SessionId {
+        plan.machine = self.machine_for(&plan.machine).clone();
+        plan.debugger = self.debugger_for(&plan.machine, plan.debugger);
         self.list.retain(Session::is_live);
-        self.next_id += 1;
-        let id = SessionId(self.next_id);
+        self.started += 1;
+        let id = SessionId(self.started);
         let (prompts, wake) = (self.prompts.clone(), self.wake.clone());
-        let session = Session::start(id, plan, self.stops(self.catches), prompts, wake);
+        let session = Session::start(id, plan, self.breakpoint_set(self.catches), prompts, wake);
         self.list.push(session);
         self.active = Some(id);
         id
     }
 
     /// Removes a session that has ended.
-    pub fn dismiss(&mut self, id: SessionId) {
+    pub(super) fn dismiss(&mut self, id: SessionId) {
         self.list
             .retain(|session| session.id != id || session.is_live());
         if self.active().is_none() {
@@ -129,13 +168,35 @@ impl Sessions {
         }
     }
 
-    pub fn act(&mut self, id: SessionId, action: SessionAction) {
+    pub(super) fn act(&mut self, id: SessionId, action: SessionAction) {
         if let Some(session) = self.list.iter_mut().find(|session| session.id == id) {
             session.act(action);
         }
     }
 
-    pub fn edit(&mut self, edit: Edit) {
+    pub(super) fn act_on_active(&mut self, action: SessionAction) {
+        if let Some(id) = self.active {
+            self.act(id, action);
+        }
+    }
+
+    pub(super) fn act_where(&mut self, is_meant: fn(&Session) -> bool, action: &SessionAction) {
+        for session in self.list.iter_mut().filter(|session| is_meant(session)) {
+            session.act(action.clone());
+        }
+    }
+
+    /// Unless the user has moved the focus since the stop.
+    pub(super) fn focus_culprit(&mut self, id: SessionId) {
+        if let Some(focus) = self.get(id).and_then(|session| Some(session.view()?.focus))
+            && let Some(diagnosis) = self.diagnoses.as_mut().and_then(|all| all.get_mut(&id))
+            && let Some(culprit) = diagnosis.take_culprit(focus)
+        {
+            self.act(id, SessionAction::Focus(FocusTarget::Thread(culprit)));
+        }
+    }
+
+    pub(super) fn edit(&mut self, edit: Edit) {
         match edit {
             Edit::AddWatch(expression) => {
                 if !self.watches.contains(&expression) {
@@ -144,6 +205,7 @@ impl Sessions {
                 return;
             }
             Edit::SetAllWatches(watches) => return self.watches = watches,
+            Edit::ToggleHex => return self.hex ^= true,
             Edit::SetBreakpoint(breakpoint) => self.breakpoints.set(breakpoint),
             Edit::RemoveBreakpoint(trigger) => self.breakpoints.remove(&trigger),
             Edit::SetAllBreakpoints(all) => self.breakpoints.replace_all(all),
@@ -162,11 +224,13 @@ impl Sessions {
             }
         }
         for session in &self.list {
-            session.request(Request::SetBreakpoints(self.stops(session.catches)));
+            session.request(Request::SetBreakpoints(
+                self.breakpoint_set(session.catches),
+            ));
         }
     }
 
-    fn stops(&self, catches: Catches) -> BreakpointSet {
+    fn breakpoint_set(&self, catches: Catches) -> BreakpointSet {
         let breakpoints = self.breakpoints.all().to_vec();
         let files = breakpoints
             .iter()
@@ -180,8 +244,8 @@ impl Sessions {
     }
 
     /// Applies what the backends have sent. Call it after each wake, before reading.
-    pub fn poll(&mut self) -> Vec<Change> {
-        let mut changes = Vec::new();
+    pub(super) fn poll(&mut self) -> Vec<Event> {
+        let mut events = Vec::new();
         for session in &mut self.list {
             for news in session.poll() {
                 match news {
@@ -192,13 +256,35 @@ impl Sessions {
                             self.sources.note_program(&info.host, file);
                         }
                     }
-                    News::Stopped => changes.push(Change::Stopped(session.id)),
-                    News::Note(note) => changes.push(Change::Note(note)),
-                    News::Ended => changes.push(Change::Ended(session.id)),
+                    News::Stopped => events.push(Event::Stopped(session.id)),
+                    News::Note(note) => events.push(Event::Warning(note)),
+                    News::Ended => events.push(Event::Ended(session.id)),
                 }
             }
         }
-        changes
+        self.diagnose(&mut events);
+        events
+    }
+
+    fn diagnose(&mut self, events: &mut Vec<Event>) {
+        let Some(diagnoses) = &mut self.diagnoses else {
+            return;
+        };
+        let mut earlier = std::mem::take(diagnoses);
+        for session in &self.list {
+            let known =
+                (earlier.remove(&session.id)).filter(|it| Some(it.epoch) == session.epoch());
+            if let Some(mut diagnosis) = known.or_else(|| Diagnosis::start(session)) {
+                let is_new = diagnosis.poll(session, &self.sources);
+                events.extend(is_new.then_some(Event::Diagnosed(session.id)));
+                diagnoses.insert(session.id, diagnosis);
+            }
+        }
+    }
+
+    /// Blocks until there is something to poll, or `limit` has passed.
+    pub(super) fn sleep(&self, limit: Duration) {
+        let _ = self.woken.recv_timeout(limit);
     }
 }
 

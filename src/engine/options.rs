@@ -1,4 +1,4 @@
-//! What the command line asks of the window.
+//! What the command line asks of the engine.
 
 use std::path::PathBuf;
 
@@ -14,6 +14,8 @@ pub struct Options {
     pub breakpoints: Vec<Breakpoint>,
     /// Without one, nothing is remembered.
     pub state_folder: Option<PathBuf>,
+    /// For measuring a read alone: a diagnosis keeps the debugger busy.
+    pub skips_diagnoses: bool,
 }
 
 #[derive(Clone, Debug, Default)]

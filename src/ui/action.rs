@@ -2,53 +2,25 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::path::PathBuf;
 
 use super::command::Command;
 use super::panel::Panel;
 use super::widgets::Severity;
-use crate::engine::{Change, Edit, SessionAction, SessionId};
-use crate::model::{Plan, Problem, SourceLine, Trigger};
+use crate::engine::{self, Event};
+use crate::model::{SourceLine, Trigger};
 
 /// The app acts on each of these, and then every feature gets to.
 #[derive(Clone, Debug)]
 pub enum Action {
     Command(Command),
-    /// For the active session.
-    Session(SessionAction),
-    SessionOf(SessionId, SessionAction),
-    Activate(SessionId),
-    Dismiss(SessionId),
-    Edit(Edit),
-    /// A session stopped or ended.
-    Changed(Change),
+    Engine(engine::Command),
+    Event(Event),
     Show(Panel),
     Close(Panel),
     Notify(Severity, String),
 
-    OpenFolder(PathBuf),
-    /// Starts a session. F5 starts it again.
-    Debug(Box<Plan>),
-    /// F5 with nothing else to start; with a name, `--config`.
-    StartConfiguration(Option<String>),
-    /// The answer to that, once the build has passed.
-    DebugConfiguration(Box<Plan>),
-    /// F5 now means the chosen configuration.
-    ConfigurationChosen,
-    /// Completes an attach plan. With a pid or a name to look for.
-    PickProcess(Box<Plan>, Option<String>),
-    /// Asks for what F5 would start, built, on behalf of a command that runs it another way.
-    Prepare(Command),
-    Prepared(Command, Box<Plan>),
-    /// Replaces what a tool has listed in Problems.
-    Findings(String, Vec<Problem>),
-    /// Goes to the GPU thread that a finding names.
-    DebugProblem(Box<Problem>),
-
     /// The path is the user's, or the active debugger's.
     OpenSource(SourceLine),
-    /// The user's place in the sources, for `${file}`.
-    CursorMoved(SourceLine),
     /// Opens the dialog for this breakpoint, which need not exist yet.
     EditBreakpoint(Trigger),
     /// These three take an expression.
@@ -63,15 +35,9 @@ impl From<Command> for Action {
     }
 }
 
-impl From<SessionAction> for Action {
-    fn from(action: SessionAction) -> Self {
-        Self::Session(action)
-    }
-}
-
-impl From<Edit> for Action {
-    fn from(edit: Edit) -> Self {
-        Self::Edit(edit)
+impl<T: Into<engine::Command>> From<T> for Action {
+    fn from(command: T) -> Self {
+        Self::Engine(command.into())
     }
 }
 

@@ -4,15 +4,14 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use super::action::{Action, Actions};
+use super::banners::Banners;
 use super::command::Command;
 use super::dock::Dock;
 use super::feature::{Cx, Feature, Features, World};
 use super::layout::Layout;
-use super::project::ProjectFeature;
 use super::shell::Shell;
-use super::triage::TriageFeature;
 use super::{dialogs, panels, widgets};
-use crate::engine::{Options, Sessions, Wake};
+use crate::engine::{Engine, Options, Sessions, Wake};
 
 pub struct App {
     world: World,
@@ -28,47 +27,45 @@ impl App {
             let ctx = ctx.clone();
             move || ctx.request_repaint()
         });
-        let mut sessions = Sessions::new(&options, wake);
-        let features: [Box<dyn Feature>; _] = [
-            Box::new(ProjectFeature::new(&options, &sessions)),
-            Box::new(TriageFeature::new(&options, &mut sessions)),
-        ];
-        let features = (features.into_iter().chain(dialogs::all())).chain(panels::all(&sessions));
+        let engine = Engine::with_wake(options, wake);
+        let banners: Box<dyn Feature> = Box::new(Banners::default());
+        let features =
+            ([banners].into_iter().chain(dialogs::all())).chain(panels::all(engine.sessions()));
         let world = World {
             ctx: ctx.clone(),
-            sessions,
+            engine,
             dock: Dock::new(&Layout::default()),
             actions: Actions::default(),
         };
         Self {
-            shell: Shell::new(options, &world),
+            shell: Shell::default(),
             world,
             features: features.map(RefCell::new).collect(),
         }
     }
 
     pub fn sessions(&self) -> &Sessions {
-        &self.world.sessions
+        self.world.sessions()
     }
 
     /// Takes in what the debuggers and background jobs have sent. Call it before each frame.
     pub fn update(&mut self) {
-        for change in self.world.sessions.poll() {
-            self.world.actions.push(Action::Changed(change));
-        }
+        // The saved layout comes back after the opening folder has had its say, and before a start.
+        self.carry_out();
+        self.shell.update(&mut self.world);
+        self.world.engine.poll();
         self.carry_out();
         for feature in &mut self.features {
             feature.get_mut().update(&mut self.world);
         }
         self.carry_out();
-        let is_loading = self.features.iter_mut().any(|it| it.get_mut().is_loading());
-        self.shell.update(&mut self.world, is_loading);
-        self.carry_out();
+        self.shell.set_title(&self.world);
     }
 
     pub fn show(&mut self, ui: &mut egui::Ui) {
         let cx = Cx {
-            sessions: &self.world.sessions,
+            engine: &self.world.engine,
+            sessions: self.world.engine.sessions(),
             actions: &self.world.actions,
             features: &self.features,
         };
@@ -87,7 +84,11 @@ impl App {
     }
 
     fn carry_out(&mut self) {
-        while let Some(action) = self.world.actions.pop() {
+        let next = |world: &mut World| {
+            let event = world.engine.next_event().map(Action::Event);
+            event.or_else(|| world.actions.pop())
+        };
+        while let Some(action) = next(&mut self.world) {
             self.shell.act(&action, &mut self.world);
             for feature in &mut self.features {
                 feature.get_mut().act(&action, &mut self.world);

@@ -3,7 +3,7 @@
 use egui::{Event, Key, KeyboardShortcut, Modifiers};
 
 use super::panel::Panel;
-use crate::engine::{Kind, Phase, Session};
+use crate::engine::{Engine, Kind, Phase, Session};
 
 const NONE: Modifiers = Modifiers::NONE;
 const ALT: Modifiers = Modifiers::ALT;
@@ -184,14 +184,19 @@ impl Command {
         commands
     }
 
-    /// Whether the active session's phase allows it.
-    pub fn fits(self, session: Option<&Session>) -> bool {
+    /// Whether the active session's phase and the open folder allow it.
+    pub fn fits(self, engine: &Engine) -> bool {
         use Command::*;
-        let holds = |test: fn(&Session) -> bool| session.is_some_and(test);
+        let holds = |test: fn(&Session) -> bool| engine.sessions().active().is_some_and(test);
         match self {
             Start => !holds(Session::is_live) || holds(Session::can_resume),
             Pause => holds(|it| *it.phase() == Phase::Running),
-            Stop | StartAnother => holds(Session::is_live),
+            StartAnother => holds(Session::is_live),
+            Stop => holds(Session::is_live) || engine.is_starting(),
+            Build | RunTask => engine.folder().is_chosen(),
+            EditConfigurations => engine.folder().project().is_some(),
+            CancelTask => engine.tasks().is_running(),
+            CatchDump | Sanitize => engine.outside_run().is_none_or(|run| run.end().is_some()),
             Restart => holds(|it| it.is_live() && it.kind() != Some(Kind::Dump)),
             StepOver | StepInto | StepOut | StepInstruction | RunToCursor => {
                 holds(Session::can_resume)

@@ -9,7 +9,7 @@ use super::command::Command;
 use super::dock::Dock;
 use super::panel::Panel;
 use super::widgets::Severity;
-use crate::engine::{Session, Sessions};
+use crate::engine::{Engine, Session, Sessions};
 use crate::model::{SourceLine, Variable};
 
 /// Every feature is offered every action, panel and slot, and ignores those of others.
@@ -38,25 +38,16 @@ pub trait Feature {
     fn can_run(&self, _command: Command, _sessions: &Sessions) -> Option<bool> {
         None
     }
-
-    /// A program named on the command line waits for this, so that it gets its saved breakpoints.
-    fn is_loading(&self) -> bool {
-        false
-    }
 }
 
 /// A place in one feature's drawing that others may add to.
 pub enum Slot<'a> {
-    /// Left of the run buttons.
-    Toolbar,
     /// Across the window, under the toolbar.
     WindowBanner,
     /// Above the code.
     SourceBanner,
     /// At the status bar's right end.
     StatusBar,
-    /// The start page's list of recent folders.
-    Recent,
     /// The path is the user's.
     LineMenu(&'a SourceLine),
     VariableMenu(&'a Variable),
@@ -76,15 +67,22 @@ pub struct LineNote {
 /// What a feature may change, between frames.
 pub struct World {
     pub ctx: egui::Context,
-    pub sessions: Sessions,
+    pub engine: Engine,
     pub dock: Dock,
     pub actions: Actions,
+}
+
+impl World {
+    pub fn sessions(&self) -> &Sessions {
+        self.engine.sessions()
+    }
 }
 
 pub type Features = Vec<RefCell<Box<dyn Feature>>>;
 
 /// What a feature sees while it draws.
 pub struct Cx<'a> {
+    pub engine: &'a Engine,
     pub sessions: &'a Sessions,
     pub(super) actions: &'a Actions,
     pub(super) features: &'a Features,
@@ -114,7 +112,7 @@ impl<'a> Cx<'a> {
     pub fn can_run(&self, command: Command) -> bool {
         let mut others = self.features.iter().filter_map(|it| it.try_borrow().ok());
         let answer = others.find_map(|feature| feature.can_run(command, self.sessions));
-        answer.unwrap_or_else(|| command.fits(self.session()))
+        answer.unwrap_or_else(|| command.fits(self.engine))
     }
 
     /// All but the one that is drawing.

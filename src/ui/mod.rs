@@ -1,10 +1,11 @@
 //! The window. The only module that knows egui.
 //!
-//! The [`App`] holds the sessions, the dock, and one [`feature::Feature`] for each part of the
+//! The [`App`] holds the engine, the dock, and one [`feature::Feature`] for each part of the
 //! product. Features draw from a shared [`feature::Cx`] and change things by pushing actions.
 
 mod action;
 mod app;
+mod banners;
 mod command;
 mod dialogs;
 mod dock;
@@ -13,11 +14,9 @@ mod feature;
 mod layout;
 mod panel;
 mod panels;
-mod project;
 mod shell;
 mod theme;
 mod threads;
-mod triage;
 mod widgets;
 mod window;
 

@@ -95,6 +95,22 @@ fn egui_and_unsafe_code_each_stay_in_their_module() {
     }
 }
 
+/// A `&Sessions` can only be read, so the window can reach a program through commands alone.
+#[test]
+fn the_window_starts_nothing_by_itself() {
+    let start = r"\b(process::Command|Spawn|Host::connect|Engine::new|mut Sessions)";
+    let start = Regex::new(start).unwrap();
+    let change = Regex::new(r"pub fn \w+\(\s*&mut self").unwrap();
+    for (module, path, code) in sources() {
+        let rule = match module.as_str() {
+            "ui" => &start,
+            _ if code.contains("pub struct Sessions ") => &change,
+            _ => continue,
+        };
+        assert_eq!(rule.find(&code), None, "{}", path.display());
+    }
+}
+
 #[test]
 fn the_pure_modules_do_no_io() {
     let io = Regex::new(r"\b(std::(fs|process|net)|tokio)::").unwrap();
@@ -108,9 +124,8 @@ fn the_pure_modules_do_no_io() {
 }
 
 /// Folders that still have circles.
-const NOT_YET: [&str; 8] = [
+const NOT_YET: [&str; 7] = [
     "cli/",
-    "engine/project",
     "engine/sources/",
     "host/",
     "source/gdb/evidence/",

@@ -8,6 +8,7 @@ mod breakpoints;
 mod dumps;
 mod editor;
 mod endurance;
+mod engine;
 mod execution;
 mod gpu;
 mod grid;

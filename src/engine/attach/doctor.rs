@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::Reach;
+use super::Connector;
 use crate::engine::Sessions;
 use crate::host::{Cancel, Job, background};
 use crate::model::{Checkup, Machine};
@@ -27,22 +27,20 @@ impl Doctor {
 
     /// Call while the page is visible.
     pub fn poll(&mut self, sessions: &Sessions) {
-        let reach = Reach::current(sessions);
-        let preferred = sessions.preferred_debugger.as_ref();
-        let preferred = preferred.filter(|_| reach.machine == Machine::Local);
-        let chosen = sessions.forced_debugger.as_ref().or(preferred).cloned();
-        let subject = Some((reach.machine.clone(), chosen.clone()));
+        let connector = Connector::current(sessions);
+        let chosen = sessions.debugger_for(&connector.machine, None);
+        let subject = Some((connector.machine.clone(), chosen.clone()));
         if self.subject != subject {
             if self
                 .subject
                 .as_ref()
-                .is_some_and(|(machine, _)| *machine != reach.machine)
+                .is_some_and(|(machine, _)| *machine != connector.machine)
             {
                 self.checkup = None;
             }
             self.subject = subject;
             self.job = Some(background(sessions.wake.clone(), move || {
-                let host = reach.connect(&Cancel::default())?;
+                let host = connector.connect(&Cancel::default())?;
                 Ok(toolkit::examine(&host, chosen.as_deref()))
             }));
         }

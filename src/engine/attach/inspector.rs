@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::Reach;
+use super::Connector;
 use crate::host::{Cancel, Host, Job, Wake, background};
 use crate::model::DeviceReport;
 use crate::toolkit;
@@ -23,7 +23,7 @@ enum FileResult {
 }
 
 pub struct Inspector {
-    reach: Reach,
+    connector: Connector,
     wake: Wake,
     /// `None` until the first probe has ended.
     pub own: Option<DeviceReport>,
@@ -35,9 +35,9 @@ pub struct Inspector {
 }
 
 impl Inspector {
-    pub fn new(reach: Reach, wake: Wake) -> Self {
+    pub fn new(connector: Connector, wake: Wake) -> Self {
         Self {
-            reach,
+            connector,
             wake,
             own: None,
             saved: Vec::new(),
@@ -48,7 +48,7 @@ impl Inspector {
     }
 
     pub fn machine(&self) -> String {
-        self.reach.machine.label()
+        self.connector.machine.label()
     }
 
     pub fn is_probing(&self) -> bool {
@@ -56,8 +56,8 @@ impl Inspector {
     }
 
     pub fn probe(&mut self) {
-        let reach = self.reach.clone();
-        let probe = move || match reach.connect(&Cancel::default()) {
+        let connector = self.connector.clone();
+        let probe = move || match connector.connect(&Cancel::default()) {
             Ok(host) => toolkit::probe_devices(&host, toolkit::PROBE_LIMIT),
             Err(cause) => DeviceReport::failed(cause),
         };
@@ -85,9 +85,9 @@ impl Inspector {
     }
 
     /// Call while the inspector is visible. The first call starts the probe.
-    pub fn poll(&mut self, reach: Reach) {
-        if reach.machine != self.reach.machine {
-            (self.reach, self.own, self.probe) = (reach, None, None);
+    pub fn poll(&mut self, connector: Connector) {
+        if connector.machine != self.connector.machine {
+            (self.connector, self.own, self.probe) = (connector, None, None);
         }
         if let Some(report) = self.probe.as_ref().and_then(Job::take) {
             (self.own, self.probe) = (Some(report), None);

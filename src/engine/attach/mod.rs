@@ -1,14 +1,14 @@
 //! Picking processes, watching several at once, and examining a machine and its devices.
 
+mod connector;
 mod doctor;
 mod inspector;
 mod processes;
-mod reach;
 
+pub use connector::Connector;
 pub use doctor::Doctor;
 pub use inspector::Inspector;
 pub use processes::{ProcessList, Refreshed};
-pub use reach::Reach;
 
 use super::{Fetched, Session};
 use crate::model::{BlockNeeds, DeviceProps, Gpu, Kernel, SmLimits, Version, View};

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
-use super::Reach;
+use super::Connector;
 use crate::host::{Cancel, Wake};
 use crate::model::{Machine, ProcessInfo};
 use crate::toolkit;
@@ -46,16 +46,16 @@ pub enum Refreshed {
 }
 
 impl ProcessList {
-    pub fn start(reach: Reach, wake: Wake) -> Self {
+    pub fn start(connector: Connector, wake: Wake) -> Self {
         let (pace, paces) = mpsc::channel();
         // With room for one list, nothing piles up while the window is hidden.
         let (sender, lists) = mpsc::sync_channel(1);
-        let (machine, connecting) = (reach.machine.clone(), Cancel::default());
+        let (machine, connecting) = (connector.machine.clone(), Cancel::default());
         let cancel = connecting.clone();
         std::thread::spawn(move || {
             let (mut host, mut pause) = (None, BROWSING_PAUSE);
             loop {
-                let connected = host.take().map_or_else(|| reach.connect(&cancel), Ok);
+                let connected = host.take().map_or_else(|| connector.connect(&cancel), Ok);
                 let list = connected.and_then(|connected| {
                     let list =
                         toolkit::list_processes(&connected).map_err(|error| error.to_string())?;

@@ -1,25 +1,19 @@
-//! From F5 to a plan: questions, trust, CMake's targets, and the build.
+//! From Start to a plan: questions, trust, CMake's targets, and the build.
 //!
 //! Each step ends by resolving again, since an answer or a task changes what the files mean.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
 
-use super::runs::RunId;
-use super::{ProjectEvent, Workbench};
-use crate::host::{Host, Job, background, shell_quote};
-use crate::model::Target;
+use super::goal::{Goal, resolve_goal};
+use super::tasks::RunId;
+use super::{Folder, ProjectAction, Tasks};
+use crate::engine::events::Events;
+use crate::engine::{Event, Sessions};
+use crate::host::{Host, Job, Wake, background, shell_quote};
+use crate::model::{Plan, SourceLine, Target};
 use crate::toolkit;
-use crate::workspace::{Context, Launch, Outcome, Project, Question, Step};
-
-#[derive(Clone)]
-pub(super) enum Goal {
-    Debug(Option<String>),
-    /// A configuration that is still being written to launch.json.
-    Accepted(String),
-    Build,
-    PickTask,
-    Task(String),
-}
+use crate::workspace::{Context, Launch, Outcome, Question, Step};
 
 /// What a start waits for the user to decide.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,7 +27,7 @@ pub enum Prompt {
     TaskFailed(String),
 }
 
-pub(super) struct Start {
+struct Start {
     goal: Goal,
     stage: Stage,
     answers: BTreeMap<String, String>,
@@ -62,10 +56,94 @@ enum Stage {
     Prompting(Prompt),
     /// What runs after a yes is exactly what was shown.
     AskingTrust(Prompt, Box<Launch>),
+    Trusted(Box<Launch>),
     Running(RunId),
+    Ready(Box<Launch>),
 }
 
-impl Workbench {
+pub struct Launcher {
+    pub folder: Folder,
+    pub tasks: Tasks,
+    wake: Wake,
+    start: Option<Start>,
+    /// The configuration that the command line named. It needs no trust in this engine.
+    consented: Option<String>,
+    /// Each `postDebugTask`, as it was resolved when its session started.
+    post_steps: HashMap<String, Vec<Step>>,
+    cursor: Option<SourceLine>,
+}
+
+impl Launcher {
+    pub fn new(state_folder: Option<PathBuf>, wake: Wake) -> Self {
+        Self {
+            folder: Folder::new(state_folder, wake.clone()),
+            tasks: Tasks::new(wake.clone()),
+            wake,
+            start: None,
+            consented: None,
+            post_steps: HashMap::new(),
+            cursor: None,
+        }
+    }
+
+    pub fn open(&mut self, folder: &Path) {
+        self.tasks.cancel();
+        (self.start, self.consented) = (None, None);
+        self.folder.open(folder);
+    }
+
+    pub fn start_chosen(&mut self) {
+        self.begin(Goal::Debug(None));
+    }
+
+    pub fn start_with_consent(&mut self, name: String) {
+        self.consented = Some(name.clone());
+        self.begin(Goal::Debug(Some(name)));
+    }
+
+    pub fn run_post_task(&mut self, label: &str) {
+        if let Some(steps) = self.post_steps.get(label).filter(|steps| !steps.is_empty()) {
+            self.tasks.add(steps.clone());
+        }
+    }
+
+    pub fn act(&mut self, action: ProjectAction) {
+        let folder = &mut self.folder;
+        match action {
+            ProjectAction::Choose(name) => folder.state.update(|s| s.configuration = Some(name)),
+            ProjectAction::Build => self.begin(Goal::Build),
+            ProjectAction::PickTask => self.begin(Goal::PickTask),
+            ProjectAction::RunTask(label) => self.begin(Goal::Task(label)),
+            ProjectAction::Cancel => {
+                self.start = None;
+                self.tasks.cancel();
+            }
+            ProjectAction::Dismiss => self.start = None,
+            ProjectAction::Answer(answer) => self.answer(answer),
+            ProjectAction::Trust => self.trust(),
+            ProjectAction::StartAnyway => self.start_anyway(),
+            ProjectAction::Accept(offer) => {
+                let name = offer.name.clone();
+                folder.edit(None, move |project| offer.accept(project));
+                self.begin(Goal::Accepted(name));
+            }
+            ProjectAction::ForgetAnswers => folder.state.update(|state| state.answers.clear()),
+            ProjectAction::Distrust => {
+                self.consented = None;
+                folder.state.update(|state| state.trusted = false);
+            }
+            ProjectAction::Save(draft) => {
+                let name = draft.name().to_owned();
+                folder.edit(Some(name), move |project| draft.save(project));
+            }
+            ProjectAction::Delete(draft) => folder.edit(None, move |project| draft.delete(project)),
+            ProjectAction::ForgetRecent(path) => {
+                (folder.global).update(|state| state.recents.retain(|other| *other != path));
+            }
+            ProjectAction::MoveCursor(line) => self.cursor = Some(line),
+        }
+    }
+
     pub fn prompt(&self) -> Option<&Prompt> {
         match &self.start.as_ref()?.stage {
             Stage::Prompting(prompt) | Stage::AskingTrust(prompt, _) => Some(prompt),
@@ -78,7 +156,7 @@ impl Workbench {
         self.start.is_some()
     }
 
-    pub(super) fn begin(&mut self, goal: Goal) {
+    fn begin(&mut self, goal: Goal) {
         self.start = Some(Start {
             goal,
             stage: Stage::Waiting,
@@ -90,7 +168,7 @@ impl Workbench {
         (self.wake)();
     }
 
-    pub(super) fn answer(&mut self, answer: String) {
+    fn answer(&mut self, answer: String) {
         if let Some(start) = &mut self.start
             && let Stage::Prompting(Prompt::Question(question)) = &start.stage
         {
@@ -100,7 +178,7 @@ impl Workbench {
                     .secrets
                     .extend((!answer.is_empty()).then(|| answer.clone()));
             } else {
-                (self.state)
+                (self.folder.state)
                     .update(|state| drop(state.answers.insert(key.clone(), answer.clone())));
             }
             start.answers.insert(key, answer);
@@ -108,19 +186,19 @@ impl Workbench {
         }
     }
 
-    pub(super) fn trust(&mut self) {
-        let is_asking = |start: &mut Start| matches!(start.stage, Stage::AskingTrust(..));
-        if let Some(mut start) = self.start.take_if(is_asking)
-            && let Stage::AskingTrust(_, launch) =
-                std::mem::replace(&mut start.stage, Stage::Waiting)
-        {
-            self.state.update(|state| state.trusted = true);
-            let stage = self.proceed(&mut start, *launch);
-            self.enter(start, stage);
+    fn trust(&mut self) {
+        if let Some(start) = &mut self.start {
+            start.stage = match std::mem::replace(&mut start.stage, Stage::Waiting) {
+                Stage::AskingTrust(_, launch) => {
+                    self.folder.state.update(|state| state.trusted = true);
+                    Stage::Trusted(launch)
+                }
+                other => other,
+            };
         }
     }
 
-    pub(super) fn start_anyway(&mut self) {
+    fn start_anyway(&mut self) {
         if let Some(start) = &mut self.start
             && let Stage::Prompting(Prompt::TaskFailed(_)) = start.stage
         {
@@ -128,37 +206,49 @@ impl Workbench {
         }
     }
 
-    pub(super) fn poll_start(&mut self) {
-        let Some(mut start) = self.start.take() else {
-            return;
-        };
-        let is_reading = self.opening.is_some() || self.editing.is_some();
-        let stage = match &start.stage {
-            Stage::Waiting if !is_reading && !self.runs.is_busy() => self.resolve(&mut start),
-            &Stage::Running(id) if !self.runs.is_busy() => self.after_run(&mut start, id),
-            Stage::Resolving(job) if let Some(launch) = job.take() => {
-                launch.and_then(|launch| self.proceed(&mut start, launch))
-            }
-            _ => return self.start = Some(start),
-        };
-        self.enter(start, stage);
-    }
-
-    /// Without a next stage, the start is over.
-    fn enter(&mut self, start: Start, stage: Result<Option<Stage>, String>) {
-        match stage {
-            Ok(stage) => self.start = stage.map(|stage| Start { stage, ..start }),
-            Err(message) => self.events.push(ProjectEvent::Error(message)),
+    /// Gives a configuration's plan, once its questions are answered and its tasks have passed.
+    pub fn poll(&mut self, sessions: &mut Sessions, events: &mut Events) -> Option<Plan> {
+        if self.folder.poll(events) {
+            self.folder.restore(sessions);
         }
+        if self.tasks.poll(events) {
+            sessions.sources.refresh();
+        }
+        let mut start = self.start.take()?;
+        let is_free = !self.tasks.is_busy();
+        let stage = match std::mem::replace(&mut start.stage, Stage::Waiting) {
+            Stage::Waiting if is_free && !self.folder.is_busy() => self.resolve(&mut start),
+            Stage::Running(id) if is_free => self.after_run(&mut start, id),
+            Stage::Resolving(job) if let Some(launch) = job.take() => {
+                launch.and_then(|launch| self.proceed(&mut start, launch, events))
+            }
+            Stage::Trusted(launch) => self.proceed(&mut start, *launch, events),
+            stage => {
+                self.start = Some(Start { stage, ..start });
+                return None;
+            }
+        };
         (self.wake)();
+        match stage {
+            Ok(Some(Stage::Ready(launch))) => {
+                self.folder.set_source_map(launch.source_map, sessions);
+                return Some(launch.plan);
+            }
+            // Without a next stage, the start is over.
+            Ok(stage) => self.start = stage.map(|stage| Start { stage, ..start }),
+            Err(message) => events.push(Event::Error(message)),
+        }
+        None
     }
 
     fn resolve(&mut self, start: &mut Start) -> Result<Option<Stage>, String> {
         let project = self
+            .folder
             .project()
             .cloned()
             .ok_or("There is nothing to start yet. Open a folder or a program first.")?;
         let chosen = self
+            .folder
             .chosen()
             .map(|configuration| configuration.name.clone());
         let default_task = project.default_build_task();
@@ -170,7 +260,7 @@ impl Workbench {
                 };
             }
             (Goal::Debug(None), name, _) => Goal::Debug(name),
-            (Goal::Accepted(name), ..) => match &self.edit_result {
+            (Goal::Accepted(name), ..) => match self.folder.edit_result() {
                 Some(Err(error)) => return Err(error.to_string()),
                 _ => Goal::Debug(Some(name)),
             },
@@ -190,7 +280,7 @@ impl Workbench {
             active_file: self.cursor.as_ref().map(|cursor| cursor.file.clone()),
             line: self.cursor.as_ref().map(|cursor| cursor.line),
             answers: start.answers.clone(),
-            remembered: self.state.get().answers.clone(),
+            remembered: self.folder.state.get().answers.clone(),
             tool_folders: Vec::new(),
         };
         let goal = start.goal.clone();
@@ -207,13 +297,19 @@ impl Workbench {
         ))))
     }
 
-    fn proceed(&mut self, start: &mut Start, mut launch: Launch) -> Result<Option<Stage>, String> {
+    fn proceed(
+        &mut self,
+        start: &mut Start,
+        mut launch: Launch,
+        events: &mut Events,
+    ) -> Result<Option<Stage>, String> {
         let name = match &start.goal {
             Goal::Debug(name) => name.clone(),
             _ => None,
         };
         if name.is_some() {
-            self.state
+            self.folder
+                .state
                 .update(|state| state.configuration.clone_from(&name));
             let needs_program = matches!(launch.plan.target, Target::Launch | Target::Server(_));
             if needs_program && launch.plan.program.is_none() {
@@ -226,7 +322,7 @@ impl Workbench {
         if let Some(question) = launch.questions.first() {
             return Ok(Some(Stage::Prompting(Prompt::Question(question.clone()))));
         }
-        if !self.state.get().trusted && (name.is_none() || name != self.consented) {
+        if !self.folder.state.get().trusted && (name.is_none() || name != self.consented) {
             let mut commands = launch.commands();
             start.hide_secrets(commands.iter_mut().map(|(_, command)| command));
             let prompt = Prompt::Trust(commands);
@@ -245,7 +341,7 @@ impl Workbench {
                     "CMake did not describe its targets. That takes CMake 3.14 or later.".into(),
                 );
             }
-            let stage = self.run(start, launch.configure);
+            let stage = self.run(start, launch.configure, events);
             start.has_configured = true;
             return Ok(Some(stage));
         }
@@ -256,7 +352,7 @@ impl Workbench {
                 ))));
             }
             if !launch.before.is_empty() {
-                let stage = self.run(start, launch.before);
+                let stage = self.run(start, launch.before, events);
                 start.has_built = true;
                 return Ok(name.map(|_| stage));
             }
@@ -265,29 +361,29 @@ impl Workbench {
             return Err(error.to_string());
         }
         if let Some(label) = launch.plan.post_debug_task.clone() {
-            self.post_steps.insert(label, launch.after);
+            self.post_steps
+                .insert(label, std::mem::take(&mut launch.after));
         }
         if !launch.warnings.is_empty() {
             let warning = format!("{}: {}", launch.plan.name, launch.warnings.join("; "));
-            self.events.push(ProjectEvent::Warning(warning));
+            events.push(Event::Warning(warning));
         }
-        self.events.push(ProjectEvent::Start {
-            plan: Box::new(launch.plan),
-            source_map: launch.source_map,
-        });
-        Ok(None)
+        if start.has_configured || start.has_built {
+            events.push(Event::Built);
+        }
+        Ok(Some(Stage::Ready(Box::new(launch))))
     }
 
-    fn run(&mut self, start: &Start, steps: Vec<Step>) -> Stage {
+    fn run(&mut self, start: &Start, steps: Vec<Step>, events: &mut Events) -> Stage {
         if !start.has_configured {
-            self.runs.clear();
+            self.tasks.clear();
         }
-        self.events.push(ProjectEvent::TasksStarted);
-        Stage::Running(self.runs.add(steps))
+        events.push(Event::TasksStarted);
+        Stage::Running(self.tasks.add(steps))
     }
 
     fn after_run(&mut self, start: &mut Start, id: RunId) -> Result<Option<Stage>, String> {
-        match self.runs.outcome(id) {
+        match self.tasks.outcome(id) {
             Some(Outcome::Succeeded) => self.resolve(start),
             // Without CMake's answer there is no program to start anyway.
             Some(Outcome::Failed(cause)) if !start.has_built => Err(cause.clone()),
@@ -295,45 +391,6 @@ impl Workbench {
                 Ok(Some(Stage::Prompting(Prompt::TaskFailed(cause.clone()))))
             }
             Some(Outcome::Cancelled) | None => Ok(None),
-        }
-    }
-}
-
-fn resolve_goal(project: &Project, goal: &Goal, context: &Context) -> Result<Launch, String> {
-    let name = match goal {
-        Goal::Task(label) => {
-            return project
-                .resolve_task(label, context)
-                .map_err(|e| e.to_string());
-        }
-        Goal::Debug(Some(name)) => name.as_str(),
-        _ => "",
-    };
-    let all = project.configurations();
-    // Another debugger's configuration can have the same name.
-    let named = all
-        .iter()
-        .filter(|configuration| configuration.name == name);
-    match (
-        named.min_by_key(|c| c.kind.is_none()),
-        project.errors().next(),
-    ) {
-        (Some(found), _) => project
-            .resolve(found, context)
-            .map_err(|error| error.to_string()),
-        (None, Some(error)) => Err(error.to_string()),
-        (None, None) => {
-            let names: Vec<_> = all.iter().map(|c| format!("\"{}\"", c.name)).collect();
-            let names = if names.is_empty() {
-                "none".into()
-            } else {
-                names.join(", ")
-            };
-            let file = project.launch_file();
-            Err(format!(
-                "{} has no configuration \"{name}\". It has {names}.",
-                file.display()
-            ))
         }
     }
 }

@@ -72,6 +72,10 @@ impl Document {
         Ok(same.unwrap_or_else(|| Arc::new(document)))
     }
 
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     /// `path` gives the language.
     pub fn new(path: &Path, text: &str) -> Self {
         // Compilers take a lone carriage return for a line end too.

@@ -15,6 +15,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
+use std::task::Poll;
 use std::time::SystemTime;
 
 pub use crate::text::syntax::TokenKind;
@@ -165,6 +166,13 @@ impl Sources {
         self.refresh();
     }
 
+    /// So that one dump's folder does not give the next its sources.
+    pub(super) fn forget_programs(&mut self) {
+        self.beside.clear();
+        self.programs.get_mut().clear();
+        self.resolutions.get_mut().clear();
+    }
+
     /// Whether `document` was written after the program was, so that lines may not match.
     pub fn is_newer(&self, document: &Document, host: &Host, program: &Path) -> bool {
         let mut programs = self.programs.borrow_mut();
@@ -265,6 +273,17 @@ impl Sources {
                 }
             })
         })
+    }
+
+    /// The file behind a path that the debugger on `host` gave, if it can be found and read.
+    pub fn document_at(&self, host: &Host, path: &Path) -> Poll<Option<Arc<Document>>> {
+        let Some(resolution) = self.resolve(host, path) else {
+            return Poll::Pending;
+        };
+        match resolution.file().map(|file| self.document(file)) {
+            Some(None) => Poll::Pending,
+            loaded => Poll::Ready(loaded.flatten().and_then(Result::ok)),
+        }
     }
 
     /// The text of a line that the debugger named, once its file is found and read.

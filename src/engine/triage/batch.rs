@@ -1,172 +1,190 @@
-//! Diagnosing dumps and processes with no window, each in a session of its own.
+//! Diagnosing many dumps or processes side by side, each in a session of its own.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use super::dumps_in;
 use crate::diagnosis::Report;
-use crate::engine::{Options, Phase, Session, SessionAction, Sessions};
-use crate::host::{Cancel, Host, Prompts, Wake};
+use crate::engine::attach::Connector;
+use crate::engine::events::Events;
+use crate::engine::{Event, Options, Phase, Session, SessionAction, Sessions};
+use crate::host::{Cancel, Host, Job, background};
 use crate::model::{Ending, Machine, Plan, Target};
-use crate::workspace::decode_text;
 
 /// cuda-gdb holds a dump's whole state in memory: 700 MB for a full H100.
 const MOST_AT_ONCE: usize = 4;
-const LARGEST_SOURCE: u64 = 8 << 20;
+/// The work waits for a client that has so many results left to read.
+const MOST_UNREAD: usize = 32;
 /// Nobody watches a batch job, to end a debugger that hangs.
 const LONGEST_SILENCE: Duration = Duration::from_secs(5 * 60);
 /// How soon a wait notices that it was cancelled.
 const PATIENCE: Duration = Duration::from_millis(100);
 
-pub type Outcome = Result<Report, String>;
+type Listed = Result<Vec<Target>, String>;
 
-/// Which debugger to use, and where.
-#[derive(Clone)]
-pub struct Examiner {
-    pub debugger: Option<PathBuf>,
-    pub machine: Machine,
-    pub prompts: Prompts,
+pub enum Inputs {
+    /// A dump among them may be a folder of dumps.
+    Named(Vec<Target>),
+    Folder(PathBuf),
+    /// A folder that may be a project like any other. Nothing is said if it holds no dump.
+    Guess(PathBuf),
 }
 
-impl Examiner {
-    pub fn like(sessions: &Sessions) -> Self {
-        let preferred = sessions.preferred_debugger.clone();
-        let preferred = preferred.filter(|_| sessions.machine == Machine::Local);
-        Self {
-            debugger: sessions.forced_debugger.clone().or(preferred),
-            machine: sessions.machine.clone(),
-            prompts: sessions.prompts.clone(),
-        }
-    }
-
-    pub fn connect(&self, cancel: &Cancel) -> Result<Host, String> {
-        Host::connect(&self.machine, &self.prompts, cancel).map_err(|error| error.to_string())
-    }
-
-    /// Blocks until the debugger has ended, and so has let go of a process.
-    fn examine(&self, target: Target, cancel: &Cancel) -> Outcome {
-        let (waker, woken) = mpsc::channel();
-        let options = Options {
-            debugger: self.debugger.clone(),
-            machine: self.machine.clone(),
-            ..Options::default()
-        };
-        let mut sessions = Sessions::new(&options, Arc::new(move || _ = waker.send(())));
-        sessions.prompts = self.prompts.clone();
-        let id = sessions.start(Plan {
-            target,
-            ..Plan::default()
-        });
-        let (mut outcome, mut last_heard) = (None, Instant::now());
-        loop {
-            sessions.poll();
-            let session = sessions.get(id).ok_or("The session was lost.")?;
-            match (session.phase(), outcome) {
-                (Phase::Ended(_), Some(outcome)) => return outcome,
-                (Phase::Ended(Ending::Failed(cause)), None) => return Err(cause.clone()),
-                (Phase::Ended(ending), None) => {
-                    return Err(format!("{ending} before it could be read."));
-                }
-                (_, known) => outcome = known.or_else(|| conclusion(session, cancel)),
-            }
-            match session.unanswered() {
-                None => last_heard = Instant::now(),
-                Some(command) if last_heard.elapsed() > LONGEST_SILENCE => {
-                    outcome.get_or_insert_with(|| {
-                        Err(format!(
-                            "The debugger has not answered {command} for minutes."
-                        ))
-                    });
-                }
-                Some(_) => {}
-            }
-            if outcome.is_some() && *session.phase() != Phase::Ending {
-                sessions.act(id, SessionAction::End);
-            }
-            let _ = woken.recv_timeout(PATIENCE);
-        }
-    }
-}
-
-fn conclusion(session: &Session, cancel: &Cancel) -> Option<Outcome> {
-    if cancel.is_cancelled() {
-        return Some(Err("Interrupted.".to_owned()));
-    }
-    let Some(fetched) = session.diagnosis(session.view()?.focus) else {
-        return Some(Err(format!(
-            "It stopped on the host: {}.",
-            session.reason()?
-        )));
-    };
-    if let Some(error) = fetched.fresh_error() {
-        return Some(Err(error.to_owned()));
-    }
-    let mut report = fetched.fresh()?.clone();
-    let unquoted = report
-        .finding
-        .as_ref()
-        .filter(|finding| finding.lacks_assertion());
-    let source = unquoted.and_then(|finding| {
-        let bytes = session
-            .info()?
-            .host
-            .read(&finding.line.as_ref()?.file, LARGEST_SOURCE);
-        bytes.ok().map(|bytes| decode_text(&bytes))
-    });
-    session.quote_assertion(&mut report, source.as_deref());
-    Some(Ok(report))
-}
-
-/// Several targets, examined side by side. Dropping it ends their debuggers, and waits for that.
+#[derive(Default)]
 pub struct Batch {
-    items: Arc<[(Target, OnceLock<Outcome>)]>,
-    cancel: Cancel,
-    workers: Vec<JoinHandle<()>>,
+    listing: Option<Job<Option<Listed>>>,
+    workers: Option<Workers>,
 }
 
 impl Batch {
-    pub fn start(examiner: &Examiner, targets: Vec<Target>, wake: &Wake) -> Self {
-        let items: Arc<[_]> = targets
-            .into_iter()
-            .map(|target| (target, OnceLock::new()))
-            .collect();
+    /// Gives up the one before.
+    pub fn start(&mut self, inputs: Inputs, sessions: &Sessions) {
+        let (connector, earlier) = (
+            Connector::of(&Machine::Local, sessions),
+            self.workers.take(),
+        );
+        self.listing = Some(background(sessions.wake.clone(), move || {
+            drop(earlier);
+            let host = || connector.connect(&Cancel::default());
+            match inputs {
+                Inputs::Named(targets) => Some(host().and_then(|host| expand(&host, targets))),
+                Inputs::Folder(folder) => Some(host().and_then(|host| list(&host, &folder))),
+                Inputs::Guess(folder) => {
+                    let is_here = connector.machine == Machine::Local;
+                    let may_be = is_here && !folder.join(".vscode").exists();
+                    may_be.then(|| list(&Host::local(), &folder).ok())?.map(Ok)
+                }
+            }
+        }));
+    }
+
+    pub fn poll(&mut self, sessions: &Sessions, events: &mut Events) {
+        if let Some(listed) = self.listing.as_ref().and_then(Job::take).flatten() {
+            let targets = listed.as_deref().ok();
+            self.workers = targets.map(|targets| Workers::start(targets.into(), sessions));
+            events.push(Event::TriageListed(listed));
+        }
+        let results = self.workers.iter().flat_map(|it| &it.results);
+        (results.flat_map(mpsc::Receiver::try_iter)).for_each(|event| events.push(event));
+    }
+}
+
+fn expand(host: &Host, named: Vec<Target>) -> Listed {
+    let mut targets = Vec::new();
+    for target in named {
+        match target {
+            Target::Dump(path) if host.info(&path).is_ok_and(|info| info.is_folder) => {
+                targets.extend(list(host, &path)?);
+            }
+            other => targets.push(other),
+        }
+    }
+    Ok(targets)
+}
+
+fn list(host: &Host, folder: &Path) -> Listed {
+    match dumps_in(host, folder) {
+        Ok(dumps) if dumps.is_empty() => {
+            Err(format!("{} holds no GPU core dump", folder.display()))
+        }
+        Ok(dumps) => Ok(dumps.into_iter().map(Target::Dump).collect()),
+        Err(error) => Err(format!("{}: {error}", folder.display())),
+    }
+}
+
+/// Dropping it ends their sessions, and waits for that.
+struct Workers {
+    results: Option<mpsc::Receiver<Event>>,
+    cancel: Cancel,
+    threads: Vec<JoinHandle<()>>,
+}
+
+impl Workers {
+    fn start(targets: Arc<[Target]>, client: &Sessions) -> Self {
         let (next, cancel) = (Arc::new(AtomicUsize::new(0)), Cancel::default());
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let (sender, results) = mpsc::sync_channel(MOST_UNREAD);
+        let options = Options {
+            debugger: client.debugger_for(&client.machine, None),
+            machine: client.machine.clone(),
+            ..Options::default()
+        };
         let worker = |_| {
-            let (examiner, items, next) = (examiner.clone(), Arc::clone(&items), next.clone());
-            let (cancel, wake) = (cancel.clone(), wake.clone());
+            let (targets, next, sender) = (targets.clone(), next.clone(), sender.clone());
+            let (options, cancel) = (options.clone(), cancel.clone());
+            let (prompts, wake) = (client.prompts.clone(), client.wake.clone());
             std::thread::spawn(move || {
-                while let Some((target, outcome)) = items.get(next.fetch_add(1, Ordering::Relaxed))
-                    && !cancel.is_cancelled()
+                let mut sessions = Sessions::new(&options, Arc::new(|| ()));
+                sessions.prompts = prompts;
+                let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+                for index in indices.take_while(|&it| it < targets.len() && !cancel.is_cancelled())
                 {
-                    outcome.get_or_init(|| examiner.examine(target.clone(), &cancel));
+                    let outcome = diagnose(&mut sessions, targets[index].clone(), &cancel);
+                    let _ = sender.send(Event::Triaged(index, Arc::new(outcome)));
                     wake();
                 }
             })
         };
-        let workers = (0..items.len().min(cores).min(MOST_AT_ONCE))
-            .map(worker)
-            .collect();
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let count = targets.len().min(cores).min(MOST_AT_ONCE);
         Self {
-            items,
+            threads: (0..count).map(worker).collect(),
+            results: Some(results),
             cancel,
-            workers,
         }
-    }
-
-    /// `None` for those that are not finished.
-    pub fn outcomes(&self) -> impl Iterator<Item = Option<&Outcome>> {
-        self.items.iter().map(|(_, outcome)| outcome.get())
     }
 }
 
-impl Drop for Batch {
+impl Drop for Workers {
     fn drop(&mut self) {
         self.cancel.cancel();
-        for worker in self.workers.drain(..) {
-            let _ = worker.join();
+        // A worker may be waiting for room.
+        self.results = None;
+        for thread in self.threads.drain(..) {
+            let _ = thread.join();
         }
     }
+}
+
+/// Blocks until the session has ended, and so has let go of a process.
+fn diagnose(sessions: &mut Sessions, target: Target, cancel: &Cancel) -> Result<Report, String> {
+    sessions.sources.forget_programs();
+    let id = sessions.start(Plan {
+        target,
+        ..Plan::default()
+    });
+    let (mut outcome, mut last_heard) = (None, Instant::now());
+    loop {
+        sessions.poll();
+        let session = sessions.get(id).ok_or("The session was lost.")?;
+        match (session.phase(), outcome) {
+            (Phase::Ended(_), Some(outcome)) => return outcome,
+            (Phase::Ended(Ending::Failed(cause)), None) => return Err(cause.clone()),
+            (Phase::Ended(ending), None) => {
+                return Err(format!("{ending} before it could be read."));
+            }
+            (_, None) if cancel.is_cancelled() => outcome = Some(Err("Interrupted.".to_owned())),
+            (_, known) => outcome = known.or_else(|| whole_report(session, sessions)),
+        }
+        match session.unanswered() {
+            None => last_heard = Instant::now(),
+            Some(command) if last_heard.elapsed() > LONGEST_SILENCE => {
+                let cause = format!("The debugger has not answered {command} for minutes.");
+                outcome.get_or_insert(Err(cause));
+            }
+            Some(_) => {}
+        }
+        if outcome.is_some() && *session.phase() != Phase::Ending {
+            sessions.act(id, SessionAction::End);
+        }
+        sessions.sleep(PATIENCE);
+    }
+}
+
+fn whole_report(session: &Session, sessions: &Sessions) -> Option<Result<Report, String>> {
+    let diagnosis = sessions.diagnosis(session.id).filter(|it| it.is_whole)?;
+    let on_host = format!("It stopped on the host: {}.", session.reason()?);
+    Some(diagnosis.report.clone().unwrap_or(Err(on_host)))
 }

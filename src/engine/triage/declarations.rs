@@ -2,11 +2,12 @@
 //! their register or their place on the stack happens to hold.
 
 use std::sync::Arc;
+use std::task::Poll;
 
 use crate::diagnosis::{Function, function_at};
-use crate::engine::sources::{Document, Position};
+use crate::engine::sources::Document;
 use crate::engine::{Session, Sessions};
-use crate::model::{SourceLine, Variable};
+use crate::model::Variable;
 
 /// Keeps the function that was last looked at.
 #[derive(Default)]
@@ -19,7 +20,11 @@ impl Declarations {
             .last_view()
             .and_then(|view| view.frame()?.source.as_ref());
         let now = line.and_then(|line| {
-            let (document, info) = (sessions.document_of(session, line)?, session.info()?);
+            let info = session.info()?;
+            let Poll::Ready(Some(document)) = sessions.sources.document_at(&info.host, &line.file)
+            else {
+                return None;
+            };
             let is_newer = |program| sessions.sources.is_newer(&document, &info.host, program);
             let is_python = line.file.extension().is_some_and(|it| it == "py");
             (!is_python && !info.file.as_deref().is_some_and(is_newer))
@@ -28,7 +33,7 @@ impl Declarations {
         self.0 = now.map(|(document, line)| match self.0.take() {
             Some(known) if Arc::ptr_eq(&known.0, &document) && known.1 == line => known,
             _ => {
-                let function = function_at(whole_text(&document), line);
+                let function = function_at(document.text(), line);
                 (document, line, function)
             }
         });
@@ -39,20 +44,4 @@ impl Declarations {
         let (_, line, function) = self.0.as_ref().filter(|_| !variable.is_argument)?;
         function.as_ref()?.declared_after(&variable.name, *line)
     }
-}
-
-impl Sessions {
-    /// The file of a line that the debugger named, once it is found and read.
-    pub fn document_of(&self, session: &Session, line: &SourceLine) -> Option<Arc<Document>> {
-        let found = self.sources.resolve(&session.info()?.host, &line.file)?;
-        self.sources.document(found.file()?)?.ok()
-    }
-}
-
-pub fn whole_text(document: &Document) -> &str {
-    let end = document.clamp(Position {
-        line: usize::MAX,
-        byte: usize::MAX,
-    });
-    document.slice(Position { line: 0, byte: 0 }..end)
 }

@@ -1,24 +1,20 @@
-//! Saying what went wrong: of a stop, of a batch of dumps, of a run outside the debugger.
+//! Saying what went wrong: of a stop, and of many dumps or processes.
 
-mod advice;
 mod batch;
 mod declarations;
 mod folder;
-mod trial;
+mod stop;
 
-pub use advice::{Advice, Inquiry, Preparation, prepare_python};
-pub use batch::{Batch, Examiner, Outcome};
-pub use declarations::{Declarations, whole_text};
+pub(super) use batch::{Batch, Inputs};
+pub use declarations::Declarations;
 pub use folder::dumps_in;
-pub use trial::{Purpose, RECIPE, Trial, TrialEnd, Yield};
+pub use stop::Diagnosis;
 
 use super::{Fetched, Session};
 use crate::diagnosis::{self, Report};
 use crate::model::{Focus, StopReason, Variable};
 use crate::source::gdb::evidence::Diagnose;
 use crate::source::gdb::queries::Locals;
-
-pub use crate::host::{Cancel, background};
 
 impl Session {
     /// `reported` is the thread that the stop named. `None` for a stop that the user asked for by

@@ -19,7 +19,7 @@ pub struct BreakpointsPanel {
 
 impl Feature for BreakpointsPanel {
     fn act(&mut self, action: &Action, world: &mut World) {
-        let breakpoints = world.sessions.breakpoints();
+        let breakpoints = world.sessions().breakpoints();
         let mut open = |trigger: Trigger| {
             let existing = breakpoints.find(&trigger).map(|(_, it)| it.clone());
             self.dialog = Some(BreakpointDialog::new(trigger, existing));

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use egui::{Align, Label, Layout, RichText, ScrollArea, Ui};
 
-use crate::engine::Sessions;
-use crate::engine::attach::{Doctor, Reach};
+use crate::engine::attach::{Connector, Doctor};
+use crate::engine::{Command, Sessions};
 use crate::model::{Check, Checkup, Health, Machine};
-use crate::ui::feature::{Cx, Feature, World};
+use crate::ui::feature::{Cx, Feature};
 use crate::ui::panel::Panel;
 use crate::ui::theme::{self, GAP, GAP_LARGE, GAP_SMALL, ICON_SIZE, palette};
 use crate::ui::widgets::cells::{cell, text_cell};
@@ -19,17 +19,9 @@ const SUBJECT_WIDTH: f32 = 90.0;
 #[derive(Default)]
 pub struct DoctorPanel {
     doctor: Doctor,
-    /// A choice made while drawing. `Some(None)` is "the first one found".
-    chosen: Option<Option<PathBuf>>,
 }
 
 impl Feature for DoctorPanel {
-    fn update(&mut self, world: &mut World) {
-        if let Some(chosen) = self.chosen.take() {
-            world.sessions.preferred_debugger = chosen;
-        }
-    }
-
     fn panel(&mut self, panel: Panel, ui: &mut Ui, cx: &Cx) {
         if panel == Panel::Doctor {
             self.show(ui, cx);
@@ -40,7 +32,7 @@ impl Feature for DoctorPanel {
 impl DoctorPanel {
     fn show(&mut self, ui: &mut Ui, cx: &Cx) {
         self.doctor.poll(cx.sessions);
-        let machine = Reach::current(cx.sessions).machine;
+        let machine = Connector::current(cx.sessions).machine;
         widgets::toolbar(ui, |ui| self.toolbar(ui, &machine));
         let checkup = match &self.doctor.checkup {
             Some(Ok(checkup)) => checkup,
@@ -69,8 +61,10 @@ impl DoctorPanel {
                     checks.sort_by_key(|check| std::cmp::Reverse(check.health));
                     checks.into_iter().for_each(|check| finding(ui, check));
                 });
-                if machine == Machine::Local {
-                    self.chosen = choose_debugger(ui, checkup, cx.sessions);
+                if machine == Machine::Local
+                    && let Some(chosen) = choose_debugger(ui, checkup, cx.sessions)
+                {
+                    cx.push(Command::PreferDebugger(chosen));
                 }
             });
         });
@@ -151,9 +145,5 @@ fn choose_debugger(ui: &mut Ui, checkup: &Checkup, sessions: &Sessions) -> Optio
             }
         }
     });
-    let is_new = choice != sessions.preferred_debugger;
-    if is_new {
-        ui.ctx().request_repaint();
-    }
-    is_new.then_some(choice)
+    (choice != sessions.preferred_debugger).then_some(choice)
 }

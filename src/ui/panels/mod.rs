@@ -4,16 +4,19 @@ mod breakpoints;
 mod console;
 mod devices;
 mod doctor;
+mod dumps;
 mod empty;
 mod files;
 mod grid;
 mod lanes;
 mod memory;
+mod problems;
 mod ranks;
 mod registers;
 mod sass;
 mod source;
 mod stack;
+mod tasks;
 mod terminal;
 mod threads;
 mod variables;
@@ -28,11 +31,14 @@ use crate::engine::Sessions;
 
 pub fn all(sessions: &Sessions) -> Vec<Box<dyn Feature>> {
     vec![
+        Box::new(problems::ProblemsPanel::default()),
+        Box::new(dumps::DumpsPanel::default()),
         Box::new(devices::DevicesPanel::new(sessions)),
         Box::new(doctor::DoctorPanel::default()),
         Box::new(source::SourcePanel::default()),
         Box::new(breakpoints::BreakpointsPanel::default()),
         Box::new(variables::VariablesPanel::default()),
+        Box::new(variables::last_seen::LastSeen::default()),
         Box::new(watch::WatchPanel::default()),
         Box::new(threads::ThreadPanels::default()),
         Box::new(memory::MemoryPanel::default()),
@@ -41,6 +47,7 @@ pub fn all(sessions: &Sessions) -> Vec<Box<dyn Feature>> {
         plain(Panel::Ranks, ranks::show),
         plain(Panel::Registers, registers::RegistersPanel::show),
         plain(Panel::Stack, stack::StackPanel::show),
+        plain(Panel::Tasks, |(), ui, cx| tasks::show(ui, cx)),
         plain(Panel::Terminal, terminal::TerminalPanel::show),
     ]
 }
@@ -70,6 +77,6 @@ mod tests {
             let path = folder.join(panel.title().to_lowercase().replace(' ', "_"));
             !path.with_extension("rs").exists() && !path.join("mod.rs").exists()
         });
-        assert_eq!(lost, [Panel::Problems, Panel::Tasks, Panel::Dumps]);
+        assert_eq!(lost, []);
     }
 }

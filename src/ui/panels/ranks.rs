@@ -7,10 +7,9 @@ use egui::{Align, Color32, RichText, ScrollArea, Ui};
 
 use crate::diagnosis::{counted, shorten_name};
 use crate::engine::grid::Survey;
-use crate::engine::{Kind, Phase, Session, SessionAction, SessionId};
+use crate::engine::{self, Kind, Phase, Session, SessionAction, SessionId};
 use crate::model::{Ending, Kernel, LineGroup, Target};
 use crate::text::thousands;
-use crate::ui::action::Action;
 use crate::ui::command::Command;
 use crate::ui::feature::Cx;
 use crate::ui::theme::{self, GAP, ICON_SIZE, palette};
@@ -97,7 +96,7 @@ fn buttons(ui: &mut Ui, cx: &Cx) {
     }
     if button(Icon::Unplug, "Detach all", is_attached) {
         for session in sessions.iter().filter(|session| is_attached(session)) {
-            cx.push(Action::SessionOf(session.id, SessionAction::End));
+            cx.push(engine::Command::SessionOf(session.id, SessionAction::End));
         }
     }
     if button(Icon::Plus, "Attach to more", |_| true) {
@@ -172,14 +171,14 @@ fn row(ui: &mut Ui, session: &Session, places: [(&str, bool); 2], widths: &[f32]
         }),
     };
     if response.clicked() {
-        cx.push(Action::Activate(session.id));
+        cx.push(engine::Command::Activate(session.id));
     }
     response.context_menu(|ui| {
         if is_attached(session) && ui.button("Detach").clicked() {
-            cx.push(Action::SessionOf(session.id, SessionAction::End));
+            cx.push(engine::Command::SessionOf(session.id, SessionAction::End));
         }
         if !session.is_live() && ui.button("Remove").clicked() {
-            cx.push(Action::Dismiss(session.id));
+            cx.push(engine::Command::Dismiss(session.id));
         }
         if ui.button("Copy").clicked() {
             ui.ctx().copy_text(label.clone());

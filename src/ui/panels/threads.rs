@@ -46,12 +46,12 @@ fn gpu<'a>(
 
 impl Feature for ThreadPanels {
     fn update(&mut self, world: &mut World) {
-        let is_live = |id: SessionId| world.sessions.get(id).is_some_and(Session::is_live);
+        let is_live = |id: SessionId| world.sessions().get(id).is_some_and(Session::is_live);
         self.surveys.retain(|&id, _| is_live(id));
         if self.strides.is_empty() {
             return;
         }
-        let gpu = gpu(&mut self.surveys, &world.sessions);
+        let gpu = gpu(&mut self.surveys, world.sessions());
         match gpu.filter(|it| it.session.view().is_some() && it.survey.error().is_none()) {
             Some(StoppedGpu { view, survey, .. }) if survey.is_fresh() => {
                 let walk =

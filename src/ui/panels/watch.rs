@@ -4,7 +4,7 @@ use egui::Ui;
 
 use super::variables::value_row::ValueRow;
 use super::variables::value_tree::{Line, ValueTree, placeholder};
-use crate::engine::Edit;
+use crate::engine::{Command, Edit};
 use crate::ui::action::Action;
 use crate::ui::feature::{Cx, Feature, World};
 use crate::ui::panel::Panel;
@@ -54,7 +54,7 @@ impl WatchPanel {
 
 impl Feature for WatchPanel {
     fn act(&mut self, action: &Action, world: &mut World) {
-        if let Action::Edit(Edit::AddWatch(_)) = action {
+        if let Action::Engine(Command::Edit(Edit::AddWatch(_))) = action {
             world.dock.reveal(Panel::Watch);
         }
     }

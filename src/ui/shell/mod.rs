@@ -1,21 +1,21 @@
 //! The window's frame around the panels, and the commands that belong to no feature.
 
-mod demo;
+mod configuration_list;
 mod focus_bar;
 mod notices;
 mod open_form;
+mod recents;
+mod settings;
 mod start_page;
-mod starter;
 mod status_bar;
 mod toolbar;
 
 use egui::{Frame, Margin, Theme, Ui};
 
-use self::demo::Demo;
 use self::focus_bar::FocusBar;
 use self::notices::Notices;
 use self::open_form::OpenForm;
-use self::starter::Starter;
+use self::settings::Settings;
 use super::action::Action;
 use super::command::Command;
 use super::dock::Dock;
@@ -24,41 +24,32 @@ use super::layout::Layout;
 use super::panel::Panel;
 use super::theme::{self, BAR_HEIGHT, GAP};
 use super::widgets::{self, Severity};
-use crate::engine::{Change, Options, SessionAction};
+use crate::engine::project::ProjectAction;
+use crate::engine::runs::RunKind;
+use crate::engine::{self, Event, Session, SessionAction};
 use crate::model::Motion;
 
 const TOOLBAR_HEIGHT: f32 = 40.0;
 const ZOOM_STEP: f32 = 0.1;
 
+#[derive(Default)]
 pub struct Shell {
-    starter: Starter,
-    demo: Demo,
+    settings: Settings,
     focus_bar: FocusBar,
     notices: Notices,
     open_form: OpenForm,
     is_asking_to_open: bool,
-    shows_start_page: bool,
+    has_left_start_page: bool,
     title: String,
 }
 
 impl Shell {
-    pub fn new(options: Options, world: &World) -> Self {
-        Self {
-            shows_start_page: true,
-            starter: Starter::new(options, world),
-            demo: Demo::default(),
-            focus_bar: FocusBar::default(),
-            notices: Notices::default(),
-            open_form: OpenForm::default(),
-            is_asking_to_open: false,
-            title: String::new(),
-        }
+    pub fn update(&mut self, world: &mut World) {
+        self.settings.keep(world);
     }
 
-    pub fn update(&mut self, world: &mut World, is_loading: bool) {
-        self.starter.update(world, is_loading);
-        self.demo.update(world, self.shows_start_page);
-        let title = status_bar::window_title(&world.sessions);
+    pub fn set_title(&mut self, world: &World) {
+        let title = status_bar::window_title(world.sessions());
         if title != self.title {
             self.title.clone_from(&title);
             world
@@ -96,13 +87,11 @@ impl Shell {
         let centre = egui::CentralPanel::no_frame().frame(Frame::new().fill(palette.panel));
         centre.show(ui, |ui| {
             let spacing = std::mem::take(&mut ui.spacing_mut().item_spacing.y);
-            notices::session_banners(ui, cx);
-            self.demo.banner(ui, cx);
             cx.slot(ui, Slot::WindowBanner);
             ui.spacing_mut().item_spacing.y = spacing;
-            match self.shows_start_page {
-                true => start_page::show(ui, &mut self.open_form, &mut self.demo, cx),
-                false => dock.show(ui, cx),
+            match self.has_left_start_page {
+                true => dock.show(ui, cx),
+                false => start_page::show(ui, &mut self.open_form, cx),
             }
         });
         if self.is_asking_to_open {
@@ -114,66 +103,67 @@ impl Shell {
     }
 
     pub fn act(&mut self, action: &Action, world: &mut World) {
-        self.starter.act(action, world);
-        let World { sessions, dock, .. } = world;
         match action {
             Action::Command(command) => self.run(*command, world),
-            Action::Session(action) => {
-                if let Some(id) = sessions.active().map(|session| session.id) {
-                    sessions.act(id, action.clone());
-                }
-            }
-            Action::SessionOf(id, action) => sessions.act(*id, action.clone()),
-            Action::Activate(id) => sessions.activate(*id),
-            Action::Dismiss(id) => sessions.dismiss(*id),
-            Action::Edit(edit) => sessions.edit(edit.clone()),
-            Action::Changed(Change::Note(note)) => self.notices.add(Severity::Warning, note),
-            // A session that the user is reading keeps the panels.
-            Action::Changed(Change::Stopped(id))
-                if sessions.active().is_none_or(|it| it.last_view().is_none()) =>
-            {
-                sessions.activate(*id);
-            }
+            Action::Engine(command) => world.engine.send(command.clone()),
+            Action::Event(event) => self.follow(event, world),
             Action::Notify(severity, text) => self.notices.add(*severity, text),
-            Action::Close(panel) => dock.close(*panel),
-            Action::Show(panel) => {
-                self.shows_start_page = false;
-                dock.reveal(*panel);
-            }
-            Action::OpenFolder(folder) => {
-                self.shows_start_page = false;
-                sessions.sources.set_folder(Some(folder));
-                dock.reveal(Panel::Files);
-            }
+            Action::Close(panel) => world.dock.close(*panel),
+            Action::Show(panel) => self.reveal(*panel, world),
             _ => {}
         }
-        self.shows_start_page &= world.sessions.all().is_empty();
+    }
+
+    fn reveal(&mut self, panel: Panel, world: &mut World) {
+        self.has_left_start_page = true;
+        world.dock.reveal(panel);
+    }
+
+    fn follow(&mut self, event: &Event, world: &mut World) {
+        let panel = match event {
+            Event::Info(text) => return self.notices.add(Severity::Info, text),
+            Event::Warning(text) => return self.notices.add(Severity::Warning, text),
+            Event::Error(text) => return self.notices.add(Severity::Error, text),
+            Event::FolderChosen => Panel::Files,
+            Event::Started(_) => Panel::Stack,
+            Event::TasksFailed { has_problems: true } | Event::RunEnded { has_findings: true } => {
+                Panel::Problems
+            }
+            Event::TasksStarted | Event::TasksFailed { .. } => Panel::Tasks,
+            Event::Built => Panel::Terminal,
+            Event::TriageListed(_) => Panel::Dumps,
+            _ => return,
+        };
+        self.reveal(panel, world);
     }
 
     fn run(&mut self, command: Command, world: &mut World) {
         let World { ctx, actions, .. } = world;
         let resume = |motion| actions.push(SessionAction::Resume(motion));
+        let to_all = |action| actions.push(engine::Command::AllSessions(action));
         let zoom = |factor: f32| ctx.set_zoom_factor(factor.clamp(0.5, 3.0));
-        let view = world.sessions.active().and_then(|session| session.view());
-        let frame = view.map_or(0, |view| view.selected);
+        let session = world.engine.sessions().active();
+        let frame = session.and_then(Session::view).map_or(0, |it| it.selected);
         match command {
-            Command::Open => self.is_asking_to_open = !self.shows_start_page,
+            Command::Open => self.is_asking_to_open = self.has_left_start_page,
+            Command::Attach => actions.push(engine::Command::Attach(None)),
+            Command::OpenDumps => actions.push(Action::Show(Panel::Dumps)),
             Command::Quit => ctx.send_viewport_cmd(egui::ViewportCommand::Close),
             Command::Pause => actions.push(SessionAction::Pause),
-            Command::Stop => actions.push(SessionAction::End),
+            Command::Start if session.is_some_and(Session::is_live) => resume(Motion::Continue),
+            Command::Start | Command::StartAnother => actions.push(engine::Command::Start),
+            Command::Restart => actions.push(engine::Command::Restart),
+            Command::Stop => actions.push(engine::Command::Stop),
             Command::StepOver => resume(Motion::Over),
             Command::StepInto => resume(Motion::Into),
             Command::StepOut => resume(Motion::Out),
             Command::StepInstruction => resume(Motion::Instruction),
-            Command::ContinueAll | Command::PauseAll => {
-                let action = match command {
-                    Command::PauseAll => SessionAction::Pause,
-                    _ => SessionAction::Resume(Motion::Continue),
-                };
-                for session in world.sessions.all() {
-                    actions.push(Action::SessionOf(session.id, action.clone()));
-                }
-            }
+            Command::ContinueAll => to_all(SessionAction::Resume(Motion::Continue)),
+            Command::PauseAll => to_all(SessionAction::Pause),
+            Command::CatchDump => actions.push(engine::Command::Run(RunKind::CatchDump)),
+            Command::Build => actions.push(ProjectAction::Build),
+            Command::RunTask => actions.push(ProjectAction::PickTask),
+            Command::CancelTask => actions.push(ProjectAction::Cancel),
             Command::FrameUp => actions.push(SessionAction::SelectFrame(frame + 1)),
             Command::FrameDown => actions.push(SessionAction::SelectFrame(frame.saturating_sub(1))),
             Command::EditFocus => self.focus_bar.take_keyboard(),
@@ -185,7 +175,7 @@ impl Shell {
             Command::ZoomOut => zoom(ctx.zoom_factor() - ZOOM_STEP),
             Command::ZoomReset => zoom(1.0),
             Command::ResetLayout => world.dock = Dock::new(&Layout::default()),
-            Command::Demo => self.demo.open_dump(&world.sessions),
+            Command::Demo => actions.push(engine::Command::Demo),
             Command::Doctor => actions.push(Action::Show(Panel::Doctor)),
             Command::Devices => actions.push(Action::Show(Panel::Devices)),
             Command::Show(panel) => {

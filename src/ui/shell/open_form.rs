@@ -4,10 +4,8 @@ use std::path::PathBuf;
 
 use egui::Ui;
 
-use super::starter::folder_for;
-use crate::engine::expand_home;
-use crate::model::{Arguments, Machine, Plan};
-use crate::ui::action::Action;
+use crate::engine::{Command, expand_home};
+use crate::model::{Arguments, Plan};
 use crate::ui::feature::Cx;
 use crate::ui::theme::{self, GAP};
 use crate::ui::widgets::{self, Browse};
@@ -67,20 +65,14 @@ impl OpenForm {
         if !folder.is_dir() {
             return Err(format!("{} is not a folder.", path.display()));
         }
-        cx.push(Action::OpenFolder(folder));
+        cx.push(Command::OpenFolder(folder));
         Ok(())
     }
 
     fn open_file(&self, cx: &Cx) -> Result<(), String> {
         let path = typed_path(&self.file).ok_or("Type a file's path, or browse for it.")?;
-        if cx.sessions.sources.folder().is_none()
-            && cx.sessions.machine == Machine::Local
-            && let Some(folder) = folder_for(&path)
-        {
-            cx.push(Action::OpenFolder(folder));
-        }
         let plan = Plan::for_file(path, Arguments::Shell(self.arguments.clone()));
-        cx.push(Action::Debug(Box::new(plan)));
+        cx.push(Command::OpenFile(Box::new(plan)));
         Ok(())
     }
 }

@@ -2,16 +2,17 @@
 
 use egui::{RichText, ScrollArea, Ui, vec2};
 
-use super::demo::Demo;
 use super::open_form::OpenForm;
+use super::recents;
+use crate::ui::banners::demo;
 use crate::ui::command::Command;
-use crate::ui::feature::{Cx, Slot};
+use crate::ui::feature::Cx;
 use crate::ui::theme::{self, GAP, GAP_LARGE};
 use crate::ui::widgets::{self, Icon};
 
 const WIDTH: f32 = 640.0;
 
-pub fn show(ui: &mut Ui, form: &mut OpenForm, demo: &mut Demo, cx: &Cx) {
+pub fn show(ui: &mut Ui, form: &mut OpenForm, cx: &Cx) {
     let margin =
         vec2(ui.available_width() - WIDTH, ui.available_height() - 560.0) * vec2(0.5, 0.35);
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
@@ -24,9 +25,9 @@ pub fn show(ui: &mut Ui, form: &mut OpenForm, demo: &mut Demo, cx: &Cx) {
                 ui.add_space(GAP_LARGE);
                 widgets::card(ui, |ui| form.show(ui, cx));
                 ui.add_space(GAP);
-                ui.horizontal_wrapped(|ui| other_ways(ui, demo, cx));
+                ui.horizontal_wrapped(|ui| other_ways(ui, cx));
                 ui.add_space(GAP_LARGE);
-                cx.slot(ui, Slot::Recent);
+                recents::show(ui, cx);
             });
         });
         widgets::focus::scroll_along(ui);
@@ -60,7 +61,7 @@ fn heading(ui: &mut Ui) {
     });
 }
 
-fn other_ways(ui: &mut Ui, demo: &mut Demo, cx: &Cx) {
+fn other_ways(ui: &mut Ui, cx: &Cx) {
     for (icon, label, command) in [
         (Icon::Bug, "Open the demo", Command::Demo),
         (Icon::Plug, "Attach to a process", Command::Attach),
@@ -71,7 +72,7 @@ fn other_ways(ui: &mut Ui, demo: &mut Demo, cx: &Cx) {
             cx.push(command);
         }
     }
-    if demo.can_run_live {
-        demo.live_button(ui, cx);
+    if cx.engine.demo().can_run_live(&cx.sessions.wake) {
+        demo::live_button(ui, cx);
     }
 }

@@ -1,9 +1,13 @@
 //! The line at the bottom: the session's state, and what it runs on.
 
+use std::path::Path;
+use std::time::Duration;
+
 use egui::{Align, Label, Layout, RichText, Ui};
 
 use crate::engine::{Kind, Phase, Session, Sessions};
 use crate::model::Ending;
+use crate::text::file_name;
 use crate::ui::feature::{Cx, Slot};
 use crate::ui::theme;
 use crate::ui::widgets::{self, Icon};
@@ -45,7 +49,12 @@ pub fn show(ui: &mut Ui, cx: &Cx) {
         if let Some(session) = cx.session() {
             equipment(ui, session);
         }
+        if let Some((label, None)) = cx.engine.tasks().latest() {
+            let text = format!("Running {label}…");
+            widgets::icon_label(ui, Icon::Hammer, theme::palette(ui).accent, text);
+        }
         cx.slot(ui, Slot::StatusBar);
+        python_progress(ui, cx);
         ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
             match cx.session() {
                 Some(session) => state(ui, session),
@@ -53,6 +62,16 @@ pub fn show(ui: &mut Ui, cx: &Cx) {
             }
         });
     });
+}
+
+fn python_progress(ui: &mut Ui, cx: &Cx) {
+    if let Some((time, session)) = cx.engine.python().starting_for().zip(cx.session()) {
+        let (count, latest) = session.libraries();
+        let (seconds, latest) = (time.as_secs(), file_name(Path::new(latest)));
+        let text = format!("Python has run for {seconds} s and loaded {count} libraries  {latest}");
+        ui.colored_label(theme::palette(ui).dim, text);
+        ui.request_repaint_after(Duration::from_secs(1));
+    }
 }
 
 fn state(ui: &mut Ui, session: &Session) {

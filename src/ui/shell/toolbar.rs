@@ -3,11 +3,12 @@
 use egui::containers::menu::{self, MenuButton};
 use egui::{Button, ComboBox, Ui};
 
+use super::configuration_list;
 use super::status_bar::phase_text;
-use crate::engine::Kind;
+use crate::engine::{self, Kind};
 use crate::ui::action::Action;
 use crate::ui::command::{Command, MENUS};
-use crate::ui::feature::{Cx, Slot};
+use crate::ui::feature::Cx;
 use crate::ui::panel::Panel;
 use crate::ui::theme::{self, GAP_SMALL};
 use crate::ui::widgets::{Icon, IconButton};
@@ -22,7 +23,7 @@ pub fn show(ui: &mut Ui, cx: &Cx) {
         }
     });
     ui.separator();
-    cx.slot(ui, Slot::Toolbar);
+    configuration_list::show(ui, cx);
     ui.scope(|ui| {
         ui.spacing_mut().item_spacing.x = GAP_SMALL / 2.0;
         run_buttons(ui, cx);
@@ -111,7 +112,7 @@ fn session_switch(ui: &mut Ui, cx: &Cx) {
         for session in cx.sessions.all() {
             let text = format!("{}  ·  {}", session.plan.name, phase_text(session));
             if ui.selectable_label(session.id == active.id, text).clicked() {
-                cx.push(Action::Activate(session.id));
+                cx.push(engine::Command::Activate(session.id));
             }
         }
     };

@@ -3,6 +3,7 @@
 mod building;
 mod configs;
 mod editing;
+mod engine;
 mod full_disk;
 mod keyboard;
 mod memory;

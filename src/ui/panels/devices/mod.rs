@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use egui::{Align, Layout, RichText, Ui};
 
 use self::properties::{Filter, Subject};
-use crate::engine::attach::{Inspector, Reach};
+use crate::engine::attach::{Connector, Inspector};
 use crate::engine::{Fetched, Sessions};
 use crate::model::{Children, DeviceProps, DeviceReport, Variable};
 use crate::ui::action::Action;
@@ -34,7 +34,7 @@ pub struct DevicesPanel {
 impl DevicesPanel {
     pub fn new(sessions: &Sessions) -> Self {
         Self {
-            inspector: Inspector::new(Reach::current(sessions), sessions.wake.clone()),
+            inspector: Inspector::new(Connector::current(sessions), sessions.wake.clone()),
             variables: Vec::new(),
             switched: HashMap::new(),
             filter: Filter::default(),
@@ -45,7 +45,7 @@ impl DevicesPanel {
     }
 
     fn show(&mut self, ui: &mut Ui, cx: &Cx) {
-        self.inspector.poll(Reach::current(cx.sessions));
+        self.inspector.poll(Connector::current(cx.sessions));
         widgets::toolbar(ui, |ui| self.toolbar(ui));
         self.ask_for_path(ui);
         if let Some(focused) = cx.session().and_then(|session| session.focused_kernel()) {

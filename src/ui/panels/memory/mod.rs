@@ -128,7 +128,7 @@ fn nothing_to_show(data: &ArrayData) -> Option<String> {
 impl Feature for MemoryPanel {
     fn update(&mut self, world: &mut World) {
         // A reader holds on to arrays, which can be large.
-        let is_live = |id| world.sessions.get(id).is_some_and(Session::is_live);
+        let is_live = |id| world.sessions().get(id).is_some_and(Session::is_live);
         self.reader.take_if(|(id, _)| !is_live(*id));
     }
 

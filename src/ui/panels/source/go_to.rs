@@ -28,7 +28,7 @@ impl GoTo {
         match command {
             Command::GoToLine => *self = Self::Line(String::new()),
             Command::QuickOpen => {
-                world.sessions.sources.refresh();
+                world.engine.sources_mut().refresh();
                 *self = Self::File(None);
             }
             _ => {}

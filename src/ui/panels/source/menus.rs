@@ -40,7 +40,7 @@ pub fn action_on_line(
 
 pub fn line_items(ui: &mut Ui, tab: &Tab, line: u32, cx: &Cx) {
     let item = |ui: &mut Ui, command: Command, label: &str| {
-        if menu_item(ui, command.fits(cx.session()), label, &command.keys(ui))
+        if menu_item(ui, command.fits(cx.engine), label, &command.keys(ui))
             && let Some(action) = action_on_line(command, tab, line, cx.sessions)
         {
             cx.push(action);

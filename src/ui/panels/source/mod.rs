@@ -20,8 +20,9 @@ use self::hover::Hover;
 use self::marks::{Marks, debuggers_host};
 use self::tabs::Tabs;
 use self::values::Values;
+use crate::engine::project::ProjectAction;
 use crate::engine::sources::{Document, SourceFile};
-use crate::engine::{SessionId, Sessions};
+use crate::engine::{Event, SessionId, Sessions};
 use crate::model::{Place, SourceLine};
 use crate::ui::action::Action;
 use crate::ui::command::Command;
@@ -78,9 +79,9 @@ impl Feature for SourcePanel {
         // Files are added and removed while the user is in another window.
         let is_in_background = !world.ctx.input(|input| input.focused);
         if std::mem::replace(&mut self.was_in_background, is_in_background) && !is_in_background {
-            world.sessions.sources.refresh();
+            world.engine.sources_mut().refresh();
         }
-        let followed = Followed::of(&world.sessions);
+        let followed = Followed::of(world.sessions());
         if followed != self.followed
             && let Some(Followed { line, .. }) = &followed
         {
@@ -92,7 +93,7 @@ impl Feature for SourcePanel {
         }
         self.followed = followed;
 
-        let sources = &mut world.sessions.sources;
+        let sources = world.engine.sources_mut();
         if let Some(tab) = self.tabs.active_mut()
             && let Some(form) = &mut tab.locating
             && let Some(chosen) = form.take_choice()
@@ -106,7 +107,7 @@ impl Feature for SourcePanel {
         if let Some(cursor) = self.tabs.cursor()
             && self.cursor.replace(cursor.clone()).as_ref() != Some(&cursor)
         {
-            world.actions.push(Action::CursorMoved(cursor));
+            world.actions.push(ProjectAction::MoveCursor(cursor));
         }
     }
 
@@ -116,9 +117,11 @@ impl Feature for SourcePanel {
                 self.go_to(line, world);
                 world.actions.push(Action::Show(Panel::Source));
             }
-            Action::OpenFolder(_) if world.sessions.active().is_none_or(|it| !it.is_live()) => {
+            Action::Event(Event::FolderChosen)
+                if world.sessions().active().is_none_or(|it| !it.is_live()) =>
+            {
                 while !self.tabs.list.is_empty() {
-                    self.tabs.close(0, &world.sessions.sources);
+                    self.tabs.close(0, &world.sessions().sources);
                 }
             }
             Action::Command(command) => self.run(*command, world),
@@ -149,14 +152,14 @@ impl Feature for SourcePanel {
 
 impl SourcePanel {
     fn go_to(&mut self, line: &SourceLine, world: &World) {
-        let file = SourceFile::new(&debuggers_host(&world.sessions), &line.file);
+        let file = SourceFile::new(&debuggers_host(world.sessions()), &line.file);
         self.tabs
             .open(file, Some(line.line).filter(|&line| line > 0), false);
     }
 
     fn run(&mut self, command: Command, world: &mut World) {
         self.go_to.run(command, world);
-        let sessions = &world.sessions;
+        let sessions = world.sessions();
         match (command, self.tabs.active_mut()) {
             (Command::CloseFile, _) => self.tabs.close(self.tabs.active, &sessions.sources),
             (Command::NextFile, _) => self.tabs.cycle(true),

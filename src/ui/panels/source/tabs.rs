@@ -163,7 +163,7 @@ impl Tabs {
             Command::QuickOpen => sessions.sources.folder().is_some() || !self.list.is_empty(),
             Command::Find | Command::GoToLine => has_code,
             Command::ToggleBreakpoint | Command::EditBreakpoint => has_code,
-            Command::RunToCursor => has_code && command.fits(sessions.active()),
+            Command::RunToCursor => has_code && sessions.active().is_some_and(|it| it.can_resume()),
             _ => return None,
         })
     }

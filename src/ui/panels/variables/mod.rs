@@ -1,5 +1,6 @@
 //! The selected frame's variables.
 
+pub mod last_seen;
 pub mod value_row;
 pub mod value_tree;
 
@@ -7,6 +8,7 @@ use egui::Ui;
 
 use self::value_row::ValueRow;
 use self::value_tree::{Line, ValueTree};
+use crate::engine::Edit;
 use crate::engine::triage::Declarations;
 use crate::ui::action::Action;
 use crate::ui::command::Command;
@@ -63,7 +65,7 @@ impl VariablesPanel {
 impl Feature for VariablesPanel {
     fn act(&mut self, action: &Action, world: &mut World) {
         if let Action::Command(Command::ToggleHex) = action {
-            world.sessions.hex ^= true;
+            world.actions.push(Edit::ToggleHex);
         }
     }
 

@@ -1,0 +1,78 @@
+//! The diagnosis of a stop. The window, `triage` and the benchmarks all get theirs from here.
+
+use std::task::Poll;
+
+use crate::diagnosis::{Report, drivers_reason};
+use crate::engine::Session;
+use crate::engine::sources::Sources;
+use crate::model::{Focus, StopReason};
+
+pub struct Diagnosis {
+    /// `None` until it is known, and for a stop that is not about the GPU.
+    pub report: Option<Result<Report, String>>,
+    /// The driver's own words on a failed call.
+    pub api_reason: Option<String>,
+    /// Nothing more is on its way. A window shows the report before; a batch job waits for this.
+    pub is_whole: bool,
+    pub(in crate::engine) epoch: u64,
+    /// The thread that the debugger named.
+    reported: Focus,
+    /// Where the focus is, unless the user has moved it.
+    placed: Focus,
+}
+
+impl Diagnosis {
+    /// `None` unless the session is stopped.
+    pub(in crate::engine) fn start(session: &Session) -> Option<Self> {
+        let reported = session.view()?.focus;
+        let errors = match session.reason()? {
+            StopReason::ApiError(_) => session.api_errors(),
+            _ => Vec::new(),
+        };
+        Some(Self {
+            report: None,
+            api_reason: drivers_reason(&errors).map(str::to_owned),
+            is_whole: false,
+            epoch: session.epoch()?,
+            reported,
+            placed: reported,
+        })
+    }
+
+    /// Returns whether there is a new report.
+    pub(in crate::engine) fn poll(&mut self, session: &Session, sources: &Sources) -> bool {
+        let is_new = self.report.is_none();
+        if is_new && let Some(fetched) = session.diagnosis(self.reported) {
+            let error = fetched.fresh_error().map(|error| Err(error.to_owned()));
+            self.report = fetched.fresh().cloned().map(Ok).or(error);
+            if self.report.is_none() {
+                return false;
+            }
+        }
+        self.is_whole = true;
+        // The program's output, or the source, may turn up later.
+        if let Some(Ok(report)) = &mut self.report
+            && let Some(finding) = report.finding.as_ref().filter(|it| it.lacks_assertion())
+        {
+            let place = session.info().zip(finding.line.as_ref());
+            let source = place.map(|(info, line)| sources.document_at(&info.host, &line.file));
+            let text = match &source {
+                Some(Poll::Ready(Some(document))) => Some(document.text()),
+                _ => None,
+            };
+            session.quote_assertion(report, text);
+            self.is_whole = !matches!(source, Some(Poll::Pending));
+        }
+        is_new && self.report.is_some()
+    }
+
+    /// The culprit, if the focus should move there from `focus`.
+    pub(in crate::engine) fn take_culprit(&mut self, focus: Focus) -> Option<Focus> {
+        let report = self.report.as_ref()?.as_ref().ok()?;
+        let culprit = Focus::Gpu(report.finding.as_ref()?.thread()?);
+        (focus == self.placed && focus != culprit).then(|| {
+            self.placed = culprit;
+            culprit
+        })
+    }
+}

@@ -1,0 +1,252 @@
+//! The banner that explains a stop: a fault, a failed call, or where the threads are.
+
+use egui::{Label, RichText, Ui};
+
+use super::parts::dismissed;
+use crate::diagnosis::{Activity, Culprit, Finding, Report, shorten_name};
+use crate::engine::{Command, Kind, Session, SessionAction};
+use crate::model::{Focus, FocusTarget, GpuThread};
+use crate::ui::action::Action;
+use crate::ui::feature::Cx;
+use crate::ui::theme::{self, GAP, GAP_SMALL, palette};
+use crate::ui::widgets::{self, Icon, Severity};
+
+/// The rest are in the copied report.
+const MOST_LISTED: usize = 6;
+
+pub enum Click {
+    Dismiss,
+    Sanitize,
+}
+
+pub fn finding(
+    ui: &mut Ui,
+    report: &Report,
+    finding: &Finding,
+    session: &Session,
+    cx: &Cx,
+) -> Option<Click> {
+    let mut wants_sanitizer = false;
+    let body = |ui: &mut Ui| {
+        chain(ui, finding, cx);
+        if let Some(instruction) = finding
+            .instruction
+            .as_ref()
+            .filter(|_| !finding.cause.stops_at_once())
+        {
+            line(ui, |ui| {
+                ui.label(RichText::new(instruction).font(theme::mono_font()));
+                finding
+                    .exception
+                    .iter()
+                    .for_each(|exception| drop(ui.weak(exception)));
+            });
+        }
+        let drift = drift(finding, session);
+        let words = finding
+            .reasons
+            .iter()
+            .map(String::as_str)
+            .chain(finding.advice())
+            .chain(drift.as_deref());
+        let words: Vec<_> = words.collect();
+        ui.add(Label::new(RichText::new(words.join(" ")).color(palette(ui).dim)).wrap());
+        if finding.culprits.len() > 1 {
+            threads(ui, "Threads:", &finding.culprits, session, cx);
+        }
+        if !finding.suspects.is_empty() {
+            threads(
+                ui,
+                "Standing out, but unproven:",
+                &finding.suspects,
+                session,
+                cx,
+            );
+        }
+        // A dump or an attached process does not say how to run the program again.
+        if finding.needs_sanitizer() && session.kind() == Some(Kind::Launched) {
+            ui.add_space(GAP_SMALL);
+            wants_sanitizer = ui.button("Run under memcheck").clicked();
+        }
+    };
+    let click = widgets::banner_around(ui, Severity::Error, &finding.headline(), body, |ui| {
+        buttons(ui, || report.to_string())
+    });
+    click.or(wants_sanitizer.then_some(Click::Sanitize))
+}
+
+/// The source shows the faulting line, and the variables are those of where the warp stands.
+fn drift(finding: &Finding, session: &Session) -> Option<String> {
+    let view = session
+        .view()
+        .filter(|view| view.fault.is_some() && !finding.cause.stops_at_once())?;
+    let stands = view.frames.first()?.source.as_ref();
+    let stands =
+        stands.filter(|&stands| Some(stands.line) != view.line_of(0).map(|line| line.line))?;
+    Some(format!(
+        "Variables are as at {stands}, where the warp stopped: a register may have been reused by then."
+    ))
+}
+
+fn buttons(ui: &mut Ui, report: impl FnOnce() -> String) -> Option<Click> {
+    ui.spacing_mut().item_spacing.x = 0.0;
+    let is_dismissed = dismissed(ui, "diagnosis");
+    if widgets::icon_button(ui, Icon::Copy, "Copy report").clicked() {
+        ui.copy_text(report());
+    }
+    ui.spacing_mut().item_spacing.x = GAP;
+    is_dismissed.then_some(Click::Dismiss)
+}
+
+fn line(ui: &mut Ui, content: impl FnOnce(&mut Ui)) {
+    ui.scope(|ui| {
+        ui.spacing_mut().interact_size.y = 16.0;
+        ui.horizontal_wrapped(content);
+    });
+}
+
+/// Each call leads to its line, and has its whole name on hover.
+fn chain(ui: &mut Ui, finding: &Finding, cx: &Cx) {
+    let calls = finding.calls();
+    line(ui, |ui| {
+        for (index, (text, frame)) in calls.iter().take(MOST_LISTED).enumerate() {
+            if index > 0 {
+                widgets::icon(ui, Icon::ChevronLeft, palette(ui).dim);
+            }
+            let response = match frame.source {
+                Some(_) => ui.link(text),
+                None => ui.label(format!("in {text}")),
+            };
+            let whole = frame.function.as_deref().unwrap_or_default();
+            if let Some(source) = frame.source.clone().filter(|_| response.clicked()) {
+                cx.push(Action::OpenSource(source));
+            }
+            response.on_hover_text(whole);
+        }
+        if calls.len() > MOST_LISTED {
+            ui.weak(format!("and {} more", calls.len() - MOST_LISTED));
+        }
+    });
+}
+
+fn threads(ui: &mut Ui, title: &str, threads: &[Culprit], session: &Session, cx: &Cx) {
+    line(ui, |ui| {
+        ui.label(title);
+        for culprit in threads.iter().take(MOST_LISTED) {
+            let text = match culprit.thread.block == threads[0].thread.block {
+                true => culprit.thread.thread.to_string(),
+                false => culprit.thread.to_string(),
+            };
+            if ui.link(text).on_hover_text(culprit.to_string()).clicked() {
+                go_to(culprit.thread, session, cx);
+            }
+        }
+        if threads.len() > MOST_LISTED {
+            ui.weak(format!("and {} more", threads.len() - MOST_LISTED));
+        }
+    });
+}
+
+fn go_to(thread: GpuThread, session: &Session, cx: &Cx) {
+    cx.push(Command::Activate(session.id));
+    let focus = SessionAction::Focus(FocusTarget::Thread(Focus::Gpu(thread)));
+    cx.push(Command::SessionOf(session.id, focus));
+}
+
+/// While the diagnosis is under way, or after it has failed.
+pub fn undiagnosed(ui: &mut Ui, exception: &str, error: Option<&String>) -> Option<Click> {
+    let detail = match error {
+        Some(error) => format!("It could not be examined: {error}"),
+        None => "Finding the thread that raised it…".to_owned(),
+    };
+    let close = |ui: &mut Ui| dismissed(ui, "diagnosis").then_some(Click::Dismiss);
+    widgets::banner_with(ui, Severity::Error, exception, &detail, close)
+}
+
+pub fn api_error(
+    ui: &mut Ui,
+    message: &str,
+    reason: Option<&str>,
+    session: &Session,
+) -> Option<Click> {
+    let message = crate::diagnosis::api_error(message).unwrap_or(message);
+    let place = session.view().and_then(|view| view.line());
+    let title = place.map_or_else(
+        || "A CUDA call failed".to_owned(),
+        |line| format!("A CUDA call failed at {line}"),
+    );
+    let detail = reason.map_or_else(
+        || message.to_owned(),
+        |reason| format!("{reason}\n{message}"),
+    );
+    let report = || format!("{title}\n{detail}\n");
+    widgets::banner_with(ui, Severity::Error, &title, &detail, |ui| {
+        buttons(ui, report)
+    })
+}
+
+/// Where the threads of each kernel of each stopped session are.
+pub fn positions(ui: &mut Ui, all: &[(&Session, &Report)], cx: &Cx) -> Option<Click> {
+    let title = match all {
+        [(session, report)] if cx.sessions.all().len() > 1 => {
+            format!("{}: {}", session.plan.name, report.headline())
+        }
+        [(_, report)] => report.headline(),
+        _ => format!("{} processes are stopped with work on the GPU", all.len()),
+    };
+    let body = |ui: &mut Ui| {
+        let list = |ui: &mut Ui| {
+            for &(session, report) in all {
+                kernels(ui, session, report, all.len() > 1, cx);
+            }
+        };
+        egui::ScrollArea::vertical()
+            .id_salt("positions")
+            .min_scrolled_height(120.0)
+            .max_height(120.0)
+            .show(ui, list);
+    };
+    let mut groups = all.iter().flat_map(|(_, report)| &report.groups);
+    let severity = match groups.any(|group| group.activity == Activity::Spinning) {
+        true => Severity::Warning,
+        false => Severity::Info,
+    };
+    let text = || {
+        all.iter()
+            .map(|(session, report)| format!("{}: {report}", session.plan.name))
+            .collect()
+    };
+    widgets::banner_around(ui, severity, &title, body, |ui| buttons(ui, text))
+}
+
+fn kernels(ui: &mut Ui, session: &Session, report: &Report, is_one_of_many: bool, cx: &Cx) {
+    let positions = report.positions();
+    for (groups, (kernel, position)) in report.kernels().zip(&positions) {
+        line(ui, |ui| {
+            if is_one_of_many {
+                ui.label(theme::strong(&session.plan.name));
+            }
+            let name = RichText::new(shorten_name(kernel)).color(palette(ui).gpu);
+            ui.label(name).on_hover_text(*kernel);
+            match &report.finding {
+                Some(finding) => drop(ui.label(finding.headline())),
+                None if is_one_of_many || positions.len() > 1 => drop(ui.label(position)),
+                None => {}
+            }
+            let first = report
+                .finding
+                .as_ref()
+                .and_then(Finding::thread)
+                .unwrap_or(groups[0].first);
+            // Unlike a link, a button moves to the next row whole.
+            let text = RichText::new(format!("Go to {first}")).color(palette(ui).accent);
+            let button = egui::Button::new(text).frame(false).small();
+            if ui
+                .add(button.wrap_mode(egui::TextWrapMode::Extend))
+                .clicked()
+            {
+                go_to(first, session, cx);
+            }
+        });
+    }
+}

@@ -1,0 +1,69 @@
+//! The engine with no window: commands in, events out.
+
+use std::process::Command as Process;
+
+use tempfile::TempDir;
+use warpscope::testing::*;
+
+use crate::attach::Running;
+use crate::headless;
+use crate::support::{build, fixture, is_alive, marked};
+
+#[test]
+fn a_program_is_launched_stepped_and_restarted_and_another_detached_from() {
+    let folder = TempDir::new().unwrap();
+    let at = |marker| marked("steps.c", marker);
+    let mut engine = headless!["-b", at("loop"), build("steps.c", folder.path())];
+    assert_eq!(engine.stop(), at("loop"));
+    assert_eq!(engine.go(Motion::Continue), at("loop"));
+    assert_eq!(engine.go(Motion::Into), at("square"));
+    assert_eq!(engine.value("x").unwrap(), "1");
+
+    let (first, pid) = (engine.session().id, engine.session().pid().unwrap());
+    engine.send(Command::Restart);
+    engine.event(
+        "a second start",
+        |it| matches!(it, Event::Started(id) if *id != first),
+    );
+    assert_eq!(engine.stop(), at("loop"));
+    assert_eq!(engine.value("i").unwrap(), "0");
+    assert!(!is_alive(pid));
+    engine.send(Command::Stop);
+    assert_eq!(engine.ending(), Ending::Stopped);
+
+    let mut rank = Running::rank(&mut Process::new(build("rank.c", folder.path())));
+    engine.send(Edit::SetBreakpoint(Breakpoint::new(Trigger::Function(
+        "step".into(),
+    ))));
+    engine.send(Command::Debug(Box::new(Plan {
+        target: Target::Attach(Some(rank.pid())),
+        ..Plan::default()
+    })));
+    engine.stop();
+    rank.step();
+    assert_eq!(engine.go(Motion::Continue), "rank.c:7");
+    engine.send(Command::Stop);
+    assert_eq!(engine.ending(), Ending::Detached);
+    rank.step();
+    assert_eq!(rank.finish(), "2 steps\n");
+
+    let lives = engine.engine.history().filter_map(|event| match event {
+        Event::Started(_) => Some('('),
+        Event::Stopped(_) => Some('.'),
+        Event::Ended(_) => Some(')'),
+        _ => None,
+    });
+    assert_eq!(String::from_iter(lives), "(...)(.)(..)");
+}
+
+#[test]
+fn a_stop_is_diagnosed_unasked_and_the_focus_moves_to_its_culprit() {
+    let mut engine = headless![fixture("dumps/address.nvcudmp.xz")];
+    engine.event("the diagnosis", |it| matches!(it, Event::Diagnosed(_)));
+    let report = engine.diagnosis().unwrap();
+    assert_eq!(report["kind"], "fault");
+    let culprit = "block (2,1,0) thread (5,3,0)";
+    engine.read(culprit, |it| {
+        (it.view()?.focus.to_string() == culprit).then_some(())
+    });
+}
