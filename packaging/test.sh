@@ -35,7 +35,7 @@ if ! cargo fmt --version >/dev/null 2>&1 || ! cargo clippy --version >/dev/null 
 fi
 mapfile -t packages < <(window_packages)
 packages+=(build-essential cmake gdb mesa-vulkan-drivers openssh-client openssh-server perl procps python3
-    rsync shellcheck xauth xdotool xvfb xz-utils)
+    rsync shellcheck xauth xdotool xvfb xz-utils zstd)
 need_packages "${packages[@]}" || lacking "those packages"
 
 # At the end of PATH: conda's folders also hold a Python and a gdb of their own.

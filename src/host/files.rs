@@ -15,6 +15,8 @@ pub struct FileInfo {
     pub len: u64,
     pub modified: SystemTime,
     pub is_folder: bool,
+    /// Not a folder, a pipe, a socket or a device.
+    pub is_file: bool,
     /// Never true of a folder.
     pub is_executable: bool,
 }
@@ -95,6 +97,7 @@ pub(super) fn info(path: &Path) -> io::Result<FileInfo> {
         len: metadata.len(),
         modified: metadata.modified()?,
         is_folder: metadata.is_dir(),
+        is_file: metadata.is_file(),
         is_executable: metadata.is_file() && metadata.permissions().mode() & 0o111 != 0,
     })
 }

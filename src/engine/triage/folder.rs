@@ -4,17 +4,14 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::host::Host;
-use crate::source::gdb::is_dump;
+use crate::source::coredump::dumps_among;
 
-/// The dumps directly in a folder, with `rank2` before `rank10`.
+/// The dumps directly in a folder, whole or not, with `rank2` before `rank10`.
 pub fn dumps_in(host: &Host, folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut paths = host.list(folder)?;
-    // A pipe, such as the one that requests a dump, would block a read.
-    paths.retain(|path| {
-        host.info(path)
-            .is_ok_and(|info| !info.is_folder && info.len > 0)
-            && is_dump(host, path)
-    });
+    // Opening the pipe that requests a dump could disturb the job. A broken link may have been a dump.
+    paths.retain(|path| host.info(path).ok().is_none_or(|info| info.is_file));
+    let mut paths = dumps_among(host, paths);
     paths.sort_by_cached_key(|path| natural_order(&path.to_string_lossy()));
     Ok(paths)
 }

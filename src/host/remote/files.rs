@@ -125,6 +125,7 @@ fn parse_info(text: &str) -> Option<FileInfo> {
         len: len.parse().ok()?,
         modified: SystemTime::UNIX_EPOCH.checked_add(since_1970)?,
         is_folder: kind.is_dir(),
+        is_file: kind.is_file(),
         is_executable: kind.is_file() && mode & 0o111 != 0,
     })
 }

@@ -49,6 +49,11 @@ impl CoreDump {
         state::stop(&self.contents.tables, &exceptions)
     }
 
+    /// Whether the code at an address was built with `-G`, so that cuda-gdb can show variables.
+    pub fn has_variables(&self, kernel: u64, address: u64) -> bool {
+        (self.code.cubin_at(&self.contents, kernel, address)).is_ok_and(|it| it.has_variables())
+    }
+
     /// Where other programs find a large packed dump unpacked, for as long as this one is open.
     pub fn unpacked_file(&self) -> Option<PathBuf> {
         self.contents.storage.temporary_file()

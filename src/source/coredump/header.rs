@@ -39,3 +39,13 @@ pub fn read_header(head: &[u8]) -> Result<&Header, DumpError> {
         (true, length) => Err(DumpError::Truncated(length as u64)),
     }
 }
+
+/// Fails unless a plain dump that starts with `head` is long enough for its table of sections.
+pub fn check_length(head: &[u8], length: u64) -> Result<(), DumpError> {
+    let header = read_header(head)?;
+    let table = u64::from(header.e_shnum(LE).max(1)) * u64::from(header.e_shentsize(LE));
+    match header.e_shoff(LE) {
+        start @ 1.. if start.saturating_add(table) <= length => Ok(()),
+        _ => Err(DumpError::Truncated(length)),
+    }
+}

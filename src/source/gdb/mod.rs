@@ -28,7 +28,6 @@ mod thread;
 mod transcript;
 
 pub use control::FIRST_FRAMES;
-pub use dump::is_dump;
 pub use error::Error;
 pub use messages::{BreakpointSet, ConsoleKind, ConsoleLine, Event, Info, Kind, Request, Setup};
 pub use query::{Answer, Query, Scope};

@@ -1,5 +1,6 @@
 //! Real dumps from an H100, in real cuda-gdb.
 
+mod broken;
 mod command;
 mod truths;
 mod window;
