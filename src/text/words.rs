@@ -59,3 +59,21 @@ fn digits_are_grouped_in_threes() {
     let numbers = [-100, -1000, 123_456, 1_234_567].map(thousands);
     assert_eq!(numbers, ["-100", "-1,000", "123,456", "1,234,567"]);
 }
+
+/// A key that sorts `rank2` before `rank10`.
+pub fn natural_order(name: &str) -> Vec<(usize, Vec<u8>)> {
+    let runs = name
+        .as_bytes()
+        .chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    runs.map(|run| {
+        (
+            if run[0].is_ascii_digit() {
+                run.len()
+            } else {
+                0
+            },
+            run.to_vec(),
+        )
+    })
+    .collect()
+}

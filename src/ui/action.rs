@@ -2,12 +2,13 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use super::command::Command;
 use super::panel::Panel;
 use super::widgets::Severity;
 use crate::engine::{self, Event};
-use crate::model::{SourceLine, Trigger};
+use crate::model::{ArrayData, SourceLine, Trigger};
 
 /// The app acts on each of these, and then every feature gets to.
 #[derive(Clone, Debug)]
@@ -27,6 +28,9 @@ pub enum Action {
     ViewArray(String),
     CompareLanes(String),
     InspectDevice(String),
+    /// Each with what to name the file after.
+    ExportArray(String, Arc<ArrayData>),
+    ExportTable(String, Arc<str>),
 }
 
 impl From<Command> for Action {

@@ -7,7 +7,7 @@ use tempfile::TempDir;
 use crate::support::{Window, fixture, tool};
 use crate::window;
 
-fn dump(name: &str) -> std::path::PathBuf {
+pub fn dump(name: &str) -> std::path::PathBuf {
     fixture(&format!("dumps/{name}.nvcudmp.xz"))
 }
 

@@ -124,13 +124,12 @@ fn the_pure_modules_do_no_io() {
 }
 
 /// Folders that still have circles.
-const NOT_YET: [&str; 7] = [
+const NOT_YET: [&str; 6] = [
     "cli/",
     "engine/sources/",
     "host/",
     "source/gdb/evidence/",
     "toolkit/",
-    "ui/",
     "workspace/",
 ];
 

@@ -20,6 +20,7 @@ mod remote;
 mod slow_start;
 mod story;
 mod support;
+mod tables;
 mod triage;
 mod values;
 mod walk;

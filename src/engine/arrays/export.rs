@@ -1,12 +1,10 @@
-//! Writes an array to a file on this machine.
+//! Writes an array or a table to a file on this machine.
 
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use crate::host::{Job, Wake, background};
-use crate::model::{ArrayData, ExportFormat};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ExportError {
@@ -19,15 +17,14 @@ pub enum ExportError {
 /// Gives the file's whole path. A file that is there stays as it was unless the export succeeds.
 pub fn export(
     wake: &Wake,
-    data: Arc<ArrayData>,
-    format: ExportFormat,
+    content: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send + 'static,
     typed: &str,
     may_replace: bool,
 ) -> Job<Result<PathBuf, ExportError>> {
     let path = crate::host::expand_home(typed);
     background(wake.clone(), move || {
         let path = std::path::absolute(&path).unwrap_or(path);
-        match write(&data, format, &path, may_replace) {
+        match write(content, &path, may_replace) {
             Ok(()) => Ok(path),
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Err(ExportError::Exists),
             Err(error) => Err(ExportError::Failed(path, error)),
@@ -35,7 +32,11 @@ pub fn export(
     })
 }
 
-fn write(data: &ArrayData, format: ExportFormat, path: &Path, may_replace: bool) -> io::Result<()> {
+fn write(
+    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    path: &Path,
+    may_replace: bool,
+) -> io::Result<()> {
     match path.metadata() {
         Ok(found) if !found.is_file() => return Err(io::Error::other("it is not a plain file")),
         Ok(_) if !may_replace => return Err(io::ErrorKind::AlreadyExists.into()),
@@ -46,7 +47,7 @@ fn write(data: &ArrayData, format: ExportFormat, path: &Path, may_replace: bool)
         .tempfile_in(path.parent().unwrap_or(path))
         .map_err(|error| io::Error::from(error.kind()))?;
     let mut buffered = BufWriter::new(draft.as_file_mut());
-    format.write(data, &mut buffered)?;
+    content(&mut buffered)?;
     buffered.flush()?;
     drop(buffered);
     draft.persist(path)?;

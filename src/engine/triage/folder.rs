@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::host::Host;
 use crate::source::coredump::dumps_among;
+use crate::text::natural_order;
 
 /// The dumps directly in a folder, whole or not, with `rank2` before `rank10`.
 pub fn dumps_in(host: &Host, folder: &Path) -> io::Result<Vec<PathBuf>> {
@@ -14,23 +15,6 @@ pub fn dumps_in(host: &Host, folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut paths = dumps_among(host, paths);
     paths.sort_by_cached_key(|path| natural_order(&path.to_string_lossy()));
     Ok(paths)
-}
-
-fn natural_order(name: &str) -> Vec<(usize, Vec<u8>)> {
-    let runs = name
-        .as_bytes()
-        .chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-    runs.map(|run| {
-        (
-            if run[0].is_ascii_digit() {
-                run.len()
-            } else {
-                0
-            },
-            run.to_vec(),
-        )
-    })
-    .collect()
 }
 
 #[cfg(test)]

@@ -47,7 +47,7 @@ impl Feature for AttachDialog {
             return;
         };
         let debugged = (cx.sessions).debugged_on(cx.sessions.machine_for(&plan.machine));
-        if let Some(picked) = picker.show(ctx, &Vec::from_iter(debugged.map(|(pid, _)| pid))) {
+        if let Some(picked) = picker.show(ctx, cx, &Vec::from_iter(debugged.map(|(pid, _)| pid))) {
             self.finish_picking(picked, cx.actions);
         }
     }

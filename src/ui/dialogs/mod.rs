@@ -3,6 +3,7 @@
 mod attach;
 pub mod breakpoint;
 mod configurations;
+mod export;
 mod palette;
 mod process_picker;
 pub mod run_to_thread;
@@ -20,6 +21,7 @@ pub fn all() -> Vec<Box<dyn Feature>> {
         Box::new(ssh::SshDialog::default()),
         Box::new(attach::AttachDialog::default()),
         Box::new(sanitizer::SanitizerDialog::default()),
+        Box::new(export::ExportDialog::default()),
         Box::new(palette::CommandPalette::default()),
     ]
 }

@@ -1,7 +1,6 @@
 //! A folder of dumps, one for each rank, as one table grouped by what went wrong.
 
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use egui::{Label, RichText, Ui};
@@ -14,25 +13,20 @@ use crate::text::{counted, file_name};
 use crate::ui::action::Action;
 use crate::ui::feature::{Cx, Feature, World};
 use crate::ui::panel::Panel;
-use crate::ui::theme::{self, GAP, GAP_SMALL, palette};
-use crate::ui::widgets::{self, Browse, Icon, Row, Severity};
+use crate::ui::theme::{self, GAP, GAP_SMALL, Palette, palette};
+use crate::ui::widgets::table::{Cell, Column, Group, Rows, Table};
+use crate::ui::widgets::{self, Browse, Icon, Severity};
 
-type Outcome = Result<Report, String>;
+/// Without an outcome while it is being read.
+type Dump = (PathBuf, Option<Arc<Result<Report, String>>>);
 
 #[derive(Default)]
 pub struct DumpsPanel {
     typed: String,
     is_listing: bool,
     problem: Option<String>,
-    /// Without an outcome while it is being read.
-    dumps: Vec<(PathBuf, Option<Arc<Outcome>>)>,
-    closed: HashSet<String>,
-}
-
-struct Group<'a> {
-    title: String,
-    severity: Severity,
-    members: Vec<(&'a PathBuf, Option<&'a Outcome>)>,
+    dumps: Vec<Dump>,
+    table: Table,
 }
 
 impl Feature for DumpsPanel {
@@ -97,39 +91,47 @@ impl Feature for DumpsPanel {
                 widgets::empty_state(ui, Icon::FolderSearch, "Looking for dumps…")
             }
             [] => recipe(ui),
-            dumps => table(ui, &grouped(dumps), &mut self.closed, cx),
+            dumps => show(ui, &mut self.table, dumps, cx),
         }
     }
 }
 
 /// Faults come first, and of those the rarest: the rank that differs is usually the cause.
-fn grouped(dumps: &[(PathBuf, Option<Arc<Outcome>>)]) -> Vec<Group<'_>> {
-    let mut groups: Vec<Group> = Vec::new();
-    for member in dumps.iter().map(|(path, it)| (path, it.as_deref())) {
-        let (title, severity) = match member.1 {
-            None => ("Still being read".to_owned(), Severity::Info),
-            Some(Err(_)) => ("Cannot be read".to_owned(), Severity::Warning),
-            Some(Ok(report)) => (report.signature(), severity_of(report)),
+fn grouped(dumps: &[Dump], p: &Palette) -> Vec<Group> {
+    let mut groups: Vec<(u8, Group)> = Vec::new();
+    for (row, (_, outcome)) in dumps.iter().enumerate() {
+        let (title, severity, rank) = match outcome.as_deref() {
+            None => ("Still being read".to_owned(), Severity::Info, 3),
+            Some(Err(_)) => ("Cannot be read".to_owned(), Severity::Warning, 2),
+            Some(Ok(it)) => (
+                it.signature(),
+                severity_of(it),
+                u8::from(it.finding.is_none()),
+            ),
         };
-        match groups.iter_mut().find(|group| group.title == title) {
-            Some(group) => group.members.push(member),
-            None => groups.push(Group {
-                title,
-                severity,
-                members: vec![member],
-            }),
+        if let Some((_, group)) = groups.iter_mut().find(|it| it.1.title == title) {
+            group.rows.push(row);
+            continue;
         }
+        let kernels = outcome
+            .as_deref()
+            .into_iter()
+            .flatten()
+            .flat_map(Report::kernels);
+        let group = Group {
+            title,
+            icon: Some((severity.icon(), severity.color(p))),
+            tooltip: Vec::from_iter(kernels.map(|it| it[0].kernel.as_str())).join("\n"),
+            ..Group::of([row])
+        };
+        groups.push((rank, group));
     }
-    groups.sort_by_key(|group| {
-        let first = group.members[0].1;
-        (
-            first.is_none(),
-            first.is_some_and(Result::is_err),
-            group.severity != Severity::Error,
-            group.members.len(),
-        )
-    });
-    groups
+    groups.sort_by_key(|(rank, group)| (*rank, group.rows.len()));
+    let count = |(_, group): (_, Group)| Group {
+        detail: counted(group.rows.len() as u64, "dump"),
+        ..group
+    };
+    groups.into_iter().map(count).collect()
 }
 
 fn severity_of(report: &Report) -> Severity {
@@ -146,77 +148,62 @@ fn severity_of(report: &Report) -> Severity {
     }
 }
 
-fn table(ui: &mut Ui, groups: &[Group], closed: &mut HashSet<String>, cx: &Cx) {
-    let mut lines = Vec::new();
-    for group in groups {
-        lines.push((group, None));
-        let members = group
-            .members
-            .iter()
-            .filter(|_| !closed.contains(&group.title));
-        lines.extend(members.map(|member| (group, Some(member))));
-    }
-    widgets::rows(ui, "dumps", lines.len(), |ui, index| match lines[index] {
-        (group, None) => {
-            let count = counted(group.members.len() as u64, "dump");
-            let label = format!("{}: {count}", group.title);
-            let row = Row::new(&label)
-                .expanded(Some(!closed.contains(&group.title)))
-                .icon(group.severity.icon(), group.severity.color(palette(ui)))
-                .text(theme::strong(&group.title))
-                .trailing(count)
-                .show(ui);
-            if (row.toggled || row.response.clicked()) && !closed.remove(&group.title) {
-                closed.insert(group.title.clone());
-            }
-            if let Some(Ok(report)) = group.members[0].1 {
-                let kernels: Vec<_> = report
-                    .kernels()
-                    .map(|groups| groups[0].kernel.as_str())
-                    .collect();
-                row.response.on_hover_text(kernels.join("\n"));
-            }
+fn show(ui: &mut Ui, table: &mut Table, dumps: &[Dump], cx: &Cx) {
+    let mut rows = Dumps {
+        dumps,
+        open: cx.session().map(|session| &session.plan.target),
+    };
+    for (row, response) in table.show(ui, cx, "dumps", &mut rows, grouped(dumps, palette(ui))) {
+        let (path, outcome) = &dumps[row];
+        if response.clicked() {
+            cx.push(Command::OpenDump(path.clone()));
+            cx.push(Action::Show(Panel::Source));
         }
-        (_, Some(&(dump, outcome))) => dump_row(ui, dump, outcome, cx),
-    });
+        response.on_hover_ui(|ui| {
+            match outcome.as_deref() {
+                Some(Ok(report)) => ui.monospace(report.to_string().trim_end()),
+                _ => ui.label(path.display().to_string()),
+            };
+        });
+    }
 }
 
-fn dump_row(ui: &mut Ui, dump: &Path, outcome: Option<&Outcome>, cx: &Cx) {
-    let detail = match outcome {
-        None => String::new(),
-        Some(Err(error)) => error.clone(),
-        Some(Ok(Report {
-            finding: Some(finding),
-            ..
-        })) => match finding.culprits.as_slice() {
-            [only] => only.to_string(),
-            _ => finding.who(),
-        },
-        Some(Ok(report)) => report.headline(),
-    };
-    let name = file_name(dump);
-    let label = format!("{name}: {detail}");
-    let is_open = cx
-        .session()
-        .is_some_and(|session| session.plan.target == Target::Dump(dump.to_owned()));
-    let row = Row::new(&label)
-        .depth(2)
-        .selected(is_open)
-        .text(name)
-        .detail(&detail)
-        .show(ui);
-    let response = row.response.on_hover_ui(|ui| match outcome {
-        Some(Ok(report)) => drop(
-            ui.add(
-                Label::new(RichText::new(report.to_string().trim_end()).font(theme::mono_font()))
-                    .wrap(),
-            ),
-        ),
-        _ => drop(ui.label(dump.display().to_string())),
-    });
-    if response.clicked() {
-        cx.push(Command::OpenDump(dump.to_owned()));
-        cx.push(Action::Show(Panel::Source));
+struct Dumps<'a> {
+    dumps: &'a [Dump],
+    open: Option<&'a Target>,
+}
+
+impl Rows for Dumps<'_> {
+    fn columns(&self) -> Vec<Column> {
+        vec![
+            Column::new("Dump", 180.0).up_to(260.0),
+            Column::new("Finding", 300.0).wide(),
+        ]
+    }
+
+    fn cell(&self, row: usize, column: usize) -> Cell {
+        let (path, outcome) = &self.dumps[row];
+        Cell::new(match outcome.as_deref() {
+            _ if column == 0 => file_name(path),
+            None => String::new(),
+            Some(Err(error)) => error.clone(),
+            Some(Ok(Report {
+                finding: Some(finding),
+                ..
+            })) => match finding.culprits.as_slice() {
+                [only] => only.to_string(),
+                _ => finding.who(),
+            },
+            Some(Ok(report)) => report.headline(),
+        })
+    }
+
+    fn label(&self, row: usize) -> String {
+        format!("{}: {}", self.cell(row, 0).text, self.cell(row, 1).text)
+    }
+
+    fn is_selected(&self, row: usize) -> bool {
+        matches!(self.open, Some(Target::Dump(path)) if *path == self.dumps[row].0)
     }
 }
 

@@ -3,80 +3,132 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use egui::{Align, Color32, RichText, ScrollArea, Ui};
+use egui::{Color32, Id, Ui};
 
 use crate::diagnosis::{counted, shorten_name};
-use crate::engine::grid::Survey;
+use crate::engine::grid::GridReader;
 use crate::engine::{self, Kind, Phase, Session, SessionAction, SessionId};
 use crate::model::{Ending, Kernel, LineGroup, Target};
 use crate::text::thousands;
 use crate::ui::command::Command;
 use crate::ui::feature::Cx;
-use crate::ui::theme::{self, GAP, ICON_SIZE, palette};
-use crate::ui::widgets::cells::{cell, text_cell};
-use crate::ui::widgets::{self, Icon, Row};
+use crate::ui::theme::{Palette, palette};
+use crate::ui::widgets::table::{Cell, Column, Group, Rows, Table};
+use crate::ui::widgets::{self, Icon};
 
-/// Each column's title, and its share of the width.
-type Columns = &'static [(&'static str, f32)];
-const ONE_LINE: Columns = &[
-    ("Process", 0.2),
-    ("State", 0.15),
-    ("Host thread", 0.3),
-    ("Kernels", 0.35),
-];
-/// A narrower panel gives each rank two lines.
-const TWO_LINES: Columns = &[
-    ("Process and state", 0.33),
-    ("Host thread and kernels", 0.67),
-];
-const ONE_LINE_WIDTH: f32 = 1000.0;
 /// Of the functions or the lines in one cell.
 const NAMES_SHOWN: usize = 4;
 
 /// One cell's text. `key` is what ranks are compared by, once it is known.
 #[derive(Default)]
-struct Standing {
+struct Position {
     text: String,
     key: Option<String>,
 }
 
-pub fn show(surveys: &mut HashMap<SessionId, Survey>, ui: &mut Ui, cx: &Cx) {
-    let sessions = cx.sessions.all();
-    if sessions.is_empty() {
-        let text = "Attach to several processes, such as the ranks of a job, to see where each one stands.";
-        return widgets::empty_state(ui, Icon::Layers, text);
+#[derive(Default)]
+pub struct RanksPanel {
+    /// Where each rank's GPU threads are.
+    grids: HashMap<SessionId, GridReader>,
+    table: Table,
+}
+
+impl RanksPanel {
+    pub fn show(&mut self, ui: &mut Ui, cx: &Cx) {
+        let sessions = cx.sessions.all();
+        if sessions.is_empty() {
+            let text = "Attach to several processes, such as the ranks of a job, to see where each one stands.";
+            return widgets::empty_state(ui, Icon::Layers, text);
+        }
+        ui.spacing_mut().item_spacing.y = 0.0;
+        widgets::toolbar(ui, |ui| buttons(ui, cx));
+        self.grids.retain(|id, _| cx.sessions.get(*id).is_some());
+        let kernels = |it: &Session| kernel_position(it, self.grids.entry(it.id).or_default());
+        let mut ranks = Ranks {
+            positions: [
+                sessions.iter().map(host_position).collect(),
+                sessions.iter().map(kernels).collect(),
+            ],
+            palette: palette(ui),
+            cx,
+        };
+        let all = vec![Group::of(0..sessions.len())];
+        for (row, response) in self.table.show(ui, cx, "ranks", &mut ranks, all) {
+            if response.clicked() {
+                cx.push(engine::Command::Activate(sessions[row].id));
+            }
+        }
     }
-    widgets::toolbar(ui, |ui| buttons(ui, cx));
-    let columns = if ui.available_width() < ONE_LINE_WIDTH {
-        TWO_LINES
-    } else {
-        ONE_LINE
-    };
-    let room = ui.available_width() - ICON_SIZE - (columns.len() + 2) as f32 * GAP;
-    let widths = Vec::from_iter(columns.iter().map(|(_, share)| share * room));
-    ui.spacing_mut().item_spacing.y = 0.0;
-    ui.horizontal(|ui| {
-        ui.spacing_mut().item_spacing.x = GAP;
-        ui.add_space(ICON_SIZE + 2.0 * GAP);
-        for ((title, _), &width) in columns.iter().zip(&widths) {
-            cell(ui, width, Align::Min, |ui| {
-                widgets::section_header(ui, title)
-            });
+}
+
+struct Ranks<'a> {
+    /// Of each rank's host thread, and of its kernels.
+    positions: [Vec<Position>; 2],
+    palette: &'static Palette,
+    cx: &'a Cx<'a>,
+}
+
+impl Rows for Ranks<'_> {
+    const LINES: usize = 2;
+
+    fn columns(&self) -> Vec<Column> {
+        vec![
+            Column::new("Process", 160.0).up_to(240.0),
+            Column::new("State", 84.0).up_to(150.0),
+            Column::new("Host thread", 170.0).wide(),
+            Column::new("Kernels", 180.0).wide(),
+        ]
+    }
+
+    fn cell(&self, row: usize, column: usize) -> Cell {
+        let (p, session) = (self.palette, &self.cx.sessions.all()[row]);
+        let (icon, color, state) = state(session, p);
+        match column {
+            0 => Cell::new(&session.plan.name)
+                .color(p.strong)
+                .icon(icon, color),
+            1 => Cell::new(state).color(if color == p.error { color } else { p.dim }),
+            _ => {
+                let all = &self.positions[column - 2];
+                Cell {
+                    badge: stands_apart(row, all).then_some(("unlike most", p.warning)),
+                    ..Cell::new(&all[row].text)
+                }
+            }
         }
-    });
-    let hosts = Vec::from_iter(sessions.iter().map(host_standing));
-    surveys.retain(|id, _| cx.sessions.get(*id).is_some());
-    let kernels = sessions
-        .iter()
-        .map(|it| kernel_standing(it, surveys.entry(it.id).or_default()));
-    let kernels = Vec::from_iter(kernels);
-    ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-        for (index, session) in sessions.iter().enumerate() {
-            let places =
-                [&hosts, &kernels].map(|all| (all[index].text.as_str(), stands_apart(index, all)));
-            row(ui, session, places, &widths, cx);
+    }
+
+    fn label(&self, row: usize) -> String {
+        let marked = [0, 1, 2, 3].map(|column| match self.cell(row, column) {
+            Cell {
+                text,
+                badge: Some((mark, _)),
+                ..
+            } => format!("{text} ({mark})"),
+            Cell { text, .. } => text,
+        });
+        marked.join(" | ")
+    }
+
+    fn is_selected(&self, row: usize) -> bool {
+        self.cx
+            .session()
+            .is_some_and(|it| it.id == self.cx.sessions.all()[row].id)
+    }
+
+    fn id(&self, row: usize) -> Id {
+        Id::unique(self.cx.sessions.all()[row].id)
+    }
+
+    fn menu(&mut self, ui: &mut Ui, row: usize) {
+        let (cx, session) = (self.cx, &self.cx.sessions.all()[row]);
+        if is_attached(session) && ui.button("Detach").clicked() {
+            cx.push(engine::Command::SessionOf(session.id, SessionAction::End));
         }
-    });
+        if !session.is_live() && ui.button("Remove").clicked() {
+            cx.push(engine::Command::Dismiss(session.id));
+        }
+    }
 }
 
 fn buttons(ui: &mut Ui, cx: &Cx) {
@@ -108,86 +160,7 @@ fn is_attached(session: &Session) -> bool {
     session.is_live() && matches!(session.plan.target, Target::Attach(_))
 }
 
-fn row(ui: &mut Ui, session: &Session, places: [(&str, bool); 2], widths: &[f32], cx: &Cx) {
-    let p = palette(ui);
-    let (icon, color, state) = state(session, ui);
-    let name = &session.plan.name;
-    let marked = places
-        .map(|(text, is_apart)| format!("{text}{}", if is_apart { " (unlike most)" } else { "" }));
-    let label = format!("{name} | {state} | {}", marked.join(" | "));
-    let has_failed = matches!(session.phase(), Phase::Ended(Ending::Failed(_)));
-
-    let name_cell = |ui: &mut Ui| {
-        widgets::icon(ui, icon, color);
-        text_cell(ui, widths[0], Align::Min, theme::strong(name));
-    };
-    let state_cell = |ui: &mut Ui, width| match has_failed {
-        true => text_cell(
-            ui,
-            f32::INFINITY,
-            Align::Min,
-            RichText::new(&state).color(color),
-        ),
-        false => text_cell(ui, width, Align::Min, RichText::new(&state).color(p.dim)),
-    };
-    let place_cell = |ui: &mut Ui, width, (symbol, tint), (text, is_apart): (&str, bool)| {
-        cell(ui, width, Align::Min, |ui| {
-            if !text.is_empty() {
-                widgets::icon(ui, symbol, tint);
-            }
-            if is_apart {
-                widgets::badge(ui, "unlike most", p.warning);
-            }
-            ui.label(text);
-        });
-    };
-    let is_active = cx.session().is_some_and(|active| active.id == session.id);
-    let mut line = |label: &str, content: &dyn Fn(&mut Ui)| {
-        let row = Row::new(label).selected(is_active).show_with(ui, |ui| {
-            ui.spacing_mut().item_spacing.x = GAP;
-            content(ui);
-        });
-        row.response
-    };
-    let (host, gpu) = ((Icon::Cpu, p.host), (Icon::Gpu, p.gpu));
-    let response = match *widths {
-        [left, right] => {
-            let first = line(&label, &|ui| {
-                name_cell(ui);
-                place_cell(ui, right, host, places[0]);
-            });
-            first
-                | line(&format!("Kernels of {name}"), &|ui| {
-                    ui.add_space(ICON_SIZE + GAP);
-                    state_cell(ui, left);
-                    place_cell(ui, right, gpu, places[1]);
-                })
-        }
-        _ => line(&label, &|ui| {
-            name_cell(ui);
-            state_cell(ui, widths[1]);
-            place_cell(ui, widths[2], host, places[0]);
-            place_cell(ui, widths[3], gpu, places[1]);
-        }),
-    };
-    if response.clicked() {
-        cx.push(engine::Command::Activate(session.id));
-    }
-    response.context_menu(|ui| {
-        if is_attached(session) && ui.button("Detach").clicked() {
-            cx.push(engine::Command::SessionOf(session.id, SessionAction::End));
-        }
-        if !session.is_live() && ui.button("Remove").clicked() {
-            cx.push(engine::Command::Dismiss(session.id));
-        }
-        if ui.button("Copy").clicked() {
-            ui.ctx().copy_text(label.clone());
-        }
-    });
-}
-
-fn state(session: &Session, ui: &Ui) -> (Icon, Color32, String) {
-    let p = palette(ui);
+fn state(session: &Session, p: &Palette) -> (Icon, Color32, String) {
     match (session.phase(), session.reason()) {
         (Phase::Ended(Ending::Failed(cause)), _) => {
             (Icon::CircleX, p.error, cause.replace('\n', " "))
@@ -203,7 +176,7 @@ fn state(session: &Session, ui: &Ui) -> (Icon, Color32, String) {
     }
 }
 
-impl Standing {
+impl Position {
     /// A place is shown only while it is true: never that of an earlier stop.
     fn unknown(session: &Session, error: Option<&str>) -> Self {
         let pending = session.view().map(|_| "…");
@@ -214,13 +187,13 @@ impl Standing {
     }
 }
 
-fn host_standing(session: &Session) -> Standing {
+fn host_position(session: &Session) -> Position {
     if session.kind() == Some(Kind::Dump) {
-        return Standing::default();
+        return Position::default();
     }
     let fetched = session.main_thread();
     let Some(view) = fetched.fresh() else {
-        return Standing::unknown(session, fetched.fresh_error());
+        return Position::unknown(session, fetched.fresh_error());
     };
     let name = |level: usize| {
         view.frames
@@ -243,25 +216,25 @@ fn host_standing(session: &Session) -> Standing {
         }
     };
     let callee = own.checked_sub(1).and_then(name);
-    Standing {
+    Position {
         text: callee.map_or(place.clone(), |callee| format!("{place}, calling {callee}")),
         // A thread that polls is in another helper at every look, so only a line is compared.
         key: view.line().map(|_| place),
     }
 }
 
-fn kernel_standing(session: &Session, survey: &mut Survey) -> Standing {
+fn kernel_position(session: &Session, grid: &mut GridReader) -> Position {
     if session.info().is_some_and(|info| !info.sees_gpu) {
-        return Standing::default();
+        return Position::default();
     }
-    survey.advance(session);
-    survey.refine(session);
-    if !survey.is_fresh() {
-        return Standing::unknown(session, survey.error());
+    grid.advance(session);
+    grid.refine(session);
+    if !grid.is_fresh() {
+        return Position::unknown(session, grid.error());
     }
-    let kernels = Vec::from_iter(survey.state().launches.iter().map(|launch| &launch.kernel));
+    let kernels = Vec::from_iter(grid.state().launches.iter().map(|launch| &launch.kernel));
     let describe = |kernel: &&Kernel| {
-        let groups = survey.positions().groups.iter();
+        let groups = grid.positions().groups.iter();
         let mut groups = Vec::from_iter(groups.filter(|group| group.first.kernel == kernel.id));
         groups.sort_by_key(|group| Reverse(group.threads));
         let mut places = Vec::from_iter(groups.iter().take(NAMES_SHOWN).map(|group| place(group)));
@@ -272,7 +245,7 @@ fn kernel_standing(session: &Session, survey: &mut Survey) -> Standing {
         }
         format!("{}: {}", shorten_name(&kernel.name), places.join(", "))
     };
-    Standing {
+    Position {
         text: match kernels.is_empty() {
             true => "no kernel".to_owned(),
             false => Vec::from_iter(kernels.iter().map(describe)).join("; "),
@@ -295,8 +268,8 @@ fn place(group: &LineGroup) -> String {
 }
 
 /// Whether more than half of the ranks agree on a place, and this one is elsewhere.
-fn stands_apart(index: usize, all: &[Standing]) -> bool {
-    let keys = || all.iter().filter_map(|standing| standing.key.as_ref());
+fn stands_apart(index: usize, all: &[Position]) -> bool {
+    let keys = || all.iter().filter_map(|position| position.key.as_ref());
     let is_usual = |key: &String| 2 * keys().filter(|other| *other == key).count() > keys().count();
     all[index]
         .key

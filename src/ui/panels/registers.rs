@@ -1,140 +1,139 @@
 //! The focused thread's registers, by group.
 
-use std::collections::BTreeSet;
+use egui::Ui;
 
-use egui::{RichText, Ui};
-
-use crate::model::{Register, RegisterGroup};
+use crate::model::{Number, Register, RegisterGroup};
 use crate::ui::feature::Cx;
 use crate::ui::panels::empty;
-use crate::ui::theme;
-use crate::ui::widgets::{self, Icon, Row, Severity};
+use crate::ui::theme::{self, Palette};
+use crate::ui::widgets::table::{Cell, Column, Group, Rows, Table};
+use crate::ui::widgets::{self, Icon, Severity};
 
-pub struct RegistersPanel {
-    open: BTreeSet<RegisterGroup>,
+#[derive(Clone, Copy, PartialEq)]
+enum Standing {
+    Same,
+    Changed,
+    Stale,
 }
 
-impl Default for RegistersPanel {
-    fn default() -> Self {
-        Self {
-            open: [RegisterGroup::General].into(),
-        }
+struct Registers {
+    all: Vec<(Register, Standing)>,
+    on_gpu: bool,
+    palette: &'static Palette,
+}
+
+pub fn show(table: &mut Table, ui: &mut Ui, cx: &Cx) {
+    let contents = "the focused thread's registers";
+    let Some((session, view)) = empty::stopped(ui, cx, Icon::Binary, contents) else {
+        return;
+    };
+    let mut rows = Registers {
+        all: Vec::new(),
+        on_gpu: view.focus.gpu().is_some(),
+        palette: theme::palette(ui),
+    };
+    let fetched = session.register_groups();
+    if let Some(error) = fetched.fresh_error() {
+        return widgets::empty_state(ui, Icon::Binary, error);
     }
-}
-
-enum Line {
-    Group(RegisterGroup),
-    Register {
-        register: Register,
-        is_stale: bool,
-        is_changed: bool,
-    },
-}
-
-impl RegistersPanel {
-    pub fn show(&mut self, ui: &mut Ui, cx: &Cx) {
-        let contents = "the focused thread's registers";
-        let Some((session, view)) = empty::stopped(ui, cx, Icon::Binary, contents) else {
-            return;
+    if rows.on_gpu && view.selected > 0 {
+        let detail = "The functions that this frame called may have reused them.";
+        widgets::banner(ui, Severity::Warning, "Possibly stale", detail);
+    }
+    let mut groups = Vec::new();
+    for (kind, members) in fetched.value.iter().flat_map(|groups| groups.iter()) {
+        let mut group = Group {
+            title: format!("{kind:?}"),
+            starts_closed: *kind != RegisterGroup::General,
+            ..Group::default()
         };
-        let on_gpu = view.focus.gpu().is_some();
-        let groups = session.register_groups();
-        if let Some(error) = groups.fresh_error() {
-            return widgets::empty_state(ui, Icon::Binary, error);
-        }
-        if on_gpu && view.selected > 0 {
-            let detail = "The functions that this frame called may have reused them.";
-            widgets::banner(ui, Severity::Warning, "Possibly stale", detail);
-        }
-        let mut lines = Vec::new();
-        for (group, members) in groups.value.iter().flat_map(|groups| groups.iter()) {
-            lines.push(Line::Group(*group));
-            if !self.open.contains(group) {
-                continue;
-            }
+        if table.is_open(&group) {
             let values = session.registers(members);
             let before = values.previous.as_deref().map_or(&[][..], Vec::as_slice);
-            let registers = values.value.iter().flat_map(|all| all.iter());
-            lines.extend(registers.map(|register| {
-                Line::Register {
-                    register: register.clone(),
-                    is_stale: values.is_stale,
-                    is_changed: before
-                        .iter()
-                        .any(|old| old.name == register.name && old != register),
-                }
-            }));
-        }
-        let palette = theme::palette(ui);
-        widgets::rows(ui, "registers", lines.len(), |ui, index| {
-            match &lines[index] {
-                Line::Group(group) => {
-                    let title = format!("{group:?}");
-                    let row = Row::new(&title).expanded(Some(self.open.contains(group)));
-                    let shown = row.text(theme::strong(&title).color(palette.dim)).show(ui);
-                    if (shown.toggled || shown.response.clicked()) && !self.open.remove(group) {
-                        self.open.insert(*group);
-                    }
-                }
-                Line::Register {
-                    register,
-                    is_stale,
-                    is_changed,
-                } => {
-                    let color = match (is_stale, is_changed) {
-                        (true, _) => palette.faint,
-                        (false, true) => palette.changed,
-                        (false, false) => palette.strong,
-                    };
-                    register_row(ui, register, color, on_gpu, *is_stale);
-                }
+            for register in values.value.iter().flat_map(|all| all.iter()) {
+                let differs = |old: &Register| old.name == register.name && old != register;
+                let standing = match before.iter().any(differs) {
+                    _ if values.is_stale => Standing::Stale,
+                    true => Standing::Changed,
+                    false => Standing::Same,
+                };
+                group.rows.push(rows.all.len());
+                rows.all.push((register.clone(), standing));
             }
-        });
+        }
+        groups.push(group);
     }
+    table.show(ui, cx, "registers", &mut rows, groups);
 }
 
-fn register_row(
-    ui: &mut Ui,
-    register: &Register,
-    color: egui::Color32,
-    on_gpu: bool,
-    is_stale: bool,
-) {
-    let Register { name, value } = register;
-    let text = value.as_deref().unwrap_or("unreadable");
-    let label = format!(
-        "{name} = {text}{}",
-        if is_stale { " (not current)" } else { "" }
-    );
-    let mono = |text: String| RichText::new(text).font(theme::mono_font());
-    let name_text = mono(format!("{name:<6}")).color(theme::palette(ui).syntax.function);
-    let mut row = Row::new(&label)
-        .depth(1)
-        .text(name_text)
-        .detail(mono(text.to_owned()).color(color));
-    let bits = text
-        .strip_prefix("0x")
-        .and_then(|digits| u64::from_str_radix(digits, 16).ok());
-    // A GPU register has no type: the same bits are an int to one instruction, a float to the next.
-    let holds_data = name.trim_start_matches('U').starts_with('R');
-    match bits {
-        Some(bits) if on_gpu && holds_data => {
-            let float = f32::from_bits(bits as u32);
-            let as_float = match float.is_normal() {
-                true => format!("  ·  {float:?}f"),
-                false => String::new(),
-            };
-            row = row.trailing(format!("{}{as_float}", bits as u32 as i32));
-        }
-        Some(bits) if !on_gpu => row = row.trailing((bits as i64).to_string()),
-        _ => {}
+impl Rows for Registers {
+    fn columns(&self) -> Vec<Column> {
+        let mut columns = vec![
+            Column::new("Name", 64.0).up_to(84.0),
+            Column::new("Value", 96.0).wide(),
+            Column::new("Integer", 100.0).up_to(170.0).right(),
+        ];
+        // A GPU register has no type: the same bits are an int to one instruction, a float to the next.
+        columns.extend(
+            self.on_gpu
+                .then(|| Column::new("Float", 100.0).up_to(130.0).right()),
+        );
+        columns
     }
-    row.show(ui)
-        .response
-        .on_hover_text(text)
-        .context_menu(|ui| {
-            if ui.button("Copy Value").clicked() {
-                ui.copy_text(text.to_owned());
+
+    fn cell(&self, row: usize, column: usize) -> Cell {
+        let (p, (Register { name, value }, standing)) = (self.palette, &self.all[row]);
+        let holds_data = !self.on_gpu || name.trim_start_matches('U').starts_with('R');
+        let number = value.as_deref().and_then(Number::read);
+        let bits = match number {
+            Some(Number::Address(bits)) if holds_data => Some(bits),
+            _ => None,
+        };
+        let float = bits
+            .map(|it| f32::from_bits(it as u32))
+            .filter(|it| it.is_normal());
+        let cell = match (column, value, bits, float) {
+            (0, ..) => Cell::new(name).color(p.syntax.function),
+            (1, None, ..) => Cell::absent("unreadable"),
+            (1, Some(text), ..) => Cell {
+                number,
+                ..Cell::new(text)
             }
-        });
+            .color(match standing {
+                Standing::Same => p.strong,
+                Standing::Changed => p.changed,
+                Standing::Stale => p.faint,
+            }),
+            (2, _, Some(bits), _) => {
+                let signed = if self.on_gpu {
+                    i64::from(bits as i32)
+                } else {
+                    bits as i64
+                };
+                Cell::new(signed).sorted_as(signed).color(p.dim)
+            }
+            (3, .., Some(float)) => Cell {
+                number: Some(Number::Real(float.into())),
+                ..Cell::new(format!("{float:?}")).color(p.dim)
+            },
+            _ => Cell::default(),
+        };
+        cell.code()
+    }
+
+    fn label(&self, row: usize) -> String {
+        let (register, standing) = &self.all[row];
+        let doubt = if *standing == Standing::Stale {
+            " (not current)"
+        } else {
+            ""
+        };
+        format!("{} = {}{doubt}", register.name, self.cell(row, 1).text)
+    }
+
+    fn menu(&mut self, ui: &mut Ui, row: usize) {
+        if ui.button("Copy Value").clicked() {
+            ui.copy_text(self.cell(row, 1).text);
+        }
+    }
 }

@@ -7,7 +7,7 @@ use egui::Ui;
 use super::grid::GridPanel;
 use super::lanes::LanesPanel;
 use super::where_is_everyone as everyone;
-use crate::engine::grid::Survey;
+use crate::engine::grid::GridReader;
 use crate::engine::{Session, SessionId, Sessions};
 use crate::model::Stride;
 use crate::ui::action::Action;
@@ -20,42 +20,41 @@ use crate::ui::widgets::Icon;
 
 #[derive(Default)]
 pub struct ThreadPanels {
-    surveys: HashMap<SessionId, Survey>,
+    grids: HashMap<SessionId, GridReader>,
     picture: GridPanel,
     lanes: LanesPanel,
     run_to: RunTo,
-    /// Keys for the next lane, warp or block, which wait for the survey.
+    /// Keys for the next lane, warp or block, which wait for the grid.
     strides: VecDeque<(Stride, bool)>,
 }
 
 fn gpu<'a>(
-    surveys: &'a mut HashMap<SessionId, Survey>,
+    grids: &'a mut HashMap<SessionId, GridReader>,
     sessions: &'a Sessions,
 ) -> Option<StoppedGpu<'a>> {
     let session = sessions.active()?;
     let view = session.last_view()?;
-    let survey = surveys.entry(session.id).or_default();
-    survey.advance(session);
-    survey.refine(session);
+    let grid = grids.entry(session.id).or_default();
+    grid.advance(session);
+    grid.refine(session);
     Some(StoppedGpu {
         session,
         view,
-        survey,
+        grid,
     })
 }
 
 impl Feature for ThreadPanels {
     fn update(&mut self, world: &mut World) {
         let is_live = |id: SessionId| world.sessions().get(id).is_some_and(Session::is_live);
-        self.surveys.retain(|&id, _| is_live(id));
+        self.grids.retain(|&id, _| is_live(id));
         if self.strides.is_empty() {
             return;
         }
-        let gpu = gpu(&mut self.surveys, world.sessions());
-        match gpu.filter(|it| it.session.view().is_some() && it.survey.error().is_none()) {
-            Some(StoppedGpu { view, survey, .. }) if survey.is_fresh() => {
-                let walk =
-                    |from, (stride, forward)| survey.state().neighbour(from?, stride, forward);
+        let gpu = gpu(&mut self.grids, world.sessions());
+        match gpu.filter(|it| it.session.view().is_some() && it.grid.error().is_none()) {
+            Some(StoppedGpu { view, grid, .. }) if grid.is_fresh() => {
+                let walk = |from, (stride, forward)| grid.state().neighbour(from?, stride, forward);
                 if let Some(thread) = self.strides.drain(..).fold(view.focus.gpu(), walk) {
                     world.actions.push(focus_on(thread));
                 }
@@ -92,8 +91,8 @@ impl Feature for ThreadPanels {
             ),
             _ => return,
         };
-        let gpu = gpu(&mut self.surveys, cx.sessions);
-        let is_empty = controls::explains_absence(ui, icon, what, gpu.map(|it| it.survey));
+        let gpu = gpu(&mut self.grids, cx.sessions);
+        let is_empty = controls::explains_absence(ui, icon, what, gpu.map(|it| it.grid));
         match (gpu.filter(|_| !is_empty), panel) {
             (None, _) => {}
             (Some(gpu), Panel::Grid) => self.picture.show(ui, cx, gpu, &mut self.run_to),
@@ -122,7 +121,7 @@ impl Feature for ThreadPanels {
     }
 
     fn annotate(&mut self, notes: &mut Vec<LineNote>, cx: &Cx) {
-        if let Some(gpu) = gpu(&mut self.surveys, cx.sessions).filter(|it| it.survey.is_fresh()) {
+        if let Some(gpu) = gpu(&mut self.grids, cx.sessions).filter(|it| it.grid.is_fresh()) {
             notes.extend(everyone::margin_notes(gpu));
         }
     }

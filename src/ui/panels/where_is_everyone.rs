@@ -24,7 +24,7 @@ enum Entry {
 }
 
 pub fn show(ui: &mut Ui, cx: &Cx, gpu: StoppedGpu) {
-    let (state, positions) = (gpu.survey.state(), gpu.survey.positions());
+    let (state, positions) = (gpu.grid.state(), gpu.grid.positions());
     let mut entries = Vec::new();
     let mut start = 0;
     for groups in (positions.groups).chunk_by(|a, b| a.first.kernel == b.first.kernel) {
@@ -36,7 +36,7 @@ pub fn show(ui: &mut Ui, cx: &Cx, gpu: StoppedGpu) {
     if entries.is_empty() {
         return widgets::empty_state(ui, widgets::Icon::Users, "No thread is on the GPU.");
     }
-    if !gpu.survey.is_fresh() {
+    if !gpu.grid.is_fresh() {
         ui.multiply_opacity(0.5);
     }
     let focused = (gpu.view.focus.gpu()).and_then(|it| positions.group_of(state, it));
@@ -50,7 +50,7 @@ pub fn show(ui: &mut Ui, cx: &Cx, gpu: StoppedGpu) {
                 );
                 let label = format!("{name}: {threads}");
                 let row = Row::new(&label).text(theme::strong(name)).detail(threads);
-                row.trailing(gpu.survey.refining().unwrap_or_default())
+                row.trailing(gpu.grid.refining().unwrap_or_default())
                     .show(ui);
             }
             Entry::Group(index, total) => {
@@ -107,7 +107,7 @@ fn group_row(ui: &mut Ui, group: &LineGroup, index: usize, total: u64, has_focus
 /// One note for each line, over all kernels.
 pub fn margin_notes(gpu: StoppedGpu) -> impl Iterator<Item = LineNote> {
     let mut lines = HashMap::new();
-    for group in &gpu.survey.positions().groups {
+    for group in &gpu.grid.positions().groups {
         if let Some(line) = &group.line {
             lines.entry(line).or_insert((0, group.first)).0 += group.threads;
         }

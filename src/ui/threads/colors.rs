@@ -2,7 +2,7 @@
 
 use egui::Color32;
 
-use crate::engine::grid::{Survey, Sweep};
+use crate::engine::grid::{GridReader, LaneValuesReader};
 use crate::model::{ColumnSummary, LaneState, LaneValue, launched_lanes};
 use crate::ui::theme::{self, Palette};
 
@@ -80,29 +80,34 @@ pub fn of_value(palette: &Palette, value: &LaneValue, column: &ColumnSummary) ->
 pub struct Colors<'a> {
     pub by: ColorBy,
     pub palette: &'a Palette,
-    pub survey: &'a Survey,
+    pub grid: &'a GridReader,
     /// Of one expression.
-    pub sweep: &'a Sweep,
+    pub values: &'a LaneValuesReader,
     /// The lowest and the highest that has a warp.
     pub sms: (u32, u32),
 }
 
 impl<'a> Colors<'a> {
-    pub fn new(by: ColorBy, palette: &'a Palette, survey: &'a Survey, sweep: &'a Sweep) -> Self {
-        let sms = survey.state().warps.iter().map(|warp| warp.id.slot.sm);
+    pub fn new(
+        by: ColorBy,
+        palette: &'a Palette,
+        grid: &'a GridReader,
+        values: &'a LaneValuesReader,
+    ) -> Self {
+        let sms = grid.state().warps.iter().map(|warp| warp.id.slot.sm);
         let sms = sms.clone().min().zip(sms.max()).unwrap_or_default();
         Self {
             by,
             palette,
-            survey,
-            sweep,
+            grid,
+            values,
             sms,
         }
     }
 
     /// Adds the colours of all the lanes that a warp was launched with.
     pub fn coat(&self, index: usize, coats: &mut Vec<Coat>) {
-        let (state, palette) = (self.survey.state(), self.palette);
+        let (state, palette) = (self.grid.state(), self.palette);
         let warp = &state.warps[index];
         let mut add = |lanes: u32, color| coats.extend((lanes != 0).then_some((lanes, color)));
         match self.by {
@@ -113,7 +118,7 @@ impl<'a> Colors<'a> {
             }
             ColorBy::Line => {
                 for part in &warp.parts {
-                    let group = self.survey.positions().group_at(warp.id.kernel, part.site);
+                    let group = self.grid.positions().group_at(warp.id.kernel, part.site);
                     add(part.lanes, palette.category(group.unwrap_or_default()));
                 }
             }
@@ -129,7 +134,7 @@ impl<'a> Colors<'a> {
                     .position(|it| it.kernel.id == warp.id.kernel);
                 add(warp.live(), palette.category(launch.unwrap_or_default()));
             }
-            ColorBy::Value => match (self.sweep.rows(index), self.sweep.summaries()) {
+            ColorBy::Value => match (self.values.rows(index), self.values.summaries()) {
                 (rows @ [_, ..], [column]) => {
                     for row in rows {
                         add(1 << row.lane, of_value(palette, &row.values[0], column));

@@ -4,7 +4,7 @@ use egui::{Button, Color32, Rect, RichText, Role, Sense, Ui, Vec2, WidgetInfo, v
 
 use super::colors;
 use super::quads::Quads;
-use crate::engine::grid::{Survey, Sweep};
+use crate::engine::grid::{GridReader, LaneValuesReader};
 use crate::model::ColumnSummary;
 use crate::text::thousands;
 use crate::ui::theme::{self, CONTROL_HEIGHT, GAP, GAP_SMALL, RADIUS, palette};
@@ -86,17 +86,17 @@ pub fn value_keys(ui: &mut Ui, column: &ColumnSummary) {
     }
 }
 
-/// While a sweep has warps left: how far it is, and a button to stop it or go on.
-pub fn progress(ui: &mut Ui, sweep: &mut Sweep) {
-    let Some((read, wanted)) = sweep.progress().filter(|(_, wanted)| *wanted > 1) else {
+/// While a values has warps left: how far it is, and a button to stop it or go on.
+pub fn progress(ui: &mut Ui, values: &mut LaneValuesReader) {
+    let Some((read, wanted)) = values.progress().filter(|(_, wanted)| *wanted > 1) else {
         return;
     };
-    let (icon, label) = match sweep.is_running() {
+    let (icon, label) = match values.is_running() {
         true => (Icon::CircleStop, "Stop reading"),
         false => (Icon::RotateCw, "Read the rest"),
     };
     if widgets::icon_button(ui, icon, label).clicked() {
-        sweep.set_cancelled(sweep.is_running());
+        values.set_cancelled(values.is_running());
     }
     let (rect, response) = ui.allocate_exact_size(vec2(6.0 * GAP, 4.0), Sense::hover());
     let text = format!("{read} of {wanted} warps read");
@@ -108,14 +108,12 @@ pub fn progress(ui: &mut Ui, sweep: &mut Sweep) {
 }
 
 /// Fills the panel and returns true, if there is no GPU state to show. `what` would be there.
-pub fn explains_absence(ui: &mut Ui, icon: Icon, what: &str, survey: Option<&Survey>) -> bool {
-    let text = match survey.map(|survey| (survey, survey.error())) {
+pub fn explains_absence(ui: &mut Ui, icon: Icon, what: &str, grid: Option<&GridReader>) -> bool {
+    let text = match grid.map(|grid| (grid, grid.error())) {
         None => format!("When a program stops in a kernel, {what}."),
         Some((_, Some(error))) => format!("Cannot read the GPU's state: {error}"),
-        Some((survey, _)) if !survey.state().launches.is_empty() => return false,
-        Some((survey, _)) if !survey.is_fresh() && survey.edition() == 0 => {
-            "Reading the GPU…".into()
-        }
+        Some((grid, _)) if !grid.state().launches.is_empty() => return false,
+        Some((grid, _)) if !grid.is_fresh() && grid.edition() == 0 => "Reading the GPU…".into(),
         Some(_) => format!("No kernel is running. When the program stops in one, {what}."),
     };
     widgets::empty_state(ui, icon, &text);

@@ -5,7 +5,7 @@ pub mod controls;
 pub mod quads;
 pub mod words;
 
-use crate::engine::grid::Survey;
+use crate::engine::grid::GridReader;
 use crate::engine::{Session, SessionAction};
 use crate::model::{Focus, FocusTarget, GpuThread, View};
 use crate::ui::action::Action;
@@ -15,13 +15,13 @@ use crate::ui::action::Action;
 pub struct StoppedGpu<'a> {
     pub session: &'a Session,
     pub view: &'a View,
-    pub survey: &'a Survey,
+    pub grid: &'a GridReader,
 }
 
 impl StoppedGpu<'_> {
     /// The focused thread's warp, as an index into the state's warps, and its lane.
     pub fn focus(&self) -> Option<(usize, u32)> {
-        self.survey.state().locate(self.view.focus.gpu()?)
+        self.grid.state().locate(self.view.focus.gpu()?)
     }
 }
 

@@ -6,7 +6,7 @@ use egui::{RichText, Ui};
 
 use super::{colors, controls};
 use crate::diagnosis::shorten_name;
-use crate::engine::grid::Survey;
+use crate::engine::grid::GridReader;
 use crate::model::{Dim3, GpuState, LaneState, LineGroup, Site, SourceLine, Warp};
 use crate::text::thousands;
 use crate::ui::theme::palette;
@@ -67,9 +67,9 @@ pub fn describe_lane(ui: &mut Ui, state: &GpuState, warp: usize, lane: u32) {
 }
 
 /// How many of these warps' threads are in each state and on each line, for a tooltip.
-pub fn describe_warps(ui: &mut Ui, survey: &Survey, warps: &[usize]) {
+pub fn describe_warps(ui: &mut Ui, grid: &GridReader, warps: &[usize]) {
     const MOST_LINES: usize = 5;
-    let (state, positions) = (survey.state(), survey.positions());
+    let (state, positions) = (grid.state(), grid.positions());
     let warps = warps.iter().map(|&index| &state.warps[index]);
     ui.horizontal(|ui| state_keys(ui, count_states(state, warps.clone())));
     let mut groups = BTreeMap::new();

@@ -10,6 +10,7 @@ pub mod focus;
 mod labels;
 mod picker;
 mod row;
+pub mod table;
 mod terminal;
 
 pub use buttons::{IconButton, icon_button, icon_toggle, menu_item, primary_button, text_button};

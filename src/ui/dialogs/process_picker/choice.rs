@@ -1,45 +1,12 @@
-//! The picker's search, order and selection. The selection holds pids, so a refresh cannot move it.
+//! The picker's search and selection. The selection holds pids, so a refresh cannot move it.
 
-use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
 use crate::model::ProcessInfo;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Column {
-    Pid,
-    User,
-    Age,
-    #[default]
-    Cuda,
-    Gpu,
-    Memory,
-    Rank,
-    Command,
-}
-
-impl Column {
-    /// What has no value comes last.
-    fn compare(self, a: &ProcessInfo, b: &ProcessInfo) -> Ordering {
-        let gpu = |process: &ProcessInfo| process.gpus.first().map_or(u32::MAX, |gpu| gpu.index);
-        match self {
-            Self::Pid => a.pid.cmp(&b.pid),
-            Self::User => a.user.cmp(&b.user),
-            Self::Age => a.age_seconds.cmp(&b.age_seconds),
-            Self::Cuda => b.cuda.cmp(&a.cuda),
-            Self::Gpu => gpu(a).cmp(&gpu(b)),
-            Self::Memory => b.gpu_memory().cmp(&a.gpu_memory()),
-            Self::Rank => a.rank.unwrap_or(u32::MAX).cmp(&b.rank.unwrap_or(u32::MAX)),
-            Self::Command => a.command.cmp(&b.command),
-        }
-    }
-}
-
 #[derive(Debug, Default)]
 pub struct Choice {
     pub query: String,
-    pub sorted_by: Column,
-    pub reversed: bool,
     /// Indices into the list, of the rows that match, in their order.
     pub shown: Vec<usize>,
     pub cursor: Option<u32>,
@@ -48,7 +15,7 @@ pub struct Choice {
 }
 
 impl Choice {
-    /// Call when the list, the query or the order has changed.
+    /// Call when the list or the query has changed. CUDA processes come first.
     pub fn arrange(&mut self, all: &[ProcessInfo]) {
         let query = self.query.to_lowercase();
         let matches = |process: &ProcessInfo| {
@@ -63,14 +30,7 @@ impl Choice {
             query.split_whitespace().all(|word| text.contains(word))
         };
         self.shown = Vec::from_iter((0..all.len()).filter(|&index| matches(&all[index])));
-        self.shown.sort_by(|&a, &b| {
-            let order = self.sorted_by.compare(&all[a], &all[b]);
-            if self.reversed {
-                order.reverse()
-            } else {
-                order
-            }
-        });
+        self.shown.sort_by_key(|&index| !all[index].cuda);
         self.ticked
             .retain(|pid| all.iter().any(|process| process.pid == *pid));
         // If its process has ended, Enter must not attach to a neighbour.
@@ -89,12 +49,6 @@ impl Choice {
         self.cursor = best
             .filter(|best| best.cuda || !query.is_empty())
             .map(|best| best.pid);
-    }
-
-    pub fn sort_by(&mut self, column: Column, all: &[ProcessInfo]) {
-        self.reversed = self.sorted_by == column && !self.reversed;
-        self.sorted_by = column;
-        self.arrange(all);
     }
 
     /// The cursor's place among the rows shown.
@@ -205,7 +159,7 @@ mod tests {
         let mut all = processes();
         let mut choice = Choice::default();
         choice.search(&all);
-        choice.sort_by(Column::Pid, &all);
+        choice.shown.sort_by_key(|&index| all[index].pid);
         assert_eq!(
             (pids(&choice, &all), choice.row(&all)),
             (vec![112], Some(2))

@@ -1,16 +1,18 @@
 //! The dialog that picks the processes to attach to.
 
 mod choice;
-mod process_row;
+mod rows;
 
-use egui::{Align, Button, Context, Key, Layout, Modifiers, RichText, ScrollArea, Ui, vec2};
+use egui::{Align, Context, Key, Layout, Modifiers, RichText, Ui, vec2};
 
 use self::choice::Choice;
-use self::process_row::{COLUMNS, SPACING, TICK_WIDTH, process_row};
+use self::rows::Processes;
 use crate::engine::attach::{ProcessList, Refreshed};
 use crate::model::{Machine, ProcessInfo};
-use crate::ui::theme::{self, CONTROL_HEIGHT, GAP, ROW_HEIGHT, palette};
-use crate::ui::widgets::cells::{cell, text_cell};
+use crate::ui::feature::Cx;
+use crate::ui::theme::{CONTROL_HEIGHT, ROW_HEIGHT, palette};
+use crate::ui::widgets::cells::text_cell;
+use crate::ui::widgets::table::{Group, Table};
 use crate::ui::widgets::{self, Icon, Severity};
 
 pub enum Picked {
@@ -23,8 +25,8 @@ pub struct ProcessPicker {
     choice: Choice,
     /// From `--attach PID`. The list only gives its name.
     given_pid: Option<u32>,
-    /// Where the list was scrolled to, and whether to bring the cursor into view.
-    scroll: f32,
+    table: Table,
+    /// Whether to bring the cursor into view.
     follow_cursor: bool,
 }
 
@@ -42,7 +44,7 @@ impl ProcessPicker {
             list,
             choice,
             given_pid,
-            scroll: 0.0,
+            table: Table::default(),
             follow_cursor: false,
         }
     }
@@ -70,7 +72,7 @@ impl ProcessPicker {
     }
 
     /// `attached` are the pids that already have a session.
-    pub fn show(&mut self, ctx: &Context, attached: &[u32]) -> Option<Picked> {
+    pub fn show(&mut self, ctx: &Context, cx: &Cx, attached: &[u32]) -> Option<Picked> {
         // The first list, a moment away, may settle the choice: the dialog would only flash.
         let is_given = self.given_pid.is_some() || self.list.awaited().is_some();
         let is_pending = self.list.processes.is_none() && self.list.error.is_none();
@@ -81,21 +83,16 @@ impl ProcessPicker {
         let (picked, dismissed) = widgets::dialog(ctx, &title, 940.0, |ui| {
             let height =
                 (ctx.content_rect().height() - 280.0).clamp(4.0 * ROW_HEIGHT, 18.0 * ROW_HEIGHT);
+            self.sort(ui);
             let entered = self.keys(ui, (height / ROW_HEIGHT) as usize);
             self.search(ui);
             self.notices(ui);
-            let opened = ui.scope(|ui| {
-                ui.spacing_mut().item_spacing.y = 0.0;
-                self.header(ui);
-                ui.add(egui::Separator::default().spacing(1.0));
-                let size = vec2(ui.available_width(), height);
-                let body = ui.allocate_ui(size, |ui| {
-                    ui.set_min_size(size);
-                    self.rows(ui, height, attached)
-                });
-                ui.add(egui::Separator::default().spacing(1.0));
-                body.inner
+            let size = vec2(ui.available_width(), height + ROW_HEIGHT);
+            let opened = ui.allocate_ui(size, |ui| {
+                ui.set_min_size(size);
+                self.rows(ui, cx, attached)
             });
+            ui.add(egui::Separator::default().spacing(1.0));
             let confirmed = self.footer(ui);
             let chosen = self.choice.chosen(self.list.all());
             let is_done = (entered || opened.inner || confirmed) && !chosen.is_empty();
@@ -106,6 +103,10 @@ impl ProcessPicker {
 
     /// Read before the search field, which keeps the focus. Returns whether Enter was pressed.
     fn keys(&mut self, ui: &Ui, page: usize) -> bool {
+        // Enter in a dialog above this one must not attach.
+        if !ui.memory(|memory| memory.allows_interaction(ui.layer_id())) {
+            return false;
+        }
         let take =
             |modifiers, key| ui.input_mut(|input| input.count_and_consume_key(modifiers, key));
         let all = self.list.all();
@@ -177,40 +178,8 @@ impl ProcessPicker {
         }
     }
 
-    fn header(&mut self, ui: &mut Ui) {
-        let p = palette(ui);
-        ui.horizontal(|ui| {
-            ui.spacing_mut().item_spacing.x = 0.0;
-            ui.add_space(GAP + TICK_WIDTH);
-            ui.spacing_mut().item_spacing.x = 2.0;
-            for (column, title, width, align) in COLUMNS {
-                ui.add_space(SPACING - 2.0);
-                cell(ui, width, align, |ui| {
-                    let is_sorted = self.choice.sorted_by == column;
-                    let color = if is_sorted { p.strong } else { p.dim };
-                    let text = RichText::new(title)
-                        .font(theme::strong_font(11.5))
-                        .color(color);
-                    let button = ui.add(Button::new(text).frame(false));
-                    if is_sorted {
-                        let arrow = if self.choice.reversed {
-                            Icon::ChevronUp
-                        } else {
-                            Icon::ChevronDown
-                        };
-                        widgets::icon(ui, arrow, p.dim);
-                    }
-                    if button.accessible_name(format!("Sort by {title}")).clicked() {
-                        self.choice.sort_by(column, self.list.all());
-                        self.follow_cursor = true;
-                    }
-                });
-            }
-        });
-    }
-
     /// Returns whether a row was double-clicked.
-    fn rows(&mut self, ui: &mut Ui, height: f32, attached: &[u32]) -> bool {
+    fn rows(&mut self, ui: &mut Ui, cx: &Cx, attached: &[u32]) -> bool {
         let all = self.list.all();
         if self.choice.shown.is_empty() {
             let text = match self.list.processes {
@@ -222,36 +191,56 @@ impl ProcessPicker {
             widgets::empty_state(ui, Icon::Search, text);
             return false;
         }
-        let mut area = ScrollArea::vertical().auto_shrink(false).max_height(height);
         if std::mem::take(&mut self.follow_cursor) {
-            let top = self.choice.row(all).unwrap_or(0) as f32 * ROW_HEIGHT;
-            area = area
-                .vertical_scroll_offset(self.scroll.clamp(top + ROW_HEIGHT - height, top).max(0.0));
+            let row = self.choice.row(all).unwrap_or(0);
+            self.table.reveal = Some(self.choice.shown[row]);
         }
-        let mut opened = false;
-        let shown = area.show_rows(ui, ROW_HEIGHT, self.choice.shown.len(), |ui, visible| {
-            for row in visible {
-                let process = &all[self.choice.shown[row]];
-                // Ids follow the pid, so that a click begun before a refresh cannot end on another process.
-                let builder = egui::UiBuilder::new().scope_id(ui.scope_id().with(process.pid));
-                let draw = |ui: &mut Ui| process_row(ui, process, &self.choice, attached);
-                let (response, ticked) = ui.scope_builder(builder, draw).inner;
-                let modifiers = ui.input(|input| input.modifiers);
-                let clicked = response.clicked();
-                if ticked || (clicked && modifiers.command) {
-                    self.choice.toggle(process.pid);
-                }
-                if ticked || clicked {
-                    self.choice.go_to(row, modifiers.shift, all);
-                }
-                if response.double_clicked() && modifiers.is_none() {
-                    self.choice.ticked = [process.pid].into();
-                    opened = true;
-                }
+        let mut rows = Processes {
+            all,
+            choice: &self.choice,
+            attached,
+            palette: palette(ui),
+            ticked: None,
+        };
+        let matching = vec![Group::of(self.choice.shown.iter().copied())];
+        let order = self.table.order.clone();
+        let shown = self.table.show(ui, cx, "processes", &mut rows, matching);
+        let (ticked, modifiers) = (rows.ticked, ui.input(|input| input.modifiers));
+        let mut is_opened = false;
+        for (row, response) in shown {
+            let (pid, is_ticked) = (all[row].pid, ticked == Some(row));
+            if is_ticked || (response.clicked() && modifiers.command) {
+                self.choice.toggle(pid);
             }
-        });
-        self.scroll = shown.state.clamped_offset().y;
-        opened
+            if (is_ticked || response.clicked())
+                && let Some(place) = self.choice.shown.iter().position(|&it| it == row)
+            {
+                self.choice.go_to(place, modifiers.shift, all);
+            }
+            if response.double_clicked() && modifiers.is_none() {
+                (self.choice.ticked, is_opened) = ([pid].into(), true);
+            }
+            response.on_hover_ui(|ui| _ = ui.label(rows::command(&all[row])));
+        }
+        if self.table.order != order {
+            self.choice.arrange(all);
+            self.follow_cursor = true;
+        }
+        is_opened
+    }
+
+    /// Puts the choice in the table's order, for the keys.
+    fn sort(&mut self, ui: &Ui) {
+        let mut shown = std::mem::take(&mut self.choice.shown);
+        let rows = Processes {
+            all: self.list.all(),
+            choice: &self.choice,
+            attached: &[],
+            palette: palette(ui),
+            ticked: None,
+        };
+        self.table.sort(&rows, &mut shown);
+        self.choice.shown = shown;
     }
 
     /// Returns whether Attach was clicked.

@@ -16,6 +16,7 @@ use crate::ui::command::Command;
 use crate::ui::feature::{Cx, Feature, Slot, World};
 use crate::ui::panel::Panel;
 use crate::ui::theme::{GAP, GAP_SMALL, palette};
+use crate::ui::widgets::table::Table;
 use crate::ui::widgets::{self, Browse, Icon, IconButton, Severity};
 
 pub struct DevicesPanel {
@@ -25,6 +26,7 @@ pub struct DevicesPanel {
     /// What the user has switched on or off, by title. Else each report's first device shows.
     switched: HashMap<String, bool>,
     filter: Filter,
+    table: Table,
     shows_kernel: bool,
     /// The dialog that asks for a report's path.
     asking: Option<Browse>,
@@ -38,6 +40,7 @@ impl DevicesPanel {
             variables: Vec::new(),
             switched: HashMap::new(),
             filter: Filter::default(),
+            table: Table::default(),
             shows_kernel: true,
             asking: None,
             path: String::new(),
@@ -84,7 +87,7 @@ impl DevicesPanel {
                 Icon::Gpu,
                 "Switch on a device above to see its properties.",
             ),
-            _ => properties::table(ui, &subjects, &self.filter),
+            _ => properties::show(ui, cx, &mut self.table, &subjects, &self.filter),
         }
     }
 
@@ -114,7 +117,9 @@ impl DevicesPanel {
                 self.inspector.saved.clear();
                 self.variables.clear();
             }
-            widgets::search_field(ui, "Search properties", &mut self.filter.query);
+            if widgets::search_field(ui, "Search properties", &mut self.filter.query).changed() {
+                self.table.start_over();
+            }
         });
     }
 

@@ -56,11 +56,11 @@ impl Canvas {
 
     /// The camera stays from stop to stop, for as long as the picture has the same shape.
     pub fn arrange(&mut self, gpu: StoppedGpu, arrangement: Arrangement) {
-        let made_for = Some((gpu.session.id, gpu.survey.edition(), arrangement));
+        let made_for = Some((gpu.session.id, gpu.grid.edition(), arrangement));
         if std::mem::replace(&mut self.made_for, made_for) == made_for {
             return;
         }
-        let old = std::mem::replace(&mut self.sheets, Sheet::all(gpu.survey, arrangement));
+        let old = std::mem::replace(&mut self.sheets, Sheet::all(gpu.grid, arrangement));
         let shape = |sheet: &Sheet| (sheet.size, sheet.slots);
         if !old.iter().map(shape).eq(self.sheets.iter().map(shape)) {
             self.camera = Camera::default();
@@ -130,7 +130,7 @@ impl Canvas {
                     painter: &painter,
                     palette: colors.palette,
                     camera: &self.camera,
-                    state: gpu.survey.state(),
+                    state: gpu.grid.state(),
                     colors,
                     sheet,
                     layout,

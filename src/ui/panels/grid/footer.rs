@@ -27,7 +27,7 @@ pub fn strips(ui: &mut Ui, cx: &Cx, gpu: StoppedGpu, colors: &Colors) {
     let Some((index, lane)) = gpu.focus() else {
         return;
     };
-    let (state, p) = (gpu.survey.state(), colors.palette);
+    let (state, p) = (gpu.grid.state(), colors.palette);
     let focused = &state.warps[index];
     let mut quads = Quads::new(ui.painter());
 
@@ -43,7 +43,7 @@ pub fn strips(ui: &mut Ui, cx: &Cx, gpu: StoppedGpu, colors: &Colors) {
         quads.bands(warp_cell(slot), &coats);
         let button = button(ui, warp_cell(slot), "warp", slot).on_hover_ui(|ui| {
             ui.label(theme::strong(format!("Warp {slot}")));
-            describe_warps(ui, gpu.survey, &[index]);
+            describe_warps(ui, gpu.grid, &[index]);
         });
         if button.clicked() {
             cx.push(focus_on(state.warps[index].nearest_thread(1 << lane)));
@@ -97,7 +97,7 @@ fn button(ui: &Ui, rect: Rect, noun: &str, number: u32) -> Response {
 }
 
 pub fn legend(ui: &mut Ui, colors: &Colors, sheets: &[Sheet], expression: Option<&str>) {
-    let (state, p) = (colors.survey.state(), colors.palette);
+    let (state, p) = (colors.grid.state(), colors.palette);
     let mut counts = count_states(state, state.warps.iter());
     // The warps that have left a resident block are not in the state.
     let launched: u64 = state
@@ -110,9 +110,7 @@ pub fn legend(ui: &mut Ui, colors: &Colors, sheets: &[Sheet], expression: Option
         ui.spacing_mut().item_spacing = vec2(GAP + 2.0, 0.0);
         match colors.by {
             ColorBy::State => {}
-            ColorBy::Line => {
-                categories(ui, colors.survey.positions().groups.iter().map(group_name))
-            }
+            ColorBy::Line => categories(ui, colors.grid.positions().groups.iter().map(group_name)),
             ColorBy::Kernel => categories(
                 ui,
                 state
@@ -151,7 +149,7 @@ pub fn legend(ui: &mut Ui, colors: &Colors, sheets: &[Sheet], expression: Option
             let swatch = key(ui, absent_fill(p), &absences.join(" or "));
             (ui.painter()).rect_stroke(swatch, 2, (1.0, p.border), egui::StrokeKind::Inside);
         }
-        if let Some(text) = colors.survey.refining() {
+        if let Some(text) = colors.grid.refining() {
             note(ui, text);
         }
     });
@@ -174,7 +172,7 @@ fn values(ui: &mut Ui, colors: &Colors, expression: Option<&str>) {
             "That would write to the program, so it is not evaluated.",
         );
     }
-    let Some(column) = colors.sweep.summaries().first() else {
+    let Some(column) = colors.values.summaries().first() else {
         return;
     };
     controls::value_keys(ui, column);
@@ -185,7 +183,7 @@ fn values(ui: &mut Ui, colors: &Colors, expression: Option<&str>) {
             LaneValue::Absent(cause) => cause.as_str(),
             LaneValue::Known { .. } => "not a number",
         });
-    if let Some(text) = missing.or(colors.sweep.progress().map(|_| "not read yet")) {
+    if let Some(text) = missing.or(colors.values.progress().map(|_| "not read yet")) {
         key(ui, colors::without_value(colors.palette), text);
     }
     if column.doubtful > 0 {

@@ -12,7 +12,7 @@ use egui::{Align, ComboBox, Frame, Layout, Margin, Ui, vec2};
 
 use self::canvas::{Canvas, Move};
 use self::sheet::Arrangement;
-use crate::engine::grid::Sweep;
+use crate::engine::grid::LaneValuesReader;
 use crate::model::has_effects;
 use crate::ui::dialogs::run_to_thread::RunTo;
 use crate::ui::feature::Cx;
@@ -28,7 +28,7 @@ pub struct GridPanel {
     typed: String,
     /// What [`ColorBy::Value`] shows.
     expression: Option<String>,
-    sweep: Sweep,
+    values: LaneValuesReader,
     canvas: Canvas,
 }
 
@@ -41,10 +41,10 @@ impl GridPanel {
             self.read_values(gpu);
             widgets::toolbar(ui, |ui| self.expression_bar(ui));
         }
-        if !gpu.survey.is_fresh() {
+        if !gpu.grid.is_fresh() {
             ui.multiply_opacity(0.6);
         }
-        let colors = Colors::new(self.color_by, palette(ui), gpu.survey, &self.sweep);
+        let colors = Colors::new(self.color_by, palette(ui), gpu.grid, &self.values);
         let frame = Frame::new().inner_margin(Margin::symmetric(GAP as i8, 6));
         let footer = egui::Panel::bottom("grid footer")
             .frame(frame)
@@ -102,7 +102,7 @@ impl GridPanel {
 
     fn expression_bar(&mut self, ui: &mut Ui) {
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            controls::progress(ui, &mut self.sweep);
+            controls::progress(ui, &mut self.values);
             let size = vec2(ui.available_width(), CONTROL_HEIGHT);
             let hint = "an expression, then Enter";
             let field = |ui: &mut Ui| {
@@ -116,7 +116,7 @@ impl GridPanel {
 
     /// Of the focused kernel's warps that are in view, those of the focused block first.
     fn read_values(&mut self, gpu: StoppedGpu) {
-        let state = gpu.survey.state();
+        let state = gpu.grid.state();
         let mut warps = Vec::new();
         if let Some(focus) = gpu.view.focus.gpu() {
             let own = state.block_range(focus.kernel, focus.block);
@@ -129,6 +129,6 @@ impl GridPanel {
             );
         }
         let expression = self.expression.clone().filter(|it| !has_effects(it));
-        (self.sweep).advance(gpu.session, gpu.survey, &warps, expression.as_slice());
+        (self.values).advance(gpu.session, gpu.grid, &warps, expression.as_slice());
     }
 }

@@ -94,13 +94,13 @@ impl Spot {
     }
 
     pub fn focus(self, cx: &Cx, sheet: &Sheet, gpu: StoppedGpu) {
-        if let Some(thread) = self.thread(sheet, gpu.survey.state()) {
+        if let Some(thread) = self.thread(sheet, gpu.grid.state()) {
             cx.push(focus_on(thread));
         }
     }
 
     pub fn menu(self, ui: &mut Ui, cx: &Cx, sheet: &Sheet, gpu: StoppedGpu, run_to: &mut RunTo) {
-        let thread = self.thread(sheet, gpu.survey.state());
+        let thread = self.thread(sheet, gpu.grid.state());
         if let Some(thread) = thread
             && ui
                 .button(format!(
@@ -122,7 +122,7 @@ impl Spot {
     }
 
     pub fn describe(self, ui: &mut Ui, sheet: &Sheet, colors: &Colors) {
-        let (state, name) = (colors.survey.state(), sheet.name_of(self.cell));
+        let (state, name) = (colors.grid.state(), sheet.name_of(self.cell));
         let warps = self.warps(sheet);
         let first = warps.first().map(|&index| (index, state.warps[index].id));
         ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
@@ -137,7 +137,7 @@ impl Spot {
                     id.thread(lane).thread
                 ));
                 let row = colors
-                    .sweep
+                    .values
                     .row(index, lane)
                     .filter(|_| colors.by == ColorBy::Value);
                 if let Some(value) = row.and_then(|row| row.values.first()) {
@@ -147,7 +147,7 @@ impl Spot {
             }
             (Some((_, id)), Some(_), ..) => {
                 title(format!("Block {} warp {}", id.block, id.index));
-                describe_warps(ui, colors.survey, &warps);
+                describe_warps(ui, colors.grid, &warps);
                 ui.weak(format!(
                     "GPU {} SM {} slot {}",
                     id.slot.device, id.slot.sm, id.slot.warp
@@ -155,7 +155,7 @@ impl Spot {
             }
             (Some((_, id)), None, _, kernel) => {
                 title(name);
-                describe_warps(ui, colors.survey, &warps);
+                describe_warps(ui, colors.grid, &warps);
                 let count = counted(warps.len() as u64, "warp");
                 ui.weak(match kernel {
                     Some(_) => format!("{count} on GPU {} SM {}", id.slot.device, id.slot.sm),

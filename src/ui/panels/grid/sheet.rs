@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::diagnosis::{counted, shorten_name};
-use crate::engine::grid::Survey;
+use crate::engine::grid::GridReader;
 use crate::model::{Dim3, Gpu, GpuState, Kernel, Launch, warps_in};
 use crate::text::thousands;
 use crate::ui::threads::words::short_position;
@@ -37,11 +37,11 @@ pub struct Cell {
 }
 
 impl Sheet {
-    pub fn all(survey: &Survey, arrangement: Arrangement) -> Vec<Self> {
-        let state = survey.state();
+    pub fn all(grid: &GridReader, arrangement: Arrangement) -> Vec<Self> {
+        let state = grid.state();
         match arrangement {
             Arrangement::Kernels => (state.launches.iter())
-                .map(|launch| Self::of_kernel(survey, launch))
+                .map(|launch| Self::of_kernel(grid, launch))
                 .collect(),
             Arrangement::Hardware => state
                 .gpus
@@ -51,8 +51,8 @@ impl Sheet {
         }
     }
 
-    fn of_kernel(survey: &Survey, Launch { kernel, cluster }: &Launch) -> Self {
-        let state = survey.state();
+    fn of_kernel(grid: &GridReader, Launch { kernel, cluster }: &Launch) -> Self {
+        let state = grid.state();
         let slots = warps_in(kernel.block);
         let warps = state.warps.iter().map(|warp| warp.id).enumerate();
         let own = warps.filter(|(_, id)| id.kernel == kernel.id);
@@ -78,7 +78,7 @@ impl Sheet {
             cluster: *cluster,
             slots,
             cells,
-            finished: survey.finished_blocks(kernel),
+            finished: grid.finished_blocks(kernel),
         }
     }
 

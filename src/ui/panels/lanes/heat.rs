@@ -2,7 +2,7 @@
 
 use egui::{Frame, Rect, Role, Sense, StrokeKind, Ui, Vec2, WidgetInfo, vec2};
 
-use super::rows::{Line, Rows};
+use super::rows::{Line, Threads};
 use super::table::describe;
 use crate::model::{Dim3, LaneState, WARP_SIZE};
 use crate::ui::feature::Cx;
@@ -63,7 +63,7 @@ impl Map {
     }
 }
 
-pub fn show(ui: &mut Ui, cx: &Cx, rows: &Rows, column: usize) {
+pub fn show(ui: &mut Ui, cx: &Cx, rows: &Threads, column: usize) {
     let (p, name, summary) = (
         palette(ui),
         &rows.columns[column],

@@ -1,18 +1,19 @@
 //! The Lanes panel: expressions as columns, over the focused warp or its whole block.
 
-mod header;
 mod heat;
 mod rows;
 mod table;
 
 use egui::{Align, Frame, Layout, Ui, vec2};
 
-use self::rows::{Order, Rows, SortKey};
-use crate::engine::grid::Sweep;
-use crate::model::{LaneFilter, has_effects};
+use self::rows::Threads;
+use self::table::{FIXED_COLUMNS, LanesTable};
+use crate::engine::grid::LaneValuesReader;
+use crate::model::{GpuThread, LaneFilter, LaneState, has_effects};
 use crate::ui::feature::Cx;
 use crate::ui::theme::{CONTROL_HEIGHT, GAP, palette};
-use crate::ui::threads::{StoppedGpu, controls};
+use crate::ui::threads::{StoppedGpu, controls, focus_on};
+use crate::ui::widgets::table::{Group, Table};
 use crate::ui::widgets::{self, Icon};
 
 /// Narrower than this, the panel has no room for the heat map.
@@ -33,12 +34,15 @@ pub struct LanesPanel {
     removed: Vec<String>,
     typed: String,
     filter: String,
-    order: Order,
     /// The column in the heat map.
     chosen: Option<String>,
     hides_heat: bool,
-    sweep: Sweep,
-    table: table::Table,
+    values: LaneValuesReader,
+    table: Table,
+    /// As last seen, with what moves its row: the number of rows, unless some were filtered out,
+    /// and whether the header is the low one.
+    followed: Option<(GpuThread, Option<usize>, bool)>,
+    revealed_column: Option<usize>,
 }
 
 impl LanesPanel {
@@ -73,14 +77,13 @@ impl LanesPanel {
         ui.spacing_mut().item_spacing.y = 0.0;
         widgets::toolbar(ui, |ui| self.toolbar(ui, gpu));
         let columns = self.columns(cx.sessions.watches());
-        let (state, id) = (gpu.survey.state(), gpu.survey.state().warps[focused].id);
+        let (state, id) = (gpu.grid.state(), gpu.grid.state().warps[focused].id);
         let is_whole = self.extent == Extent::Block;
         let warps: Vec<_> = match is_whole {
             true => state.block_range(id.kernel, id.block).collect(),
             false => vec![focused],
         };
-        self.sweep
-            .advance(gpu.session, gpu.survey, &warps, &columns);
+        self.values.advance(gpu.session, gpu.grid, &warps, &columns);
 
         let filter = LaneFilter::parse(&self.filter, &columns);
         let problem = match &filter {
@@ -93,11 +96,11 @@ impl LanesPanel {
         if let Some(problem) = problem {
             widgets::padded(ui, |ui| ui.colored_label(palette(ui).warning, problem));
         }
-        if !gpu.survey.is_fresh() {
+        if !gpu.grid.is_fresh() {
             ui.multiply_opacity(0.6);
         }
-        let mut rows = Rows::new(gpu, &self.sweep, focused, is_whole, &columns);
-        rows.arrange(filter.ok().as_ref(), &self.order);
+        let mut rows = Threads::new(gpu, &self.values, focused, is_whole, &columns);
+        rows.filter(filter.ok().as_ref());
         let chosen = columns
             .iter()
             .position(|it| Some(it) == self.chosen.as_ref());
@@ -114,19 +117,48 @@ impl LanesPanel {
             side.frame(Frame::new().inner_margin(GAP))
                 .show(ui, |ui| heat::show(ui, cx, &rows, column));
         }
-        match self.table.show(ui, cx, &rows, &self.order, chosen) {
-            Some(table::Request::Sort(key)) => {
-                if let SortKey::Column(expression) = &key {
-                    self.chosen = Some(expression.clone());
-                }
-                self.order.cycle(key);
+        if rows.shown.is_empty() && !rows.is_reading {
+            let text = "No lane passes the filter.";
+            widgets::padded(ui, |ui| ui.weak(text));
+        }
+        let count = Some(rows.all.len()).filter(|&all| all == rows.shown.len());
+        let focus = gpu
+            .view
+            .focus
+            .gpu()
+            .map(|it| (it, count, columns.is_empty()));
+        if std::mem::replace(&mut self.followed, focus) != focus {
+            self.table.reveal = rows.all.iter().position(|line| rows.has_focus(line));
+        }
+        if std::mem::replace(&mut self.revealed_column, chosen) != chosen {
+            self.table.reveal_column = chosen.map(|it| it + FIXED_COLUMNS);
+        }
+        let mut content = LanesTable {
+            threads: &rows,
+            palette: palette(ui),
+            chosen,
+            removed: None,
+        };
+        let (shown, order) = (
+            Group::of(rows.shown.iter().copied()),
+            self.table.order.clone(),
+        );
+        for (row, response) in self.table.show(ui, cx, "lanes", &mut content, vec![shown]) {
+            let line = &rows.all[row];
+            if response.clicked() && line.state != LaneState::Exited {
+                cx.push(focus_on(rows.thread_of(line)));
             }
-            Some(table::Request::Choose(expression)) => self.chosen = Some(expression),
-            Some(table::Request::Remove(expression)) => {
-                self.added.retain(|it| *it != expression);
-                self.removed.push(expression);
+            response.on_hover_ui(|ui| table::describe(ui, &rows, line));
+        }
+        self.chosen = match &self.table.order {
+            Some((title, _)) if self.table.order != order && columns.contains(title) => {
+                Some(title.clone())
             }
-            None => {}
+            _ => content.chosen.map(|it| columns[it].clone()),
+        };
+        if let Some(expression) = content.removed.map(|it| &columns[it]) {
+            self.added.retain(|it| it != expression);
+            self.removed.push(expression.clone());
         }
     }
 
@@ -176,7 +208,7 @@ impl LanesPanel {
             let mut shows_heat = !self.hides_heat;
             widgets::icon_toggle(ui, Icon::Grid3x3, "Heat map", &mut shows_heat);
             self.hides_heat = !shows_heat;
-            controls::progress(ui, &mut self.sweep);
+            controls::progress(ui, &mut self.values);
         });
     }
 }

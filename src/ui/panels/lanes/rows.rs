@@ -1,38 +1,11 @@
-//! The rows of the table: every thread of the warp or block, filtered and sorted.
+//! The rows of the table: every thread of the warp or block, and those that pass the filter.
 
-use std::cmp::Ordering;
-
-use crate::engine::grid::Sweep;
+use crate::engine::grid::LaneValuesReader;
 use crate::model::{
     ColumnSummary, Dim3, GpuThread, LaneFilter, LaneState, LaneValue, SourceLine, WarpId, lanes_of,
     launched_lanes, thread_at, warps_in,
 };
 use crate::ui::threads::StoppedGpu;
-
-#[derive(Clone, Default, PartialEq)]
-pub enum SortKey {
-    #[default]
-    Thread,
-    State,
-    Line,
-    Column(String),
-}
-
-#[derive(Clone, Default, PartialEq)]
-pub struct Order {
-    pub key: SortKey,
-    pub is_descending: bool,
-}
-
-impl Order {
-    /// Up, then down, then as the threads come.
-    pub fn cycle(&mut self, key: SortKey) {
-        *self = match (self.key == key, self.is_descending) {
-            (true, true) => Self::default(),
-            (is_descending, _) => Self { key, is_descending },
-        };
-    }
-}
 
 pub struct Line<'a> {
     pub thread: Dim3,
@@ -45,7 +18,7 @@ pub struct Line<'a> {
     pub values: &'a [LaneValue],
 }
 
-pub struct Rows<'a> {
+pub struct Threads<'a> {
     pub gpu: StoppedGpu<'a>,
     pub focused: WarpId,
     pub columns: &'a [String],
@@ -57,22 +30,22 @@ pub struct Rows<'a> {
     pub is_reading: bool,
 }
 
-impl<'a> Rows<'a> {
+impl<'a> Threads<'a> {
     pub fn new(
         gpu: StoppedGpu<'a>,
-        sweep: &'a Sweep,
+        values: &'a LaneValuesReader,
         focused: usize,
         is_whole: bool,
         columns: &'a [String],
     ) -> Self {
-        let state = gpu.survey.state();
+        let state = gpu.grid.state();
         let id = state.warps[focused].id;
         let mut all = Vec::new();
         for index in (0..warps_in(id.block_size)).filter(|&it| is_whole || it == id.index) {
             let mut block = state.block_range(id.kernel, id.block);
             let warp = block.find(|&it| state.warps[it].id.index == index);
             all.extend(lanes_of(launched_lanes(id.block_size, index)).map(|lane| {
-                let row = warp.and_then(|warp| sweep.row(warp, lane));
+                let row = warp.and_then(|warp| values.row(warp, lane));
                 let resident = warp.map(|warp| &state.warps[warp]);
                 let own_line = resident.and_then(|it| state.site_of(it, lane)?.line.as_ref());
                 Line {
@@ -89,40 +62,20 @@ impl<'a> Rows<'a> {
             gpu,
             focused: id,
             columns,
-            summaries: sweep.summaries(),
+            summaries: values.summaries(),
             all,
             shown: Vec::new(),
-            is_reading: sweep.is_running(),
+            is_reading: values.is_running(),
         }
     }
 
-    pub fn arrange(&mut self, filter: Option<&LaneFilter>, order: &Order) {
+    pub fn filter(&mut self, filter: Option<&LaneFilter>) {
         let admits = |line: &Line| {
             filter.is_none_or(|it| it.admits(line.state, line.values, self.summaries))
         };
         self.shown = (0..self.all.len())
             .filter(|&it| admits(&self.all[it]))
             .collect();
-        let is_key = |it: &String| matches!(&order.key, SortKey::Column(key) if key == it);
-        let column = self.columns.iter().position(is_key);
-        let turn = |ordering: Ordering| {
-            if order.is_descending {
-                ordering.reverse()
-            } else {
-                ordering
-            }
-        };
-        self.shown.sort_by(|&first, &second| {
-            let [a, b] = [first, second].map(|index| &self.all[index]);
-            match (&order.key, column) {
-                (SortKey::State, _) => turn(a.state.cmp(&b.state)),
-                (SortKey::Line, _) => {
-                    turn(a.source.map(|it| it.line).cmp(&b.source.map(|it| it.line)))
-                }
-                (_, Some(column)) => compare(a.values.get(column), b.values.get(column), turn),
-                _ => turn(first.cmp(&second)),
-            }
-        });
     }
 
     pub fn thread_of(&self, line: &Line) -> GpuThread {
@@ -136,25 +89,4 @@ impl<'a> Rows<'a> {
     pub fn has_focus(&self, line: &Line) -> bool {
         self.gpu.view.focus.gpu() == Some(self.thread_of(line))
     }
-}
-
-/// Either way, numbers come first, then other values, then the lanes that have none.
-fn compare(
-    a: Option<&LaneValue>,
-    b: Option<&LaneValue>,
-    turn: impl Fn(Ordering) -> Ordering,
-) -> Ordering {
-    let class = |value: Option<&LaneValue>| match value {
-        Some(LaneValue::Known { number, .. }) => u8::from(number.is_none()),
-        _ => 2,
-    };
-    class(a).cmp(&class(b)).then_with(|| {
-        match a
-            .and_then(LaneValue::number)
-            .zip(b.and_then(LaneValue::number))
-        {
-            Some((a, b)) => turn(a.order(&b)),
-            None => turn(a.map(LaneValue::text).cmp(&b.map(LaneValue::text))),
-        }
-    })
 }

@@ -1,7 +1,6 @@
 //! The Memory panel: any pointer, array or container as a table, bytes, or a picture.
 
 mod controls;
-mod export;
 mod heat_map;
 mod histogram;
 mod plot;
@@ -17,7 +16,6 @@ use std::time::Duration;
 use egui::{ProgressBar, Ui};
 
 use self::controls::Controls;
-use self::export::ExportDialog;
 use self::shown::Shown;
 use self::viewer::Viewer;
 use crate::engine::arrays::{ArrayReader, ArrayState};
@@ -39,7 +37,6 @@ pub struct MemoryPanel {
     reader: Option<(SessionId, ArrayReader)>,
     /// When the read that is under way began, by the window's clock.
     reading_since: Option<f64>,
-    export: Option<ExportDialog>,
 }
 
 impl MemoryPanel {
@@ -147,7 +144,10 @@ impl Feature for MemoryPanel {
         let state = session.map(|it| self.read(it, cx)).unwrap_or_default();
         ui.spacing_mut().item_spacing.y = 0.0;
         if let Some(data) = self.controls.show(ui, &state) {
-            self.export = Some(ExportDialog::new(data, self.controls.expression()));
+            cx.push(Action::ExportArray(
+                self.controls.expression().to_owned(),
+                data,
+            ));
         }
         self.progress(ui, &state);
         let empty = match session {
@@ -179,9 +179,5 @@ impl Feature for MemoryPanel {
         {
             cx.push(Action::ViewArray(expression.to_owned()));
         }
-    }
-
-    fn dialogs(&mut self, ctx: &egui::Context, cx: &Cx) {
-        self.export.take_if(|dialog| !dialog.show(ctx, cx));
     }
 }

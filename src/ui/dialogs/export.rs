@@ -1,4 +1,4 @@
-//! The dialog that writes an array to a file.
+//! The dialog that writes an array or a table to a file.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,25 +9,51 @@ use crate::engine::Job;
 use crate::engine::arrays::{ExportError, export};
 use crate::model::{ArrayData, ExportFormat};
 use crate::ui::action::Action;
-use crate::ui::feature::Cx;
+use crate::ui::feature::{Cx, Feature, World};
 use crate::ui::widgets::{self, Browse, Severity};
 
-pub struct ExportDialog {
-    data: Arc<ArrayData>,
+#[derive(Default)]
+pub struct ExportDialog(Option<Form>);
+
+impl Feature for ExportDialog {
+    fn act(&mut self, action: &Action, _: &mut World) {
+        self.0 = Some(match action {
+            Action::ExportArray(name, data) => Form::new(name, Data::Array(data.clone())),
+            Action::ExportTable(name, csv) => Form::new(name, Data::Table(csv.clone())),
+            _ => return,
+        });
+    }
+
+    fn dialogs(&mut self, ctx: &Context, cx: &Cx) {
+        self.0.take_if(|form| !form.show(ctx, cx));
+    }
+}
+
+#[derive(Clone)]
+enum Data {
+    Array(Arc<ArrayData>),
+    Table(Arc<str>),
+}
+
+struct Form {
+    data: Data,
     format: ExportFormat,
     path: String,
     job: Option<Job<Result<PathBuf, ExportError>>>,
     error: Option<ExportError>,
 }
 
-impl ExportDialog {
-    pub fn new(data: Arc<ArrayData>, expression: &str) -> Self {
+impl Form {
+    fn new(expression: &str, data: Data) -> Self {
         let words = expression.split(|it: char| !it.is_alphanumeric() && it != '_');
         let name = words
             .filter(|it| !it.is_empty())
             .collect::<Vec<_>>()
             .join("-");
-        let format = ExportFormat::Npy;
+        let format = match data {
+            Data::Array(_) => ExportFormat::Npy,
+            Data::Table(_) => ExportFormat::Csv,
+        };
         let file = std::env::current_dir().unwrap_or_default().join(name);
         Self {
             data,
@@ -39,7 +65,7 @@ impl ExportDialog {
     }
 
     /// Whether it stays open.
-    pub fn show(&mut self, ctx: &Context, cx: &Cx) -> bool {
+    fn show(&mut self, ctx: &Context, cx: &Cx) -> bool {
         match self.job.as_ref().and_then(Job::take) {
             Some(Ok(path)) => {
                 let text = format!("Saved {}", path.display());
@@ -55,11 +81,14 @@ impl ExportDialog {
         });
         if is_asked {
             let may_replace = matches!(self.error.take(), Some(ExportError::Exists));
-            let (wake, data) = (&cx.sessions.wake, self.data.clone());
+            let (data, format) = (self.data.clone(), self.format);
+            let write = move |mut file: &mut dyn std::io::Write| match data {
+                Data::Array(data) => format.write(&data, &mut file),
+                Data::Table(csv) => file.write_all(csv.as_bytes()),
+            };
             self.job = Some(export(
-                wake,
-                data,
-                self.format,
+                &cx.sessions.wake,
+                write,
                 self.path.trim(),
                 may_replace,
             ));
@@ -71,14 +100,16 @@ impl ExportDialog {
     /// Whether the user asked to write.
     fn form(&mut self, ui: &mut Ui) -> bool {
         let before = self.path.clone();
-        ui.horizontal(|ui| {
-            for (format, name) in ExportFormat::ALL.into_iter().zip(["NumPy (.npy)", "CSV"]) {
-                if ui.radio_value(&mut self.format, format, name).clicked() {
-                    let path = Path::new(&self.path).with_extension(format.extension());
-                    self.path = path.display().to_string();
+        if let Data::Array(_) = self.data {
+            ui.horizontal(|ui| {
+                for (format, name) in ExportFormat::ALL.into_iter().zip(["NumPy (.npy)", "CSV"]) {
+                    if ui.radio_value(&mut self.format, format, name).clicked() {
+                        let path = Path::new(&self.path).with_extension(format.extension());
+                        self.path = path.display().to_string();
+                    }
                 }
-            }
-        });
+            });
+        }
         let field = widgets::path_field(ui, "File to write", &mut self.path, "", Browse::Save);
         if self.path != before {
             let is_named = |it: &ExportFormat| self.path.trim().ends_with(it.extension());
