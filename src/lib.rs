@@ -1,5 +1,8 @@
 //! Warpscope, a native desktop debugger for CUDA programs. See `docs/architecture.md`.
 
+// They panic on a full or closed stream: `cli::output` does not.
+#![cfg_attr(not(test), deny(clippy::print_stdout, clippy::print_stderr))]
+
 mod cli;
 mod diagnosis;
 mod engine;
@@ -18,7 +21,7 @@ pub fn run() -> ExitCode {
     if let Some(status) = host::askpass() {
         return status;
     }
-    let log = tracing_subscriber::fmt().with_writer(std::io::stderr);
+    let log = tracing_subscriber::fmt().with_writer(|| cli::Log);
     let level = std::env::var("WARPSCOPE_LOG")
         .ok()
         .and_then(|it| it.parse().ok());

@@ -1,13 +1,14 @@
 //! `warpscope configs`: what a folder's configurations would run.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use serde_json::{Map, Value, json};
 
+use super::output::{complain, print, print_json};
 use crate::host::shell_quote;
 use crate::model::Arguments;
+use crate::text::printable;
 use crate::workspace::{
     Configuration, Context, FileError, FolderState, Launch, Project, Saved, TaskError,
     default_state_folder,
@@ -31,8 +32,7 @@ struct Entry<'a> {
 
 pub fn run(args: Args) -> ExitCode {
     if !args.folder.is_dir() {
-        eprintln!("{}: not a folder", args.folder.display());
-        return ExitCode::FAILURE;
+        return complain(format_args!("{}: not a folder", args.folder.display()));
     }
     let project = Project::load(&args.folder);
     let mut errors: Vec<_> = project.errors().cloned().collect();
@@ -47,24 +47,21 @@ pub fn run(args: Args) -> ExitCode {
             .filter(|configuration| configuration.kind.is_some())
             .map(|configuration| Entry::new(&project, configuration, &context))
             .collect();
-        let text = match args.json {
-            true => format!(
-                "{:#}\n",
-                entries.iter().map(Entry::to_json).collect::<Value>()
-            ),
-            false => table(&project, &entries),
+        let printed = match args.json {
+            true => {
+                let all: Value = entries.iter().map(Entry::to_json).collect();
+                print_json(&format!("{all:#}\n"))
+            }
+            false => print(&table(&project, &entries)),
         };
-        if let Err(error) = std::io::stdout().write_all(text.as_bytes())
-            && error.kind() != std::io::ErrorKind::BrokenPipe
-        {
-            eprintln!("cannot write the list: {error}");
-            return ExitCode::FAILURE;
+        if printed != ExitCode::SUCCESS {
+            return printed;
         }
         errors.extend(entries.into_iter().filter_map(|entry| entry.error));
         errors.dedup();
     }
     for error in &errors {
-        eprintln!("{error}");
+        complain(error);
     }
     ExitCode::from(u8::from(!errors.is_empty()))
 }
@@ -150,10 +147,8 @@ impl<'a> Entry<'a> {
 
 fn table(project: &Project, entries: &[Entry]) -> String {
     if project.configurations().is_empty() {
-        return format!(
-            "{} has no configurations.\n",
-            project.launch_file().display()
-        );
+        let file = printable(&project.launch_file().to_string_lossy());
+        return format!("{file} has no configurations.\n");
     }
     let row = |c: &Configuration, last: String| {
         [c.name.clone(), c.debugger.clone(), c.request.clone(), last]
@@ -184,8 +179,7 @@ fn table(project: &Project, entries: &[Entry]) -> String {
             .iter()
             .map(|warning| format!("  warning: {warning}"));
         for line in [line].into_iter().chain(warnings) {
-            // The folder may not be trusted, and a terminal acts on control characters.
-            text += line.replace(char::is_control, "\u{fffd}").trim_end();
+            text += printable(&line).trim_end();
             text.push('\n');
         }
     }

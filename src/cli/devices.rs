@@ -1,9 +1,9 @@
 //! `warpscope devices`: the properties of every GPU.
 
-use std::io::Write;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use super::output::{fail, print, print_json};
 use crate::host::Host;
 use crate::model::{DeviceReport, PROPERTIES};
 use crate::toolkit;
@@ -22,12 +22,9 @@ pub struct Args {
 pub fn run(args: Args, host: &Host) -> ExitCode {
     let report = toolkit::probe_devices(host, Duration::from_secs(args.timeout));
     let printed = match (&report.problem, args.json) {
-        (_, true) => print(&report.to_json()),
+        (_, true) => print_json(&report.to_json()),
         (None, false) => print(&table(&report)),
-        (Some(problem), false) => {
-            eprintln!("warpscope: {problem}");
-            ExitCode::FAILURE
-        }
+        (Some(problem), false) => fail(problem),
     };
     report.problem.map_or(printed, |_| ExitCode::FAILURE)
 }
@@ -35,17 +32,6 @@ pub fn run(args: Args, host: &Host) -> ExitCode {
 /// The hidden `probe-devices`, which [`toolkit::probe_devices`] runs as its child.
 pub fn probe() -> ExitCode {
     toolkit::print_devices()
-}
-
-/// Unlike `print!`, this does not panic when the reader, such as `head`, has had enough.
-pub(super) fn print(text: &str) -> ExitCode {
-    match std::io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
-            eprintln!("warpscope: cannot write the output: {error}");
-            ExitCode::FAILURE
-        }
-        _ => ExitCode::SUCCESS,
-    }
 }
 
 fn table(report: &DeviceReport) -> String {

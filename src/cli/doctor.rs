@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::devices::print;
+use super::output::print;
 use crate::host::Host;
 use crate::model::Health;
+use crate::text::printable;
 use crate::toolkit;
 use crate::workspace::{GlobalState, Saved, default_state_folder};
 
@@ -15,7 +16,12 @@ pub struct Args {}
 /// Without `debugger`, it examines the one that the window would use.
 pub fn run_with(host: &Host, debugger: Option<&Path>) -> ExitCode {
     let preferred = preferred_debugger().filter(|_| host.is_local());
-    let checkup = toolkit::examine(host, debugger.or(preferred.as_deref()));
+    let mut checkup = toolkit::examine(host, debugger.or(preferred.as_deref()));
+    for check in &mut checkup.checks {
+        for text in std::iter::once(&mut check.finding).chain(&mut check.fix) {
+            *text = printable(text);
+        }
+    }
     let printed = print(&checkup.to_string());
     match checkup.worst() {
         Health::Broken => ExitCode::FAILURE,

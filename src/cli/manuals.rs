@@ -6,6 +6,8 @@ use std::process::ExitCode;
 use clap_complete::Shell;
 use clap_mangen::Man;
 
+use super::output::{fail, write};
+
 #[derive(clap::Args)]
 pub struct Args {
     shell: Shell,
@@ -19,7 +21,7 @@ pub fn completions(args: Args, command: clap::Command) -> ExitCode {
         "warpscope",
         &mut script,
     );
-    finish(io::stdout().write_all(&script))
+    write(&String::from_utf8_lossy(&script))
 }
 
 /// clap_complete would offer the hidden subcommands too.
@@ -31,7 +33,8 @@ fn without_hidden(command: &clap::Command) -> clap::Command {
 }
 
 pub fn manual(command: clap::Command) -> ExitCode {
-    finish(write_manual(command, &mut io::stdout()))
+    let mut page = Vec::new();
+    write_manual(command, &mut page).map_or_else(fail, |()| write(&String::from_utf8_lossy(&page)))
 }
 
 /// One page, with a section for each subcommand.
@@ -52,14 +55,4 @@ fn write_manual(command: clap::Command, out: &mut dyn Write) -> io::Result<()> {
         out.write_all(section.replace(".SH OPTIONS", ".PP").as_bytes())?;
     }
     Ok(())
-}
-
-fn finish(written: io::Result<()>) -> ExitCode {
-    match written {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            eprintln!("warpscope: {error}");
-            ExitCode::FAILURE
-        }
-        _ => ExitCode::SUCCESS,
-    }
 }

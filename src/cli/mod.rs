@@ -4,6 +4,7 @@ mod configs;
 mod devices;
 mod doctor;
 mod manuals;
+mod output;
 mod processes;
 mod triage;
 mod window;
@@ -14,9 +15,11 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+pub use self::output::{Log, fail};
 use crate::engine::Options;
 use crate::host::{Cancel, Host, Prompts};
 use crate::model::{Machine, SshLogin};
+use crate::text::printable;
 
 /// A native desktop debugger for CUDA programs.
 #[derive(Parser)]
@@ -69,7 +72,11 @@ pub enum Outcome {
 }
 
 pub fn run() -> Outcome {
-    let mut cli = Cli::parse();
+    let mut cli = Cli::try_parse().unwrap_or_else(|error| {
+        // The error quotes an argument, which a shell's `*` can take from a file's name.
+        let tame = std::env::args_os().map(|it| printable(&it.to_string_lossy()));
+        Cli::try_parse_from(tame).err().unwrap_or(error).exit()
+    });
     let outcome = match cli.command.take() {
         Some(command) => run_subcommand(command, &cli).map(Outcome::Done),
         None => cli.options().map(Box::new).map(Outcome::Window),
@@ -84,13 +91,9 @@ pub fn window_options(arguments: &[OsString]) -> Result<Options, String> {
         .options()
 }
 
-pub fn fail(error: impl std::fmt::Display) -> ExitCode {
-    eprintln!("warpscope: {error}");
-    ExitCode::FAILURE
-}
-
 fn run_subcommand(command: Command, cli: &Cli) -> Result<ExitCode, String> {
     let host = || {
+        output::exit_when_closed();
         let connected = Host::connect(&cli.machine(), &Prompts::default(), &Cancel::default());
         connected.map_err(|error| error.to_string())
     };

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::devices::print;
+use super::output::{fail, print, print_json};
 use crate::host::Host;
 use crate::model::{ProcessInfo, byte_size};
 use crate::toolkit;
@@ -15,20 +15,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args, host: &Host) -> ExitCode {
-    let text = toolkit::list_processes(host).and_then(|processes| match args.json {
-        true => Ok(serde_json::to_string_pretty(&processes)? + "\n"),
-        false => Ok(table(&processes)),
+    let printed = toolkit::list_processes(host).and_then(|processes| match args.json {
+        true => Ok(print_json(
+            &(serde_json::to_string_pretty(&processes)? + "\n"),
+        )),
+        false => Ok(print(&table(&processes))),
     });
-    match text {
-        Ok(text) => print(&text),
-        Err(error) => {
-            eprintln!(
-                "warpscope: cannot list the processes of {}: {error}",
-                host.label()
-            );
-            ExitCode::FAILURE
-        }
-    }
+    let machine = host.label();
+    printed.unwrap_or_else(|error| fail(format!("cannot list the processes of {machine}: {error}")))
 }
 
 /// The hidden `probe-gpu-use`, which [`toolkit::list_processes`] runs as its child.

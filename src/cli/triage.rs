@@ -9,11 +9,11 @@ use std::time::Duration;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use super::devices::print;
-use super::fail;
+use super::output::{fail, is_closed, print, print_json};
 use crate::diagnosis::Report;
 use crate::engine::{Command, Engine, Event, Options};
 use crate::model::Target;
+use crate::text::printable;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,7 +44,7 @@ pub fn run(args: Args, options: Options) -> ExitCode {
     engine.send(Command::Triage(targets.collect()));
     let (mut inputs, mut early, mut printed) = (Vec::new(), HashMap::new(), 0);
     let mut status = ExitCode::SUCCESS;
-    while inputs.is_empty() || printed < inputs.len() {
+    while (inputs.is_empty() || printed < inputs.len()) && !is_closed() {
         if is_interrupted.load(Ordering::Relaxed) {
             return fail("interrupted");
         }
@@ -59,7 +59,7 @@ pub fn run(args: Args, options: Options) -> ExitCode {
             if let Err(error) = &*outcome {
                 status = fail(format_args!("{name}: {error}"));
             }
-            if print(&render(&name, &outcome, args.json, printed > 0)) != ExitCode::SUCCESS {
+            if show(&name, &outcome, args.json, printed > 0) != ExitCode::SUCCESS {
                 return ExitCode::FAILURE;
             }
             printed += 1;
@@ -76,14 +76,15 @@ fn name_of(input: &Target) -> String {
     }
 }
 
-fn render(name: &str, outcome: &Result<Report, String>, as_json: bool, follows: bool) -> String {
-    match (outcome, as_json) {
-        (Ok(report), true) => format!("{}\n", report.to_json(name)),
-        (Err(error), true) => format!(
-            "{}\n",
-            serde_json::json!({ "input": name, "kind": null, "error": error })
-        ),
-        (Ok(report), false) => format!("{}{name}: {report}", if follows { "\n" } else { "" }),
-        (Err(_), false) => String::new(),
-    }
+fn show(name: &str, outcome: &Result<Report, String>, as_json: bool, follows: bool) -> ExitCode {
+    let object = match (outcome, as_json) {
+        (Ok(report), true) => report.to_json(name),
+        (Err(error), true) => serde_json::json!({ "input": name, "kind": null, "error": error }),
+        (Ok(report), false) => {
+            let gap = if follows { "\n" } else { "" };
+            return print(&format!("{gap}{}: {report}", printable(name)));
+        }
+        (Err(_), false) => return ExitCode::SUCCESS,
+    };
+    print_json(&format!("{object}\n"))
 }

@@ -9,7 +9,7 @@ use super::culprit::Culprit;
 use super::finding::{Finding, MemoryAccess};
 use super::hang::{Activity, Group, groups, summary};
 use crate::model::{Access, AccessSpace, Dim3, Evidence, Frame, SourceLine};
-use crate::text::{counted, file_name, shorten_name, thousands};
+use crate::text::{counted, file_name, printable, shorten_name, thousands};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Report {
@@ -301,12 +301,12 @@ fn describe(call: &Frame) -> String {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const LISTED: usize = 8;
-        writeln!(f, "{}", self.headline())?;
+        writeln!(f, "{}", printable(&self.headline()))?;
         let mut section = |title: &str, lines: Vec<String>| {
             let titles = std::iter::once(title).chain(std::iter::repeat(""));
             titles
                 .zip(lines)
-                .try_for_each(|(title, line)| writeln!(f, "  {title:<12} {line}"))
+                .try_for_each(|(title, line)| writeln!(f, "  {title:<12} {}", printable(&line)))
         };
         let threads = |threads: &[Culprit]| {
             let mut lines: Vec<_> = threads

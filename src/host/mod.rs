@@ -27,7 +27,7 @@ pub use askpass::askpass;
 pub use error::HostError;
 pub use files::{FileInfo, Scratch, expand_home};
 pub use job::{Cancel, Job, Wake, background, lock};
-pub use process::{Spawn, own_executable, set_own_executable};
+pub use process::{Spawn, kill_running_programs, own_executable, set_own_executable};
 pub use prompts::Prompts;
 pub use remote::{Tether, Tunnel, Uploaded};
 pub use service::{NotReady, Service};

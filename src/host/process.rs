@@ -5,11 +5,12 @@ use std::io::{self, Read};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
-use std::sync::{OnceLock, mpsc};
+use std::sync::{Mutex, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
+use super::job::lock;
 use crate::model::EnvChange;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -72,6 +73,24 @@ impl Spawn {
     }
 }
 
+/// The process groups that [`output`] waits for.
+static RUNNING: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
+
+struct Running(Pid);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        lock(&RUNNING).retain(|group| *group != self.0);
+    }
+}
+
+/// Before an early exit: nothing would be left to end them at their limit.
+pub fn kill_running_programs() {
+    for group in lock(&RUNNING).iter() {
+        kill_process_group(*group, Signal::KILL).ok();
+    }
+}
+
 /// Runs `command` with no input. Past `limit`, it and its children are killed.
 pub(super) fn output(mut command: Command, limit: Duration) -> io::Result<Output> {
     let start = Instant::now();
@@ -80,6 +99,8 @@ pub(super) fn output(mut command: Command, limit: Duration) -> io::Result<Output
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()?;
+    let running = Running(Pid::from_child(&child));
+    lock(&RUNNING).push(running.0);
     let streams = [collect(child.stdout.take()), collect(child.stderr.take())];
     let [stdout, stderr] =
         streams.map(|stream| stream.recv_timeout(limit.saturating_sub(start.elapsed())));

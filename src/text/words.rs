@@ -31,6 +31,18 @@ pub fn counted(number: u64, noun: &str) -> String {
     )
 }
 
+/// With its control characters spelled out, as `\n` or `\u{1b}`: a terminal would act on them.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character.is_control() {
+            true => shown.extend(character.escape_default()),
+            false => shown.push(character),
+        }
+    }
+    shown
+}
+
 pub fn file_name(path: &Path) -> String {
     path.file_name()
         .unwrap_or(path.as_os_str())

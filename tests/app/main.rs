@@ -15,6 +15,7 @@ mod grid;
 mod interrupts;
 mod layering;
 mod native;
+mod output;
 mod projects;
 mod remote;
 mod slow_start;

@@ -30,7 +30,7 @@ impl Running {
     }
 
     /// Returns once it has printed a line.
-    fn start(command: &mut Command) -> Self {
+    pub fn start(command: &mut Command) -> Self {
         let mut running = Self::spawn(command);
         assert_ne!(running.output.read_line(&mut String::new()).unwrap(), 0);
         running
@@ -137,7 +137,7 @@ fn fake_library(folder: &Path, name: &str) {
     );
 }
 
-fn fake_driver() -> TempDir {
+pub fn fake_driver() -> TempDir {
     let folder = TempDir::new().unwrap();
     fake_library(folder.path(), "libcuda.so.1");
     folder
