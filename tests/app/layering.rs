@@ -124,14 +124,7 @@ fn the_pure_modules_do_no_io() {
 }
 
 /// Folders that still have circles.
-const NOT_YET: [&str; 6] = [
-    "cli/",
-    "engine/sources/",
-    "host/",
-    "source/gdb/evidence/",
-    "toolkit/",
-    "workspace/",
-];
+const NOT_YET: [&str; 4] = ["host/", "source/gdb/evidence/", "toolkit/", "workspace/"];
 
 /// A file depends on the files that define what it names, through any re-exports. To declare a
 /// module or to re-export is no dependency. A child with an inherent `impl` for its parent's type

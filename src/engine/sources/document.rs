@@ -6,13 +6,14 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::{Loaded, SourceFile};
+use super::resolve::{MAX_BYTES, SourceFile};
 use crate::text::syntax::{self, Language, State, Token};
 use crate::workspace::decode_text;
 
-pub(super) const MAX_BYTES: u64 = 32 << 20;
 /// Generated code can have megabytes on one line. Only this many bytes of it are shown.
 const MAX_SHOWN: usize = 2000;
+
+pub type Loaded = Result<Arc<Document>, LoadError>;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum LoadError {

@@ -19,7 +19,7 @@ use std::task::Poll;
 use std::time::SystemTime;
 
 pub use crate::text::syntax::TokenKind;
-pub use document::{Document, LoadError, Position};
+pub use document::{Document, LoadError, Loaded, Position};
 pub use expression::Expression;
 pub use index::{FileIndex, IndexEntry};
 pub use resolve::{Resolution, SourceFile};
@@ -29,8 +29,6 @@ use crate::host::{Host, Job, Wake, background};
 use crate::model::SourceLine;
 use crate::workspace::Watcher;
 use resolve::{Mapping, Search};
-
-pub type Loaded = Result<Arc<Document>, LoadError>;
 
 pub struct Sources {
     wake: Wake,

@@ -5,8 +5,9 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::FileIndex;
-use super::document::MAX_BYTES;
 use crate::host::Host;
+
+pub(super) const MAX_BYTES: u64 = 32 << 20;
 
 /// A file on some machine.
 #[derive(Clone, Debug)]
