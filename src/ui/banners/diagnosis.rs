@@ -55,13 +55,7 @@ pub fn finding(
             threads(ui, "Threads:", &finding.culprits, session, cx);
         }
         if !finding.suspects.is_empty() {
-            threads(
-                ui,
-                "Standing out, but unproven:",
-                &finding.suspects,
-                session,
-                cx,
-            );
+            threads(ui, "Suspects, not proven:", &finding.suspects, session, cx);
         }
         // A dump or an attached process does not say how to run the program again.
         if finding.needs_sanitizer() && session.kind() == Some(Kind::Launched) {

@@ -9,7 +9,7 @@ use crate::ui::action::Action;
 use crate::ui::command::Command;
 use crate::ui::feature::{Cx, Slot};
 use crate::ui::theme;
-use crate::ui::widgets::{self, Icon, IconButton, Row};
+use crate::ui::widgets::{self, Icon, IconButton, Row, shorten};
 
 /// A row shows no more of a value than this, and its tooltip no more than ten times that.
 const SHOWN_CHARACTERS: usize = 200;
@@ -70,14 +70,14 @@ impl ValueRow {
     fn text(&self, doubt: Option<Doubt>, hex: bool) -> (String, bool) {
         match (&self.variable.value, doubt) {
             (Reading::Value(_), None | Some(Doubt::PossiblyStale)) => (
-                cut(
+                shorten(
                     &self.variable.text(hex).unwrap_or_default(),
                     SHOWN_CHARACTERS,
                 ),
                 true,
             ),
             (Reading::Unreadable(cause), Some(Doubt::Unreadable)) => {
-                (cut(cause, SHOWN_CHARACTERS), false)
+                (shorten(cause, SHOWN_CHARACTERS), false)
             }
             (_, doubt) => (doubt.map_or("", Doubt::label).to_owned(), false),
         }
@@ -182,18 +182,21 @@ impl ValueRow {
         ui.set_max_width(480.0);
         match &variable.value {
             Reading::Value(text) if doubt.is_none_or(Doubt::keeps_value) => {
-                ui.monospace(cut(text, 10 * SHOWN_CHARACTERS));
+                ui.monospace(shorten(text, 10 * SHOWN_CHARACTERS));
             }
             Reading::Unreadable(cause) => drop(ui.label(cause)),
             _ => {}
         }
         if !variable.raw_type.is_empty() {
-            ui.colored_label(palette.dim, cut(&variable.raw_type, 2 * SHOWN_CHARACTERS));
+            ui.colored_label(
+                palette.dim,
+                shorten(&variable.raw_type, 2 * SHOWN_CHARACTERS),
+            );
         }
         if let Some(before) = &self.before {
             ui.colored_label(
                 palette.changed,
-                format!("At the last stop: {}", cut(before, SHOWN_CHARACTERS)),
+                format!("At the last stop: {}", shorten(before, SHOWN_CHARACTERS)),
             );
         }
         if let Some(doubt) = doubt {
@@ -298,11 +301,4 @@ fn replace_watch(cx: &Cx, old: &str, new: Option<String>) {
         }
     });
     cx.push(Edit::SetAllWatches(watches.collect()));
-}
-
-fn cut(text: &str, characters: usize) -> String {
-    match text.char_indices().nth(characters) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
 }
