@@ -6,15 +6,13 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::disk::{self, text_of};
-use super::fields::Read;
-use super::variables::Resolver;
 use crate::host::{Host, Spawn};
 
 const API: &str = ".cmake/api/v1";
 
 #[derive(Clone, Debug)]
 pub(super) struct Cmake {
-    program: PathBuf,
+    pub program: PathBuf,
     pub source: PathBuf,
     pub build: PathBuf,
 }
@@ -26,18 +24,6 @@ pub(super) struct Executable {
 }
 
 impl Cmake {
-    /// Follows the settings of VS Code's CMake Tools, where the folder has them.
-    pub fn of(resolver: &Resolver) -> Read<Self> {
-        let folder = resolver.project.folder();
-        let path = |name| Ok(resolver.setting(name)?.map(|text| resolver.path(&text)));
-        let program = resolver.setting("cmake.cmakePath")?;
-        Ok(Self {
-            program: program.unwrap_or_else(|| "cmake".to_owned()).into(),
-            source: path("cmake.sourceDirectory")?.unwrap_or_else(|| folder.to_owned()),
-            build: path("cmake.buildDirectory")?.unwrap_or_else(|| find_build(folder)),
-        })
-    }
-
     pub fn is_project(&self) -> bool {
         self.source.join("CMakeLists.txt").is_file()
     }
@@ -57,31 +43,6 @@ impl Cmake {
 
     pub fn command(&self) -> Spawn {
         Spawn::new(&self.program)
-    }
-
-    /// A build folder that is already set up keeps its options.
-    pub fn configure(&self, resolver: &Resolver) -> Read<Spawn> {
-        let mut spawn = self.command().arg("-S").arg(&self.source);
-        spawn = spawn.arg("-B").arg(&self.build);
-        if self.is_configured() {
-            return Ok(spawn);
-        }
-        if self.cached("CMAKE_BUILD_TYPE").is_none() {
-            // CMake's Debug flags leave out -G, without which a kernel has no variables.
-            spawn = spawn.args(["-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_CUDA_FLAGS_DEBUG=-g -G"]);
-        }
-        if let Some(generator) = resolver.setting("cmake.generator")? {
-            spawn = spawn.arg("-G").arg(generator);
-        }
-        let setting = |name| resolver.project.setting(name);
-        for (name, value) in setting("cmake.configureSettings").map_or(&[][..], |n| n.entries()) {
-            let parts: Read<Vec<_>> = value.items().iter().map(|n| resolver.text(n)).collect();
-            spawn = spawn.arg(format!("-D{name}={}", parts?.join(";")));
-        }
-        for argument in setting("cmake.configureArgs").map_or(&[][..], |n| n.items()) {
-            spawn = spawn.arg(resolver.text(argument)?);
-        }
-        Ok(spawn)
     }
 
     pub fn build(&self, targets: &[String]) -> Spawn {
@@ -143,7 +104,7 @@ fn cached(build: &Path, name: &str) -> Option<String> {
 }
 
 /// `build`, unless only another of the usual places is configured. Of those, a Debug one.
-fn find_build(folder: &Path) -> PathBuf {
+pub(super) fn find_build(folder: &Path) -> PathBuf {
     let usual = folder.join("build");
     let is_build = |dir: &PathBuf| dir.join("CMakeCache.txt").is_file();
     if is_build(&usual) {

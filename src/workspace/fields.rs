@@ -3,45 +3,10 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use super::jsonc::{FileError, Node};
+use super::jsonc::{Node, Read};
+use super::layers::{Layers, flag, whole_number};
 use super::variables::Resolver;
 use crate::model::EnvChange;
-
-pub(super) type Read<T> = Result<T, FileError>;
-
-/// Objects laid over one another, each with its `linux` override on top.
-#[derive(Clone)]
-pub(super) struct Layers<'a>(Vec<&'a Node>);
-
-impl<'a> Layers<'a> {
-    pub fn of(objects: impl IntoIterator<Item = &'a Node>) -> Self {
-        let layers = objects.into_iter().flat_map(|o| [Some(o), o.get("linux")]);
-        Self(layers.flatten().collect())
-    }
-
-    pub fn objects(&self) -> &[&'a Node] {
-        &self.0
-    }
-
-    /// From the lowest layer to the top one.
-    pub fn all(&self, path: &str) -> impl DoubleEndedIterator<Item = &'a Node> {
-        self.0.iter().filter_map(move |layer| layer.at(path))
-    }
-
-    /// `paths` can name alternatives, the winner first: `miDebuggerPath|debuggerPath`.
-    pub fn node(&self, paths: &str) -> Option<&'a Node> {
-        paths.split('|').find_map(|path| self.all(path).next_back())
-    }
-
-    /// With its variables left as they are.
-    pub fn raw(&self, paths: &str) -> Option<&'a str> {
-        self.node(paths)?.scalar()
-    }
-
-    pub fn items(&self, paths: &str) -> &'a [Node] {
-        self.node(paths).map_or(&[], Node::items)
-    }
-}
 
 pub(super) struct Fields<'a> {
     pub layers: Layers<'a>,
@@ -160,29 +125,4 @@ impl Fields<'_> {
         }
         Ok(changes)
     }
-}
-
-pub(super) fn flag(text: &str) -> Option<bool> {
-    match text.to_ascii_lowercase().as_str() {
-        "true" | "1" => Some(true),
-        "false" | "0" => Some(false),
-        _ => None,
-    }
-}
-
-/// Takes `2345.0` too, which is how some generators write a whole number.
-pub(super) fn whole_number<T: FromStr>(text: &str) -> Option<T> {
-    let text = text.trim();
-    text.strip_suffix(".0").unwrap_or(text).parse().ok()
-}
-
-pub(super) fn nearest<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let word: String = word.to_lowercase().chars().take(64).collect();
-    let likeness = |candidate: &str| {
-        let candidate = candidate.to_lowercase();
-        strsim::normalized_damerau_levenshtein(&word, &candidate)
-            + strsim::jaro_winkler(&word, &candidate)
-    };
-    let scored = known.map(|candidate| (likeness(candidate), candidate));
-    Some(scored.max_by(|a, b| a.0.total_cmp(&b.0))?.1)
 }

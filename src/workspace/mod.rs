@@ -3,6 +3,7 @@
 //! Reading and resolving run nothing from the folder. Only a [`TaskRun`] does.
 
 mod cmake;
+mod configuration;
 mod disk;
 mod edit;
 mod env_file;
@@ -11,6 +12,7 @@ mod fields;
 pub mod fuzzing;
 mod jsonc;
 mod launch;
+mod layers;
 mod offers;
 mod project;
 mod python;
@@ -24,8 +26,9 @@ mod trust;
 mod variables;
 mod watcher;
 
+pub use configuration::{Configuration, Kind};
 pub use jsonc::FileError;
-pub use launch::{Configuration, Draft, KEYS, Key, Kind, Launch, Shape};
+pub use launch::{Draft, KEYS, Key, Launch, Shape};
 pub use offers::Offer;
 pub use project::Project;
 pub use state::{FolderState, GlobalState, default_state_folder};

@@ -4,9 +4,12 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::configuration::Configuration;
 use super::jsonc::{FileError, Node};
-use super::launch::Configuration;
-use super::tasks;
+use super::layers::{Layers, flag};
+
+/// Every CMake project has this task, as in VS Code.
+const CMAKE_BUILD: &str = "CMake: build";
 
 /// Cheap to clone. Reading a project runs nothing and writes nothing.
 #[derive(Clone, Debug, Default)]
@@ -42,7 +45,7 @@ impl Project {
         Self {
             folder: folder.to_owned(),
             configurations: Arc::new(Configuration::all(&root)),
-            task_index: Arc::new(tasks::index(&root)),
+            task_index: Arc::new(index_tasks(&root)),
             launch: Some(root.clone()),
             tasks: Some(root.clone()),
             settings: vec![root],
@@ -66,7 +69,7 @@ impl Project {
         Self {
             folder: self.folder.clone(),
             configurations: Arc::new(launch.as_deref().map_or(Vec::new(), Configuration::all)),
-            task_index: Arc::new(tasks.as_deref().map(tasks::index).unwrap_or_default()),
+            task_index: Arc::new(tasks.as_deref().map(index_tasks).unwrap_or_default()),
             launch,
             tasks,
             settings: settings.collect(),
@@ -108,6 +111,53 @@ impl Project {
 
     pub(super) fn setting(&self, name: &str) -> Option<&Node> {
         self.settings.iter().find_map(|root| setting_in(root, name))
+    }
+
+    fn task_nodes(&self) -> &[Node] {
+        self.tasks
+            .as_ref()
+            .map_or(&[], |root| root.items_at("tasks"))
+    }
+
+    pub(super) fn task(&self, label: &str) -> Option<&Node> {
+        self.task_nodes().get(*self.task_index.get(label)?)
+    }
+
+    pub fn task_labels(&self) -> Vec<String> {
+        let mut labels: Vec<_> = self.task_nodes().iter().filter_map(label_of).collect();
+        if self.is_cmake && labels.iter().all(|label| label != CMAKE_BUILD) {
+            labels.push(CMAKE_BUILD.to_owned());
+        }
+        labels
+    }
+
+    /// The build task that is marked as the default, else the only one, else CMake's build.
+    pub fn default_build_task(&self) -> Option<String> {
+        let is_build = |task: &&Node| Layers::of([*task]).raw("group.kind|group") == Some("build");
+        let builds: Vec<_> = self.task_nodes().iter().filter(is_build).collect();
+        let is_default = |task: &&&Node| {
+            Layers::of([**task]).raw("group.isDefault").and_then(flag) == Some(true)
+        };
+        if builds.is_empty() && self.is_cmake {
+            return Some(CMAKE_BUILD.to_owned());
+        }
+        let only = builds.first().filter(|_| builds.len() == 1);
+        label_of(builds.iter().find(is_default).or(only)?)
+    }
+}
+
+fn index_tasks(root: &Node) -> HashMap<String, usize> {
+    let tasks = root.items_at("tasks").iter().enumerate().rev();
+    tasks
+        .filter_map(|(index, task)| Some((label_of(task)?, index)))
+        .collect()
+}
+
+fn label_of(task: &Node) -> Option<String> {
+    let layers = Layers::of([task]);
+    match (layers.raw("label|taskName"), layers.raw("type")) {
+        (None, Some("cmake")) => Some(format!("CMake: {}", layers.raw("command")?)),
+        (label, _) => label.or(layers.raw("command")).map(str::to_owned),
     }
 }
 

@@ -86,38 +86,19 @@ impl Stored for GlobalState {
 
 impl Stored for FolderState {
     fn apply(&mut self, before: &Self, after: &Self) {
-        apply_one(&mut self.trusted, &before.trusted, &after.trusted);
-        apply_one(
-            &mut self.configuration,
-            &before.configuration,
-            &after.configuration,
-        );
-        apply_one(
-            &mut self.stop_at_kernels,
-            &before.stop_at_kernels,
-            &after.stop_at_kernels,
-        );
-        apply_one(
-            &mut self.stop_at_api_errors,
-            &before.stop_at_api_errors,
-            &after.stop_at_api_errors,
-        );
-
-        apply_list(
-            &mut self.breakpoints,
-            &before.breakpoints,
-            &after.breakpoints,
-            |b| &b.trigger,
-        );
-        apply_list(
-            &mut self.watches,
-            &before.watches,
-            &after.watches,
-            |watch| watch,
-        );
-        let (old, new) = (&before.source_mappings, &after.source_mappings);
-        apply_list(&mut self.source_mappings, old, new, |(from, _)| from);
-        apply_map(&mut self.answers, &before.answers, &after.answers);
+        macro_rules! apply {
+            ($how:ident, $field:ident $(, $key:expr)?) => {
+                $how(&mut self.$field, &before.$field, &after.$field $(, $key)?)
+            };
+        }
+        apply!(apply_one, trusted);
+        apply!(apply_one, configuration);
+        apply!(apply_one, stop_at_kernels);
+        apply!(apply_one, stop_at_api_errors);
+        apply!(apply_list, breakpoints, |it| &it.trigger);
+        apply!(apply_list, watches, |watch| watch);
+        apply!(apply_list, source_mappings, |(from, _)| from);
+        apply!(apply_map, answers);
     }
 }
 

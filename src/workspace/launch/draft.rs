@@ -3,9 +3,8 @@
 use serde_json::{Value, json};
 
 use super::keys::ALIASES;
-use super::{Configuration, Kind};
 use crate::workspace::edit::Document;
-use crate::workspace::{FileError, Project};
+use crate::workspace::{Configuration, FileError, Kind, Project};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Draft {

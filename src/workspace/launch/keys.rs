@@ -1,8 +1,8 @@
 //! Every key of a configuration: for the warnings about unknown ones, and for the editor's form.
 
-use super::Kind;
-use crate::workspace::fields::{Layers, nearest};
+use crate::workspace::Kind;
 use crate::workspace::jsonc::{FileError, Node};
+use crate::workspace::layers::{Layers, nearest};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {

@@ -2,15 +2,34 @@
 
 use std::path::PathBuf;
 
-use super::{Kind, Launch, server};
+use super::server;
 use crate::model::{
     Arguments, AutostartMode, Machine, OnApiError, PipeTransport, Plan, SetupCommand, Target,
 };
-use crate::workspace::fields::{Fields, Layers, Read, whole_number};
-use crate::workspace::{decode_text, disk, env_file};
+use crate::workspace::configuration::{DEBUGGER, Kind};
+use crate::workspace::fields::Fields;
+use crate::workspace::jsonc::{FileError, Read};
+use crate::workspace::layers::{Layers, whole_number};
+use crate::workspace::{Question, Step, TaskError, decode_text, disk, env_file};
 
-pub(super) const DEBUGGER: &str =
-    "pipeTransport.linux.debuggerPath|pipeTransport.debuggerPath|miDebuggerPath|debuggerPath|gdb";
+/// A configuration with its variables resolved, as far as they can be yet.
+#[derive(Debug, Default)]
+pub struct Launch {
+    pub plan: Plan,
+    /// From `sourceFileMap`: a folder as the debugger names it, and the same one here.
+    pub source_map: Vec<(PathBuf, PathBuf)>,
+    pub warnings: Vec<String>,
+    /// To answer before anything runs. Resolve again with the answers.
+    pub questions: Vec<Question>,
+    /// To run before CMake's variables have values. Resolve again afterwards.
+    pub configure: Vec<Step>,
+    pub before: Vec<Step>,
+    pub after: Vec<Step>,
+    /// Why `before` or `after` lacks its task. The user can still start without it.
+    pub task_error: Option<TaskError>,
+    /// Stops the start, unless `before` writes the file.
+    pub env_file_error: Option<FileError>,
+}
 
 pub(super) fn read(fields: &Fields, kind: Kind) -> Read<Launch> {
     let resolver = fields.resolver;

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use super::keys::MODES;
 use crate::model::{Autostart, AutostartMode, ImageAndSymbols, Server, SshLogin};
-use crate::workspace::fields::{Fields, Read, whole_number};
+use crate::workspace::fields::Fields;
+use crate::workspace::jsonc::Read;
+use crate::workspace::layers::whole_number;
 
 const PORT: &str = "a port, from 0 to 65535";
 

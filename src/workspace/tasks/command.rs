@@ -6,8 +6,8 @@ use super::Step;
 use super::matcher::Matching;
 use crate::host::{Spawn, shell_quote};
 use crate::workspace::disk::{self, text_of};
-use crate::workspace::fields::{Fields, Read};
-use crate::workspace::jsonc::Node;
+use crate::workspace::fields::Fields;
+use crate::workspace::jsonc::{Node, Read};
 use crate::workspace::variables::{Resolver, falls_apart};
 
 pub(super) fn read(fields: &Fields, task: &Node) -> Read<Step> {

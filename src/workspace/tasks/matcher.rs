@@ -6,8 +6,9 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use crate::model::{Problem, Severity, SourceLine};
-use crate::workspace::fields::{Fields, Read, whole_number};
-use crate::workspace::jsonc::Node;
+use crate::workspace::fields::Fields;
+use crate::workspace::jsonc::{Node, Read};
+use crate::workspace::layers::whole_number;
 
 const MAX_DETAILS: usize = 12;
 

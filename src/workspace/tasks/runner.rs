@@ -3,7 +3,7 @@
 use std::io::{self, PipeReader, Read};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, ExitStatus, Stdio};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -12,7 +12,7 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, wa
 use super::Step;
 use super::matcher::Matcher;
 use super::output::{LineKind, Lines, Output};
-use crate::host::{Cancel, Host, Spawn, Wake};
+use crate::host::{Cancel, Host, Spawn, Wake, lock};
 use crate::workspace::cmake;
 
 /// After SIGTERM, make removes half-written targets and ninja ends its own groups.
@@ -36,10 +36,6 @@ struct Shared {
     groups: Mutex<Vec<Pid>>,
     cancel: Cancel,
     wake: Wake,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl TaskRun {

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use super::{Step, TaskError, command};
 use crate::host::Spawn;
 use crate::workspace::cmake::Cmake;
-use crate::workspace::fields::{Fields, Layers, Read, nearest};
-use crate::workspace::jsonc::{MAX_DEPTH, Node};
+use crate::workspace::fields::Fields;
+use crate::workspace::jsonc::{MAX_DEPTH, Node, Read};
+use crate::workspace::layers::{Layers, nearest};
 use crate::workspace::variables::Resolver;
 
 /// Each can be a process, and they may all run at once.
@@ -15,7 +16,6 @@ const MAX_STEPS: usize = 1_000;
 pub(in crate::workspace) struct Schedule<'a> {
     resolver: &'a Resolver<'a>,
     pub steps: Vec<Step>,
-
     /// The last step of each task so far: one that several depend on runs once.
     done: HashMap<String, usize>,
     stack: Vec<String>,
@@ -26,7 +26,6 @@ impl<'a> Schedule<'a> {
         Self {
             resolver,
             steps: Vec::new(),
-
             done: HashMap::new(),
             stack: Vec::new(),
         }
@@ -36,13 +35,9 @@ impl<'a> Schedule<'a> {
     pub fn configure(resolver: &'a Resolver<'a>) -> Read<Vec<Step>> {
         let mut schedule = Self::new(resolver);
         if resolver.notes.borrow().needs_configure {
-            let cmake = Cmake::of(resolver)?;
-            schedule.add_cmake(
-                "CMake: configure",
-                &cmake,
-                cmake.configure(resolver)?,
-                Vec::new(),
-            );
+            let cmake = resolver.cmake()?;
+            let spawn = resolver.cmake_configure(&cmake)?;
+            schedule.add_cmake("CMake: configure", &cmake, spawn, Vec::new());
         }
         Ok(schedule.steps)
     }
@@ -51,14 +46,10 @@ impl<'a> Schedule<'a> {
     pub fn add_cmake_target(&mut self) -> Read<()> {
         let target = self.resolver.notes.borrow().cmake_target.clone();
         if let Some(target) = target {
-            let cmake = Cmake::of(self.resolver)?;
+            let cmake = self.resolver.cmake()?;
             let after = self.steps.len().checked_sub(1).into_iter().collect();
-            self.add_cmake(
-                &format!("CMake: build {target}"),
-                &cmake,
-                cmake.build(&[target]),
-                after,
-            );
+            let label = format!("CMake: build {target}");
+            self.add_cmake(&label, &cmake, cmake.build(&[target]), after);
         }
         Ok(())
     }
@@ -119,20 +110,16 @@ impl<'a> Schedule<'a> {
         task: &'a Node,
         outer: Vec<usize>,
     ) -> Result<usize, TaskError> {
+        let refuse = |cause| Err(task.error(format!("dependsOn {cause}")).into());
         if let Some(start) = self.stack.iter().position(|other| other == label) {
             let cycle = self.stack[start..].join(" -> ");
-            return Err(task
-                .error(format!("dependsOn forms a cycle: {cycle} -> {label}"))
-                .into());
+            return refuse(format!("forms a cycle: {cycle} -> {label}"));
         }
         if self.stack.len() >= MAX_DEPTH {
-            return Err(task
-                .error(format!("dependsOn nests deeper than {MAX_DEPTH} levels"))
-                .into());
+            return refuse(format!("nests deeper than {MAX_DEPTH} levels"));
         }
         if self.steps.len() >= MAX_STEPS {
-            let cause = format!("dependsOn gathers more than {MAX_STEPS} tasks");
-            return Err(task.error(cause).into());
+            return refuse(format!("gathers more than {MAX_STEPS} tasks"));
         }
         let own = self.fields(Layers::of([task]));
         let orders = [("sequence", true), ("parallel", false)];
@@ -179,7 +166,7 @@ impl<'a> Schedule<'a> {
         fields: &Fields,
         mut after: Vec<usize>,
     ) -> Read<usize> {
-        let cmake = Cmake::of(self.resolver)?;
+        let cmake = self.resolver.cmake()?;
         // `${command:cmake.activeBuildPresetName}` is whatever the build folder was set up with.
         let is_named = fields
             .layers
@@ -199,7 +186,7 @@ impl<'a> Schedule<'a> {
         };
         let main = match (action, &preset) {
             ("configure", Some(preset)) => cmake.command().args(["--preset", preset]),
-            ("configure", None) => cmake.configure(self.resolver)?,
+            ("configure", None) => self.resolver.cmake_configure(&cmake)?,
             ("build", _) => build(&targets),
             ("cleanRebuild", _) => build(&targets).arg("--clean-first"),
             ("clean" | "install" | "test" | "package", _) => build(&[action.to_owned()]),
@@ -210,7 +197,7 @@ impl<'a> Schedule<'a> {
             }
         };
         let needs_configure = action != "configure" && preset.is_none() && !cmake.is_configured();
-        let first = needs_configure.then(|| cmake.configure(self.resolver));
+        let first = needs_configure.then(|| self.resolver.cmake_configure(&cmake));
         let mut last = 0;
         for spawn in first.transpose()?.into_iter().chain([main]) {
             let spawn = command::with_options(spawn, fields, &cmake.source)?;

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use super::{Found, Question, Resolver};
-use crate::workspace::cmake::{Cmake, Executable};
+use crate::host::Spawn;
+use crate::workspace::cmake::{Cmake, Executable, find_build};
 use crate::workspace::disk::text_of;
-use crate::workspace::fields::Read;
+use crate::workspace::jsonc::Read;
 use crate::workspace::python;
 
 impl<'a> Resolver<'a> {
@@ -23,7 +24,7 @@ impl<'a> Resolver<'a> {
         let Some(name) = command.strip_prefix("cmake.") else {
             return Ok(None);
         };
-        let cmake = Cmake::of(self)?;
+        let cmake = self.cmake()?;
         Ok(Some(match name {
             "buildDirectory" => Found::path(&cmake.build),
             "buildType" => Found::Literal(cmake.build_type()),
@@ -37,6 +38,43 @@ impl<'a> Resolver<'a> {
                 _ => return Ok(None),
             },
         }))
+    }
+
+    /// Follows the settings of VS Code's CMake Tools, where the folder has them.
+    pub fn cmake(&self) -> Read<Cmake> {
+        let folder = self.project.folder();
+        let path = |name| Ok(self.setting(name)?.map(|text| self.path(&text)));
+        let program = self.setting("cmake.cmakePath")?;
+        Ok(Cmake {
+            program: program.unwrap_or_else(|| "cmake".to_owned()).into(),
+            source: path("cmake.sourceDirectory")?.unwrap_or_else(|| folder.to_owned()),
+            build: path("cmake.buildDirectory")?.unwrap_or_else(|| find_build(folder)),
+        })
+    }
+
+    /// A build folder that is already set up keeps its options.
+    pub fn cmake_configure(&self, cmake: &Cmake) -> Read<Spawn> {
+        let mut spawn = cmake.command().arg("-S").arg(&cmake.source);
+        spawn = spawn.arg("-B").arg(&cmake.build);
+        if cmake.is_configured() {
+            return Ok(spawn);
+        }
+        if cmake.cached("CMAKE_BUILD_TYPE").is_none() {
+            // CMake's Debug flags leave out -G, without which a kernel has no variables.
+            spawn = spawn.args(["-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_CUDA_FLAGS_DEBUG=-g -G"]);
+        }
+        if let Some(generator) = self.setting("cmake.generator")? {
+            spawn = spawn.arg("-G").arg(generator);
+        }
+        let setting = |name| self.project.setting(name);
+        for (name, value) in setting("cmake.configureSettings").map_or(&[][..], |n| n.entries()) {
+            let parts: Read<Vec<_>> = value.items().iter().map(|n| self.text(n)).collect();
+            spawn = spawn.arg(format!("-D{name}={}", parts?.join(";")));
+        }
+        for argument in setting("cmake.configureArgs").map_or(&[][..], |n| n.items()) {
+            spawn = spawn.arg(self.text(argument)?);
+        }
+        Ok(spawn)
     }
 
     fn launch_target(&self, cmake: &Cmake, build_it: bool) -> Option<Executable> {

@@ -14,8 +14,8 @@ pub(super) use quoting::falls_apart;
 use super::Project;
 use super::cmake::Executable;
 use super::disk::{self, MAX_BYTES, text_of};
-use super::fields::{Read, flag};
-use super::jsonc::{MAX_DEPTH, Node};
+use super::jsonc::{MAX_DEPTH, Node, Read};
+use super::layers::flag;
 
 /// Settings that name one another can double at each level.
 const MAX_EXPANSIONS: usize = 100_000;
