@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use super::Entry;
 use crate::model::GpuUse;
 
 #[derive(Debug, Default)]
@@ -49,13 +48,13 @@ impl GpuTable {
     }
 
     /// In a container NVML may report the pids of the outside, which mean other processes here.
-    pub fn uses(&self, entry: &Entry, in_container: bool) -> Vec<GpuUse> {
+    pub fn uses(&self, pid: u32, open_minors: &[u32], in_container: bool) -> Vec<GpuUse> {
         let index_of = |minor: &u32| *self.index_of_minor.get(minor).unwrap_or(minor);
-        let mut open = Vec::from_iter(entry.gpu_minors.iter().map(index_of));
+        let mut open = Vec::from_iter(open_minors.iter().map(index_of));
         open.sort_unstable();
         open.dedup();
         let is_credible = |gpu: &GpuUse| !in_container || open.contains(&gpu.index);
-        let reported = self.by_pid.get(&entry.pid).into_iter().flatten().copied();
+        let reported = self.by_pid.get(&pid).into_iter().flatten().copied();
         let reported = Vec::from_iter(reported.filter(is_credible));
         // Starting CUDA opens every visible GPU, so /proc is used only where NVML cannot tell.
         if !reported.is_empty() || !(in_container || self.index_of_minor.is_empty()) {
@@ -77,12 +76,7 @@ mod tests {
                        use, GPU-b, 40, 5 MiB\nuse, GPU-a, 41, [N/A]\nNo devices were found";
 
     fn check(table: &str, pid: u32, open: &[u32], contained: bool, uses: &[(u32, Option<u64>)]) {
-        let entry = Entry {
-            pid,
-            gpu_minors: open.to_vec(),
-            ..Entry::default()
-        };
-        let found = GpuTable::parse(table).uses(&entry, contained);
+        let found = GpuTable::parse(table).uses(pid, open, contained);
         let found = Vec::from_iter(found.iter().map(|gpu| (gpu.index, gpu.memory_bytes)));
         assert_eq!(found, uses);
     }

@@ -10,7 +10,8 @@ use std::time::Duration;
 use regex::bytes::Regex;
 use rustix::fs::{Mode, OFlags, openat};
 
-use super::{CUDA_MAPPING, Entry, GpuTable, Snapshot};
+use super::gpus::GpuTable;
+use super::snapshot::{CUDA_MAPPING, Entry, Snapshot};
 use crate::host::{Host, Spawn, own_executable};
 
 /// Past this, the list does without GPU memory, or without names for its users.

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use super::{CUDA_MAPPING, Entry, GpuTable, RANK_VARIABLES, Snapshot};
+use super::gpus::GpuTable;
+use super::snapshot::{CUDA_MAPPING, Entry, RANK_VARIABLES, Snapshot};
 use crate::host::Host;
 use crate::toolkit::script;
 
