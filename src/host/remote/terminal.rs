@@ -1,7 +1,8 @@
 //! A pseudo-terminal at the far end.
 //!
 //! The one of `ssh -t` will not do: it already controls a session, so the debugged program could
-//! not take it, and a pipe program has none. A small relay in Perl or Python opens one instead.
+//! not take it, and a pipe program has none. A small relay opens one instead. It exists twice
+//! since minimal Debian and Ubuntu images have only Perl, and minimal RHEL images only Python.
 //! Once it has named the device, both sides send lines of a letter and hexadecimal data: `o` for
 //! output, `i` for input, `r` for a `struct winsize`, and `d`, which comes back after all output.
 

@@ -1,7 +1,8 @@
 //! Asking CUDA about the devices, from a child process with a time limit.
 //!
-//! Here the child is Warpscope itself (`ffi.rs`). On another machine it is `probe.py`, or else
-//! `probe.c`. All three print the same lines.
+//! Here the child is Warpscope itself (`ffi.rs`). Another machine has no Warpscope, and runs
+//! `probe.py` or `probe.c`: PyTorch's runtime images have Python and no compiler, and NVIDIA's
+//! devel images the reverse. All print the same lines.
 
 mod ffi;
 

@@ -1,4 +1,4 @@
-"""The device probe for a machine without Warpscope. It prints what ffi.rs prints."""
+"""The device probe for a machine with neither Warpscope nor a C compiler. It prints what ffi.rs prints."""
 import ctypes
 import os
 import sys
