@@ -49,8 +49,9 @@ pub mod testing {
     pub use crate::engine::{Command, Edit, Engine, Event, Options, Phase, Session, SessionAction};
     pub use crate::host::set_own_executable;
     pub use crate::model::{
-        Arguments, ArrayRequest, ArrayWindow, Breakpoint, Dim3, Ending, Focus, FocusTarget,
-        GpuThread, Motion, Pin, Plan, Slot, SourceLine, StopReason, Target, Trigger, Warp,
+        Arguments, ArrayRequest, ArrayWindow, Binding, Breakpoint, Dim3, Ending, Focus,
+        FocusTarget, GpuThread, Motion, Pin, Plan, Slot, SourceLine, StopReason, Target, Trigger,
+        Warp,
     };
     pub use crate::ui::{App, install_theme};
 

@@ -8,8 +8,8 @@ use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
 use crate::execution::{at, steps};
-use crate::support::{Window, is_alive, script, succeed, wait_until};
-use crate::window;
+use crate::support::{Headless, Window, check, is_alive, script, succeed, wait_until};
+use crate::{headless, window};
 
 #[test]
 fn a_file_that_cannot_run_is_refused_with_the_cause() {
@@ -23,7 +23,7 @@ fn a_file_that_cannot_run_is_refused_with_the_cause() {
         ("script", "it is a script"),
         ("steps", "lacks execute permission"),
     ] {
-        window![path(name)].wait_for(cause);
+        headless![path(name)].check_fails(cause);
     }
 }
 
@@ -50,7 +50,7 @@ fn a_debugger_that_is_missing_or_dies_at_once_is_named() {
         (folder.path().join("no-such-gdb"), "no-such-gdb"),
         (broken, "It said: libx.so: not found"),
     ] {
-        Window::open(&["--debugger".into(), debugger, program.clone()]).wait_for(cause);
+        Headless::open(&["--debugger".into(), debugger, program.clone()], None).check_fails(cause);
     }
 }
 
@@ -63,7 +63,8 @@ fn an_answer_past_the_limit_is_refused() {
         echo
     done"#;
     let debugger = script(&folder.path().join("wordy"), body);
-    Window::open(&["--debugger".into(), debugger, program]).wait_for("longer than 128 MiB");
+    let mut engine = Headless::open(&["--debugger".into(), debugger, program], None);
+    engine.check_fails("longer than 128 MiB");
 }
 
 fn signal_debugger(window: &mut Window, signal: Signal) -> u32 {
@@ -107,10 +108,11 @@ fn a_debugger_that_goes_silent_is_named_and_can_be_ended() {
 
 #[test]
 fn output_that_looks_like_mi_stays_output() {
-    let (_folder, program) = steps();
-    let mut window = window![program, "echo"];
-    window.wait_for("1^error,msg=");
-    window.wait_for_exactly("Running");
+    check(
+        "steps.c",
+        "echo",
+        &[("output", "…1^error,msg=…"), ("phase", "Running")],
+    );
 }
 
 #[test]
@@ -146,12 +148,14 @@ fn odd_paths_and_arguments_arrive_intact_and_run_nothing() {
             .map(|it| it.as_os_str())
             .chain(arguments.map(AsRef::as_ref))
             .collect();
-        let Some(mut window) = Window::with_cuda_gdb(&line) else {
+        let Some(mut engine) = Headless::with_cuda_gdb(&line, None) else {
             return;
         };
-        window.wait_for_exactly("sum = 30");
-        window.press(Key::F5);
-        window.wait_for("Exited with status 0");
+        engine.check(&[
+            ("wait", "breakpoint at …"),
+            ("local sum", "30"),
+            ("continue", "Exited with status 0"),
+        ]);
         let recorded = std::fs::read_to_string(record).unwrap();
         assert_eq!(
             recorded.split_terminator('\0').collect::<Vec<_>>(),

@@ -3,108 +3,111 @@
 use egui::Key;
 
 use crate::execution::{at, steps};
-use crate::support::Window;
-use crate::window;
-
-/// Stopped at the start of `main`, with a breakpoint waiting at `marker`.
-fn before(marker: &str) -> Option<(tempfile::TempDir, Window)> {
-    let (folder, program) = steps();
-    let (entry, other) = (at("entry"), at(marker));
-    let arguments = ["-b", &entry, "-b", &other, program.to_str()?].map(std::ffi::OsStr::new);
-    let mut window = Window::with_cuda_gdb(&arguments)?;
-    window.wait_at(&entry);
-    Some((folder, window))
-}
+use crate::support::check;
+use crate::{headless, window};
 
 #[test]
 fn a_condition_picks_the_turn() {
-    let Some((_folder, mut window)) = before("after") else {
-        return;
-    };
-    window.edit_breakpoint(&at("after"), "Condition", "i == 3 && mode[0] != '\"'");
-    window.press(Key::F5);
-    window.wait_for_exactly("sum = 14");
-    window.wait_for(&format!("{}: bound, hit once", at("after")));
-    window.screenshot("breakpoints");
+    check(
+        "steps.c",
+        "-b @entry",
+        &[
+            ("wait", "breakpoint at @entry"),
+            ("break @after if i == 3 && mode[0] != '\"'", "bound, 0 hits"),
+            ("continue", "breakpoint at @after"),
+            ("local sum", "14"),
+            ("status @after", "bound, 1 hits"),
+        ],
+    );
 }
 
 #[test]
 fn a_condition_with_a_mistake_is_never_silent() {
-    let Some((_folder, mut window)) = before("after") else {
-        return;
-    };
-    window.edit_breakpoint(&at("after"), "Condition", "j == 3");
-    window.wait_for(&format!("{}: refused", at("after")));
+    check(
+        "steps.c",
+        "-b @entry",
+        &[
+            ("wait", "breakpoint at @entry"),
+            ("break @after", "bound, 0 hits"),
+            ("break @after if j == 3", "refused: Its condition …"),
+        ],
+    );
 }
 
 #[test]
 fn a_hit_count_skips_the_earlier_hits() {
-    let Some((_folder, mut window)) = before("after") else {
-        return;
-    };
-    window.edit_breakpoint(&at("after"), "Stop from hit", "x");
-    window.wait_for("a whole number");
-    window.screenshot("breakpoint-dialog");
-    window.submit("Stop from hit", "3");
-    window.press(Key::F5);
-    window.wait_at(&at("after"));
-    window.wait_for_exactly("i = 2");
+    check(
+        "steps.c",
+        "-b @entry",
+        &[
+            ("wait", "breakpoint at @entry"),
+            ("break @after from 3", "bound, 0 hits"),
+            ("continue", "breakpoint at @after"),
+            ("local i", "2"),
+        ],
+    );
 }
 
 #[test]
 fn a_log_message_prints_and_does_not_spoil_a_step() {
-    let Some((_folder, mut window)) = before("square") else {
-        return;
-    };
-    window.edit_breakpoint(&at("square"), "Log message", "x is {x}, 100% {nope}");
-    window.panel("Console");
-    for _ in 0..4 {
-        window.click("Step over");
-        window.wait_for("Stopped: step");
-    }
-    window.wait_at(&at("after"));
-    window.wait_for("x is 0, 100% <No symbol");
-    window.press(Key::F5);
-    window.wait_for("Exited with status 0");
-    window.wait_for("x is 4, ");
+    check(
+        "steps.c",
+        "-b @entry",
+        &[
+            ("wait", "breakpoint at @entry"),
+            ("break @square log x is {x}, 100% {nope}", "bound, 0 hits"),
+            ("next", "step at …"),
+            ("next", "step at …"),
+            ("next", "step at …"),
+            ("next", "step at @after"),
+            ("console", "…x is 0, 100% <No symbol…"),
+            ("continue", "Exited with status 0"),
+            ("console", "…x is 4, …"),
+        ],
+    );
 }
 
 #[test]
 fn a_disabled_breakpoint_is_passed() {
-    let Some((_folder, mut window)) = before("after") else {
-        return;
-    };
-    window.click(&format!("Enable {}", at("after")));
-    window.wait_for(&format!("{}: disabled", at("after")));
-    window.press(Key::F5);
-    window.wait_for("Exited with status 0");
+    check(
+        "steps.c",
+        "-b @entry",
+        &[
+            ("wait", "breakpoint at @entry"),
+            ("break @after", "bound, 0 hits"),
+            ("break @after disabled", "…"),
+            ("continue", "Exited with status 0"),
+        ],
+    );
 }
 
 #[test]
 fn a_watchpoint_tells_the_old_and_the_new_value() {
-    let Some((_folder, mut window)) = before("report") else {
-        return;
-    };
-    window.click("New Watchpoint");
-    window.submit("Expression", "counter");
-    for change in ["from 0 to 1", "from 1 to 5"] {
-        window.press(Key::F5);
-        window.wait_for(&format!("counter changed {change}"));
-    }
+    check(
+        "steps.c",
+        "-b @entry",
+        &[
+            ("wait", "breakpoint at @entry"),
+            ("watch counter", "bound, 0 hits"),
+            ("continue", "…counter changed from 0 to 1 at …"),
+            ("continue", "…counter changed from 1 to 5 at …"),
+        ],
+    );
 }
 
 #[test]
 fn breakpoints_are_edited_while_the_program_runs() {
-    let (_folder, program) = steps();
-    let mut window = window![program, "spin"];
-    window.wait_for("sum 30");
-    window.click("New Function or Kernel Breakpoint");
-    window.submit("Name", "not_loaded");
-    window.wait_for("Breakpoint not_loaded: pending");
-    window.wait_for_exactly("Running");
-    window.click("New Function or Kernel Breakpoint");
-    window.submit("Name", "usleep");
-    window.wait_for("Stopped: breakpoint");
+    check(
+        "steps.c",
+        "spin",
+        &[
+            ("output", "…sum 30…"),
+            ("break not_loaded", "pending"),
+            ("phase", "Running"),
+            ("break usleep", "bound…"),
+            ("wait", "breakpoint at …"),
+        ],
+    );
 }
 
 #[test]
@@ -119,5 +122,39 @@ fn a_program_that_was_built_elsewhere_takes_the_users_breakpoints() {
         );
     }
     let place = moved.path().join(at("report"));
-    window!["-b", place, moved.path().join("steps")].wait_for_exactly("sum = 30");
+    let mut engine = headless!["-b", place, moved.path().join("steps")];
+    engine.check(&[("wait", "breakpoint at …"), ("local sum", "30")]);
+}
+
+#[test]
+fn the_panel_and_its_dialog_set_every_rule() {
+    let (_folder, program) = steps();
+    let (square, after) = (at("square"), at("after"));
+    let mut window = window!["-b", at("entry"), "-b", square, "-b", after, program];
+    window.wait_at(&at("entry"));
+    window.panel("Console");
+    window.edit_breakpoint(&square, "Log message", "x is {x}");
+    window.edit_breakpoint(&after, "Condition", "j == 3");
+    window.wait_for(&format!("{after}: refused"));
+    window.edit_breakpoint(&after, "Condition", "i > 0");
+    window.press(Key::F5);
+    window.wait_for_exactly("i = 1");
+    window.wait_for(&format!("{after}: bound, hit once"));
+    window.wait_for("x is 1");
+    window.screenshot("breakpoints");
+
+    window.edit_breakpoint(&after, "Stop from hit", "x");
+    window.wait_for("a whole number");
+    window.screenshot("breakpoint-dialog");
+    window.submit("Stop from hit", "3");
+    window.wait_for("from hit 3");
+    window.click(&format!("Enable {after}"));
+    window.wait_for(&format!("{after}: disabled"));
+    window.click("New Function or Kernel Breakpoint");
+    window.submit("Name", "not_loaded");
+    window.wait_for("Breakpoint not_loaded: pending");
+    window.click("New Watchpoint");
+    window.submit("Expression", "counter");
+    window.press(Key::F5);
+    window.wait_for("counter changed from 0 to 1");
 }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use egui::{Key, Modifiers};
 use tempfile::TempDir;
 
-use crate::support::{Window, build, is_alive, marked, tool};
-use crate::window;
+use crate::support::{Window, build, check, is_alive, marked, tool};
+use crate::{headless, window};
 
 pub fn steps() -> (TempDir, PathBuf) {
     let folder = TempDir::new().unwrap();
@@ -104,21 +104,28 @@ fn closing_the_window_leaves_no_debugger_and_no_program() {
 
 #[test]
 fn a_crash_in_a_library_shows_the_users_call() {
-    let (_folder, program) = steps();
-    let mut window = window![program, "crash"];
-    window.wait_for("Segmentation fault (SIGSEGV)");
-    window.wait_at(&at("crash"));
-    window.press(Key::F5);
-    window.wait_for("Ended by SIGSEGV");
+    check(
+        "steps.c",
+        "crash",
+        &[
+            ("wait", "Segmentation fault (SIGSEGV) at @crash"),
+            ("continue", "Ended by SIGSEGV"),
+        ],
+    );
 }
 
 #[test]
 fn breakpoints_hold_across_fork_and_exec() {
-    let (_folder, program) = steps();
-    let mut window = window!["-b", at("report"), program, "fork"];
-    window.wait_for("\"fork\"");
-    window.press(Key::F5);
-    window.wait_for("\"again\"");
+    check(
+        "steps.c",
+        "-b @report fork",
+        &[
+            ("wait", "breakpoint at @report"),
+            ("local mode", "…\"fork\""),
+            ("continue", "breakpoint at @report"),
+            ("local mode", "…\"again\""),
+        ],
+    );
 }
 
 #[test]
@@ -173,7 +180,7 @@ fn plain_gdb_serves_for_host_code_and_the_window_says_so() {
 fn the_log_file_holds_the_conversation() {
     let (folder, program) = steps();
     let log = folder.path().join("logs/mi.log");
-    window!["--log-file", log, program].wait_for("Exited with status 0");
+    headless!["--log-file", log, program].check(&[("wait", "Exited with status 0")]);
     let log = std::fs::read_to_string(log).unwrap();
     assert!(log.contains("-exec-run\n") && log.contains("< *stopped,reason=\"exited-normally\""));
 }

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use self::sshd::{HOST, Sshd};
-use crate::support::{Window, build, cuda_gdb, skip, wait_until};
+use crate::support::{Headless, Window, build, cuda_gdb, skip, wait_until};
 
 /// In `twice`, which `main` calls once before it spins, if it does.
 const LINE: &str = "far.c:9";
@@ -89,11 +89,16 @@ impl Far {
 
     /// Starts a configuration that has these keys, with a breakpoint at [`LINE`].
     fn start(&self, kind: &str, keys: Value) -> Window {
-        start_configurations(
-            self.project.path(),
-            &[self.configuration(kind, keys)],
-            &["--break", LINE],
-        )
+        Window::open(&self.command_line(kind, keys))
+    }
+
+    fn start_engine(&self, kind: &str, keys: Value) -> Headless {
+        Headless::open(&self.command_line(kind, keys), None)
+    }
+
+    fn command_line(&self, kind: &str, keys: Value) -> Vec<String> {
+        let configurations = [self.configuration(kind, keys)];
+        write_configurations(self.project.path(), &configurations, &["--break", LINE])
     }
 
     fn configuration(&self, kind: &str, keys: Value) -> Value {
@@ -107,17 +112,25 @@ impl Far {
 
     /// Starts a `cuda-gdbserver` configuration in an autostart mode.
     fn autostart(&self, mode: &str, keys: Value) -> Window {
+        self.start("cuda-gdbserver", self.autostart_keys(mode, keys))
+    }
+
+    fn autostart_engine(&self, mode: &str, keys: Value) -> Headless {
+        self.start_engine("cuda-gdbserver", self.autostart_keys(mode, keys))
+    }
+
+    fn autostart_keys(&self, mode: &str, keys: Value) -> Value {
         let mut all = json!({
             "server": self.server(), "sysroot": "/", "target": {"host": HOST},
             "autostart": {"mode": mode, "sshConfigFile": self.sshd.path("ssh_config")},
         });
         merge(&mut all, keys);
-        self.start("cuda-gdbserver", all)
+        all
     }
 
-    /// Closes the window, and sees that nothing stays behind at either end.
-    fn close(&self, window: Window) {
-        drop(window);
+    /// Closes the window or the engine, and sees that nothing stays behind at either end.
+    fn close<T>(&self, client: T) {
+        drop(client);
         self.wait_until_tidy();
     }
 
@@ -149,11 +162,21 @@ impl Drop for Owned {
 
 /// Starts the first.
 fn start_configurations(folder: &Path, configurations: &[Value], arguments: &[&str]) -> Window {
+    Window::open(&write_configurations(folder, configurations, arguments))
+}
+
+/// Gives the command line that starts the first.
+fn write_configurations(
+    folder: &Path,
+    configurations: &[Value],
+    arguments: &[&str],
+) -> Vec<String> {
     let name = configurations[0]["name"].as_str().unwrap().to_owned();
     std::fs::create_dir_all(folder.join(".vscode")).unwrap();
     let file = json!({"configurations": configurations}).to_string();
     std::fs::write(folder.join(".vscode/launch.json"), file).unwrap();
-    Window::open(&[arguments, &["--config", &name, text(folder)]].concat())
+    let words = [arguments, &["--config", &name, text(folder)]].concat();
+    words.into_iter().map(str::to_owned).collect()
 }
 
 fn merge(into: &mut Value, from: Value) {

@@ -5,6 +5,7 @@ use std::net::TcpListener;
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
+use warpscope::testing::{Motion, SessionAction};
 
 use super::{
     AWKWARD, Far, LINE, Owned, check_whole_run, far, merge, program_keys, text, wait_for_console,
@@ -12,6 +13,7 @@ use super::{
 use crate::support::{Window, build_with, is_alive, tool, wait_until};
 
 const UPLOAD: &str = "linux-remote-upload";
+const AT_LINE: (&str, &str) = ("wait", "breakpoint at far.c:9");
 
 /// The TCP ports on which the servers of this test listen.
 fn open_ports(far: &Far) -> usize {
@@ -73,14 +75,15 @@ fn shell_text_in_args_works_on_the_target() {
         "args": "'a b' < ~/input", "env": {"ASK": "1"}, "stopAtEntry": true,
         "autostart": {"serverEnvironment": variables},
     });
-    let mut window = far.autostart(UPLOAD, keys);
-    window.wait_at("far.c:15");
-    window.click("Continue");
-    window.wait_at(LINE);
-    window.click("Continue");
-    window.panel("Terminal");
-    window.wait_for("read [from a file]");
-    assert!(window.shows("argument [a b]") && window.shows("greeting [for the server]"));
+    far.autostart_engine(UPLOAD, keys).check(&[
+        ("wait", "entry at far.c:15"),
+        ("continue", "breakpoint at far.c:9"),
+        ("continue", "Exited with status 7"),
+        (
+            "output",
+            "…argument [a b]…greeting [for the server]…read [from a file]…",
+        ),
+    ]);
 }
 
 /// Adds bytes that do not compress, so that an upload shows in the traffic.
@@ -135,14 +138,15 @@ fn any_name_is_uploaded_with_rsync_or_without() {
         );
         std::fs::copy(&far.program, far.path(&name)).unwrap();
         let keys = json!({"program": far.path(&name), "autostart": {"remoteUploadPath": folder}});
-        let mut window = far.autostart(UPLOAD, keys);
-        window.wait_at(LINE);
-        wait_for_console(
-            &mut window,
-            if has_rsync { "with rsync" } else { "with SFTP" },
-        );
+        let mut engine = far.autostart_engine(UPLOAD, keys);
+        let way = if has_rsync {
+            "…with rsync…"
+        } else {
+            "…with SFTP…"
+        };
+        engine.check(&[AT_LINE, ("console", way)]);
         assert!(std::fs::read(folder.join(name)).unwrap() == std::fs::read(&far.program).unwrap());
-        far.close(window);
+        far.close(engine);
     }
 }
 
@@ -154,8 +158,7 @@ fn a_login_script_that_prints_does_not_break_an_upload() {
         "Subsystem sftp sftp-server\nForceCommand echo Hello; eval \"$SSH_ORIGINAL_COMMAND\"";
     far.sshd
         .configure_server(lines, &format!("/usr/bin:/bin:{folders}"));
-    let mut window = far.autostart(UPLOAD, json!({}));
-    window.wait_at(LINE);
+    far.autostart_engine(UPLOAD, json!({})).check(&[AT_LINE]);
 }
 
 #[test]
@@ -200,9 +203,9 @@ fn a_full_disk_is_named() {
 }
 
 fn check_fails(far: &Far, mode: &str, keys: Value, cause: &str) {
-    let mut window = far.autostart(mode, keys);
-    window.wait_for(cause);
-    far.close(window);
+    let mut engine = far.autostart_engine(mode, keys);
+    engine.check_fails(cause);
+    far.close(engine);
 }
 
 #[test]
@@ -317,13 +320,11 @@ fn a_busy_port_or_a_forbidden_tunnel_is_named() {
 #[test]
 fn a_link_that_drops_while_the_program_runs_leaves_nothing() {
     let far = far!();
-    let mut window = far.autostart(UPLOAD, json!({"args": ["spin"]}));
-    window.wait_at(LINE);
-    window.click("Step out");
-    window.wait_at("far.c:20");
-    window.click("Step over");
+    let mut engine = far.autostart_engine(UPLOAD, json!({"args": ["spin"]}));
+    engine.check(&[AT_LINE, ("finish", "… at far.c:20")]);
+    engine.send(SessionAction::Resume(Motion::Over));
     far.sshd.cut();
-    window.wait_for("The connection to gpu-box was lost");
+    engine.check_fails("The connection to gpu-box was lost");
     far.wait_until_tidy();
 }
 
@@ -412,7 +413,7 @@ fn no_server_at_the_address_is_named() {
     let far = far!();
     let check = |target, cause| {
         let keys = json!({"target": target});
-        far.start("cuda-gdbserver", keys).wait_for(cause);
+        far.start_engine("cuda-gdbserver", keys).check_fails(cause);
     };
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let holder = std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
