@@ -43,7 +43,7 @@ pub mod testing {
     use std::path::Path;
 
     pub use crate::engine::arrays::ArrayReader;
-    pub use crate::engine::grid::{Survey, Sweep};
+    pub use crate::engine::grid::{GridReader, LaneValuesReader};
     pub use crate::engine::project::{ProjectAction, Prompt};
     pub use crate::engine::runs::RunKind;
     pub use crate::engine::{Command, Edit, Engine, Event, Options, Phase, Session, SessionAction};

@@ -48,14 +48,14 @@ impl Bare {
         bare
     }
 
-    /// Runs `tiled` to a breakpoint.
-    pub fn launch(debugger: &Path, tiled: &Path, breakpoint: &str) -> Self {
+    /// Runs a program to a breakpoint.
+    pub fn launch(debugger: &Path, program: &Path, breakpoint: &str) -> Self {
         let mut bare = Self::start(debugger);
         // Versions without this setting do not need it.
         writeln!(bare.input, "-gdb-set breakpoint conditional-pending on").unwrap();
         next_line(&mut bare.output, "^");
         bare.ask(&[
-            format!("-file-exec-and-symbols {}", tiled.display()),
+            format!("-file-exec-and-symbols {}", program.display()),
             format!("-exec-arguments {SIDE} </dev/null >/dev/null"),
             format!("-break-insert -f {breakpoint}"),
         ]);

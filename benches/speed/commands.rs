@@ -7,19 +7,19 @@ use serde_json::Value;
 
 use crate::Outcome;
 use crate::bare::Bare;
-use crate::report::{Goal, ROUNDS, Report, timed};
+use crate::report::{Goal, Report, rounds, timed};
 use crate::samples::Samples;
 use crate::support::{succeed, warpscope_binary};
 
 const PROCESSES: usize = 5000;
 
-/// Idle processes. They read one pipe, so they end when it closes, however this program ends.
-struct ThreadGroup {
+/// They read one pipe, so they end when it closes, however this program ends.
+struct IdleProcesses {
     members: Vec<Child>,
     pipe: Option<std::io::PipeWriter>,
 }
 
-impl Drop for ThreadGroup {
+impl Drop for IdleProcesses {
     fn drop(&mut self) {
         self.pipe = None;
         for member in &mut self.members {
@@ -30,7 +30,7 @@ impl Drop for ThreadGroup {
 
 pub fn processes(_: &Samples, report: &mut Report) -> Outcome {
     let (reader, writer) = std::io::pipe().unwrap();
-    let mut crowd = ThreadGroup {
+    let mut idle = IdleProcesses {
         members: Vec::new(),
         pipe: Some(writer),
     };
@@ -38,10 +38,10 @@ pub fn processes(_: &Samples, report: &mut Report) -> Outcome {
     idler.stdin(reader).stdout(Stdio::null());
     for _ in 0..PROCESSES {
         let lack = |error| format!("it needs room for {PROCESSES} processes: {error}");
-        crowd.members.push(idler.spawn().map_err(lack)?);
+        idle.members.push(idler.spawn().map_err(lack)?);
     }
     let (mut ours, mut theirs) = (Vec::new(), Vec::new());
-    for _ in 0..ROUNDS {
+    for _ in 0..rounds() {
         let (mut command, mut list) = (Command::new(warpscope_binary()), String::new());
         ours.push(timed(|| {
             list = succeed(command.args(["processes", "--json"]))
@@ -80,26 +80,32 @@ pub fn triage_full_gpu(samples: &Samples, report: &mut Report) -> Outcome {
     Ok(())
 }
 
-/// Beside opening the dump and disassembling the kernel, which is in `frame`.
+/// Beside opening the dump, listing the stack, and disassembling the kernel in `frame` where
+/// Warpscope does so too. Each round has an empty cache of disassembled code.
 fn compare_triage(report: &mut Report, debugger: &Path, name: &str, dump: &Path, frame: u32) {
     let (mut ours, mut theirs) = (Vec::new(), Vec::new());
     let commands = [
+        "-stack-list-frames",
         &format!("-stack-select-frame {frame}"),
         "-data-disassemble -a $pc -- 0",
     ];
-    for _ in 0..ROUNDS {
+    let mut disassembles = false;
+    for _ in 0..rounds() {
         let (mut command, mut line) = (Command::new(warpscope_binary()), String::new());
+        let cache = tempfile::TempDir::with_prefix("cache").unwrap();
+        command.env("XDG_CACHE_HOME", cache.path());
         command
             .args(["triage", "--json", "--debugger"])
             .args([debugger, dump]);
         ours.push(timed(|| line = succeed(&mut command)));
         assert!(serde_json::from_str::<Value>(&line).unwrap()["kernel"].is_string());
-        theirs.push(timed(|| drop(Bare::open(debugger, dump).ask(&commands))));
+        disassembles = ignore::Walk::new(&cache)
+            .flatten()
+            .any(|it| it.path().is_file());
+        let commands = &commands[..if disassembles { 3 } else { 1 }];
+        theirs.push(timed(|| drop(Bare::open(debugger, dump).ask(commands))));
     }
-    report.row(
-        &format!("triage of the {name} dump"),
-        &ours,
-        &theirs,
-        Goal::AtMost(1.5),
-    );
+    let code = if disassembles { "" } else { ", with no SASS" };
+    let work = format!("triage of the {name} dump{code}");
+    report.row(&work, &ours, &theirs, Goal::AtMost(1.5));
 }

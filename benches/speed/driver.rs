@@ -79,16 +79,16 @@ impl Driver {
     }
 
     /// The picture of the GPU, complete. Gives how long its first version took.
-    pub fn survey(&mut self) -> (Survey, Duration) {
-        let (mut survey, start, mut first) = (Survey::default(), Instant::now(), None);
+    pub fn read_grid(&mut self) -> (GridReader, Duration) {
+        let (mut grid, start, mut first) = (GridReader::default(), Instant::now(), None);
         self.until(|session| {
-            survey.advance(session);
-            assert_eq!(survey.error(), None);
-            first = first.or(survey.is_fresh().then(|| start.elapsed()));
-            survey.refine(session);
-            survey.is_fresh() && survey.refining().is_none()
+            grid.advance(session);
+            assert_eq!(grid.error(), None);
+            first = first.or(grid.is_fresh().then(|| start.elapsed()));
+            grid.refine(session);
+            grid.is_fresh() && grid.refining().is_none()
         });
-        (survey, first.unwrap())
+        (grid, first.unwrap())
     }
 }
 

@@ -41,11 +41,11 @@ pub fn pictures(samples: &Samples, report: &mut Report) -> Outcome {
     let mut screen = Screen::new(window);
     screen.until_fresh(None);
     let across = |part| Event::PointerMoved(whole.left_bottom().lerp(whole.right_center(), part));
-    let moving = screen.slow_frame(|part| vec![across(part)]);
-    report.row("a frame as the pointer moves", &[moving], &[], BUDGET);
+    let moving = screen.slow_frames(|part| vec![across(part)]);
+    report.row("a frame as the pointer moves", &moving, &[], BUDGET);
     let zoom = |part| Event::Zoom(if part < 0.5 { 1.05 } else { 1.0 / 1.05 });
-    let zooming = screen.slow_frame(|part| vec![Event::PointerMoved(heat_map), zoom(part)]);
-    report.row("a frame as the heat map zooms", &[zooming], &[], BUDGET);
+    let zooming = screen.slow_frames(|part| vec![Event::PointerMoved(heat_map), zoom(part)]);
+    report.row("a frame as the heat map zooms", &zooming, &[], BUDGET);
     Ok(())
 }
 
@@ -92,9 +92,10 @@ pub fn huge_inputs(samples: &Samples, report: &mut Report) -> Outcome {
         }
         screen.until_fresh(None);
         let opening = start.elapsed();
-        let [stack, source, table] = [stack, pos2(640.0, 300.0), pos2(700.0, 760.0)]
-            .map(|at| screen.slow_frame(|_| vec![Event::PointerMoved(at), wheel(-60.0)]));
-        [opening, stack, source, table]
+        let [stack, source, table] = [stack, pos2(640.0, 300.0), pos2(700.0, 760.0)].map(|at| {
+            screen.slow_frames(|part| vec![Event::PointerMoved(at), there_and_back(part)])
+        });
+        [vec![opening], stack, source, table]
     });
     let names = [
         "10,000 frames, 2,000 threads",
@@ -102,9 +103,14 @@ pub fn huge_inputs(samples: &Samples, report: &mut Report) -> Outcome {
         "1,000,000 elements",
     ];
     for (name, time) in names.iter().zip(&large[1..]) {
-        report.row(&format!("a frame scrolling {name}"), &[*time], &[], BUDGET);
+        report.row(&format!("a frame scrolling {name}"), time, &[], BUDGET);
     }
-    let slowest = |times: &[Duration; 4]| [*times[1..].iter().max().unwrap()];
+    let slowest = |times: &[Vec<Duration>; 4]| {
+        let by_total = times[1..]
+            .iter()
+            .max_by_key(|it| it.iter().sum::<Duration>());
+        by_total.unwrap().clone()
+    };
     let linear = Goal::AtMost(10.0);
     report.row(
         "the slowest of these, beside a tenth the size",
@@ -114,11 +120,16 @@ pub fn huge_inputs(samples: &Samples, report: &mut Report) -> Outcome {
     );
     report.row(
         "from the stop until all is shown, likewise",
-        &large[..1],
-        &small[..1],
+        &large[0],
+        &small[0],
         linear,
     );
     Ok(())
+}
+
+/// So that no round starts at the end, where nothing moves.
+fn there_and_back(part: f32) -> Event {
+    wheel(if part < 0.5 { -60.0 } else { 60.0 })
 }
 
 fn wheel(points: f32) -> Event {

@@ -1,6 +1,7 @@
 //! Warpscope's speed goals, each measured beside the bare tool in the same run.
 //!
-//! `cargo bench -- [NAME...]` runs the benchmarks whose names contain one of the words.
+//! `cargo bench -- [NAME...]` runs the benchmarks whose names contain one of the words,
+//! or is exactly what follows a `=`.
 //! See `docs/performance.md`.
 #![allow(clippy::unwrap_used)]
 
@@ -35,6 +36,7 @@ type Benchmark = fn(&Samples, &mut Report) -> Outcome;
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("read-dump", reading::dump),
     ("read-live", reading::live),
+    ("read-divergent", reading::divergent),
     ("run-to-thread", running::to_a_thread),
     ("step-while-reading", running::step_while_reading),
     ("steps", window::steps),
@@ -59,7 +61,8 @@ fn main() -> ExitCode {
         .skip(1)
         .filter(|it| !it.starts_with('-'))
         .collect();
-    let is_named = |name: &str| words.is_empty() || words.iter().any(|it| name.contains(it));
+    let fits = |name: &str, word: &str| name.contains(word) || word.strip_prefix('=') == Some(name);
+    let is_named = |name: &str| words.is_empty() || words.iter().any(|it| fits(name, it));
     let chosen: Vec<_> = BENCHMARKS.iter().filter(|it| is_named(it.0)).collect();
     if chosen.is_empty() {
         let names: Vec<_> = BENCHMARKS.iter().map(|it| it.0).collect();
@@ -74,7 +77,13 @@ fn main() -> ExitCode {
     }
     warpscope::testing::set_own_executable(support::warpscope_binary());
     let (samples, mut report) = (Samples::new(), Report::default());
+    // SAFETY: no other thread has been started.
+    #[allow(unsafe_code)]
+    unsafe {
+        std::env::set_var("XDG_CACHE_HOME", samples.cache());
+    }
     for (name, benchmark) in chosen {
+        samples.empty_cache();
         report.run(name, |report| benchmark(&samples, report));
     }
     report.finish()

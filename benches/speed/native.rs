@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::Outcome;
-use crate::report::{Goal, ROUNDS, Report};
+use crate::report::{Goal, Report, rounds};
 use crate::samples::Samples;
 use crate::support::{PATIENCE, warpscope_binary};
 
@@ -74,7 +74,7 @@ pub fn start_and_memory(samples: &Samples, report: &mut Report) -> Outcome {
         let our_time = show(&mut ours, "Warpscope").0;
         (our_time, show(&mut empty, "Empty").0)
     };
-    let (our_times, their_times): (Vec<_>, Vec<_>) = (0..ROUNDS).map(round).unzip();
+    let (our_times, their_times): (Vec<_>, Vec<_>) = (0..rounds()).map(round).unzip();
     report.row(
         "start until the first frame",
         &our_times,
@@ -83,20 +83,23 @@ pub fn start_and_memory(samples: &Samples, report: &mut Report) -> Outcome {
     );
 
     ours.arg("--debugger").arg(debugger).arg("--demo");
-    let our_size = mebibytes(show(&mut ours, "^faults.cu:12").1);
-    let their_size = mebibytes(show(&mut empty, "Empty").1);
-    report.amount(
-        "MiB resident, stopped in the demo",
-        our_size,
-        Some(their_size),
-        60.0,
-    );
+    let round = |_| {
+        let windows = [
+            show(&mut ours, "^faults.cu:12").1,
+            show(&mut empty, "Empty").1,
+        ];
+        // Until both have come to rest.
+        std::thread::sleep(Duration::from_secs(5));
+        windows.map(mebibytes).into()
+    };
+    let (ours, theirs): (Vec<f64>, Vec<f64>) = (0..rounds()).map::<(f64, f64), _>(round).unzip();
+    let what = "MiB resident, stopped in the demo";
+    report.amount(what, &ours, &theirs, Some(60.0));
     Ok(())
 }
 
-/// Once it has come to rest. The debugger is another process, and does not count.
+/// The debugger is another process, and does not count.
 fn mebibytes(window: Started) -> f64 {
-    std::thread::sleep(Duration::from_secs(5));
     let process = procfs::process::Process::new(window.0.id() as i32).unwrap();
     process.status().unwrap().vmrss.unwrap() as f64 / 1024.0
 }

@@ -1,6 +1,7 @@
 //! The picture of the GPU, an expression across threads, and a matrix as a heat map.
 //!
-//! Each round starts both debuggers anew, since cuda-gdb and the session both keep what they read.
+//! Each round starts both debuggers anew, since cuda-gdb and the session both keep what they read:
+//! every figure is a first read.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -10,8 +11,9 @@ use warpscope::testing::*;
 use crate::Outcome;
 use crate::bare::{BULK_QUERIES, Bare};
 use crate::driver::{Driver, matrix};
-use crate::report::{Goal, ROUNDS, Report, timed};
+use crate::report::{Goal, Report, rounds, timed};
 use crate::samples::{SIDE, Samples};
+use crate::support::marked;
 
 /// Two expressions, so that the block's sweep cannot reuse the warp's.
 const OVER_A_WARP: &str = "index";
@@ -20,8 +22,6 @@ const OVER_A_BLOCK: &str = "index + 0";
 #[derive(Default)]
 struct Times {
     picture: Vec<Duration>,
-    /// The bare queries for each warp come after the bulk ones, so they too find cuda-gdb warm.
-    picture_again: Vec<Duration>,
     /// Ours with every warp's caller and barrier; the bare one with a query for each warp.
     picture_in_detail: Vec<Duration>,
     warp: Vec<Duration>,
@@ -46,6 +46,32 @@ pub fn live(samples: &Samples, report: &mut Report) -> Outcome {
     Ok(())
 }
 
+/// The thread table then has a row for each thread.
+pub fn divergent(samples: &Samples, report: &mut Report) -> Outcome {
+    let (debugger, program) = (samples.debugger()?, samples.divergent()?);
+    let place = marked("divergent.cu", "apart");
+    let line = place.split_once(':').unwrap().1.parse().unwrap();
+    let (mut ours, mut theirs, mut threads) = (Vec::new(), Vec::new(), 0);
+    for _ in 0..rounds() {
+        let (grid, picture) = Driver::launch(&debugger, &program, line, None, None).read_grid();
+        let warps = &grid.state().warps;
+        let split = warps.iter().filter(|it| it.divergent != 0).count();
+        assert!(2 * split > warps.len(), "only {split} warps have diverged");
+        threads = count_threads(&grid);
+        ours.push(picture);
+        let mut bare = Bare::launch(&debugger, &program, &place);
+        theirs.push(timed(|| drop(bare.ask(&BULK_QUERIES))));
+    }
+    let work = format!("the picture of {threads} threads in divergent warps");
+    report.row(&work, &ours, &theirs, Goal::AtMost(1.25));
+    Ok(())
+}
+
+fn count_threads(grid: &GridReader) -> u32 {
+    let warps = grid.state().warps.iter();
+    warps.map(|it| it.live().count_ones()).sum()
+}
+
 fn compare(
     samples: &Samples,
     report: &mut Report,
@@ -54,14 +80,10 @@ fn compare(
 ) {
     let (mut ours, mut theirs) = (Times::default(), Times::default());
     let mut threads = 0;
-    for round in 0..ROUNDS {
-        let (survey, frame) = measure_ours(driver(), &mut ours);
-        threads = survey
-            .state()
-            .warps
-            .iter()
-            .map(|it| it.live().count_ones())
-            .sum();
+    for _ in 0..rounds() {
+        samples.empty_cache();
+        let (grid, frame) = measure_ours(driver(), &mut ours);
+        threads = count_threads(&grid);
         let mut bare = bare();
         measure_bare(
             &mut bare,
@@ -69,19 +91,17 @@ fn compare(
             &samples.folder().join("matrix"),
             &mut theirs,
         );
-        // It takes seconds, and its margin is wide.
-        if round == 0 {
-            let query = |warp: &Warp| {
-                let Slot {
-                    device, sm, warp, ..
-                } = warp.id.slot;
-                format!("-cuda-info-lanes device {device} sm {sm} warp {warp}")
-            };
-            let queries: Vec<_> = survey.state().warps.iter().map(query).collect();
-            theirs
-                .picture_in_detail
-                .push(timed(|| drop(bare.ask(&queries))));
-        }
+        // After the bulk queries, which name the warps and are not counted.
+        let query = |warp: &Warp| {
+            let Slot {
+                device, sm, warp, ..
+            } = warp.id.slot;
+            format!("-cuda-info-lanes device {device} sm {sm} warp {warp}")
+        };
+        let queries: Vec<_> = grid.state().warps.iter().map(query).collect();
+        theirs
+            .picture_in_detail
+            .push(timed(|| drop(bare.ask(&queries))));
     }
     let picture = format!("the picture of {threads} threads");
     let none = Vec::new();
@@ -93,8 +113,8 @@ fn compare(
             Goal::AtMost(1.25),
         ),
         (
-            "the same again, beside a lanes query per warp",
-            &ours.picture_again,
+            "the same, beside a lanes query per warp",
+            &ours.picture,
             &theirs.picture_in_detail,
             Goal::TimesFaster(10.0),
         ),
@@ -134,49 +154,42 @@ fn compare(
 }
 
 /// Gives the picture, and the level of the kernel's frame.
-fn measure_ours(mut driver: Driver, times: &mut Times) -> (Survey, u32) {
+fn measure_ours(mut driver: Driver, times: &mut Times) -> (GridReader, u32) {
     let start = Instant::now();
-    let (survey, picture) = driver.survey();
+    let (grid, picture) = driver.read_grid();
     times.picture.push(picture);
     times.picture_in_detail.push(start.elapsed());
 
+    // A dump's debugger starts with the first expression. The bare one has started already, and
+    // `open-dump` measures that wait.
+    driver.until(|session| session.evaluate("0").fresh().is_some());
     let focus = driver.focus();
-    let block: Vec<_> = survey
+    let block: Vec<_> = grid
         .state()
         .block_range(focus.kernel, focus.block)
         .collect();
     assert_eq!(block.len(), 32);
     times
         .warp
-        .push(sweep(&mut driver, &survey, &block[..1], OVER_A_WARP).1);
-    let (first_rows, all) = sweep(&mut driver, &survey, &block, OVER_A_BLOCK);
+        .push(sweep(&mut driver, &grid, &block[..1], OVER_A_WARP).1);
+    let (first_rows, all) = sweep(&mut driver, &grid, &block, OVER_A_BLOCK);
     times.first_rows.push(first_rows);
     times.block.push(all);
     times.heat_map.push(heat_map(&mut driver));
-
-    // After a command in the console nothing is reused.
-    driver.act(SessionAction::Console("echo".into()));
-    let mut again = Survey::default();
-    let mut is_fresh = |session: &Session| {
-        again.advance(session);
-        again.is_fresh()
-    };
-    driver.until(|session| !is_fresh(session));
-    times.picture_again.push(driver.until(is_fresh));
-    (survey, driver.session().view().unwrap().selected)
+    (grid, driver.session().view().unwrap().selected)
 }
 
 /// Gives the times until the first rows, and until the last.
 fn sweep(
     driver: &mut Driver,
-    survey: &Survey,
+    grid: &GridReader,
     warps: &[usize],
     expression: &str,
 ) -> (Duration, Duration) {
-    let (mut sweep, expressions) = (Sweep::default(), [expression.to_owned()]);
+    let (mut sweep, expressions) = (LaneValuesReader::default(), [expression.to_owned()]);
     let (start, mut first) = (Instant::now(), None);
     let all = driver.until(|session| {
-        sweep.advance(session, survey, warps, &expressions);
+        sweep.advance(session, grid, warps, &expressions);
         first = first.or((!sweep.rows(warps[0]).is_empty()).then(|| start.elapsed()));
         sweep.progress().is_none()
     });
@@ -184,7 +197,7 @@ fn sweep(
         .iter()
         .flat_map(|warp| std::iter::repeat(warp).zip(0..32))
     {
-        let GpuThread { block, thread, .. } = survey.state().warps[warp].id.thread(lane);
+        let GpuThread { block, thread, .. } = grid.state().warps[warp].id.thread(lane);
         let index = (block.y * 32 + thread.y) * SIDE as u32 + block.x * 32 + thread.x;
         assert_eq!(
             sweep.row(warp, lane).unwrap().values[0].text(),

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use crate::Outcome;
-use crate::report::Report;
+use crate::report::{Report, rounds};
 use crate::samples::Samples;
 use crate::sshd::{HOST, Sshd};
 use crate::support::{PATIENCE, Window, build};
@@ -17,7 +17,7 @@ use crate::support::{PATIENCE, Window, build};
 const ROUND_TRIP: Duration = Duration::from_millis(50);
 /// With nothing more for this long, every panel has had its answers.
 const QUIET: Duration = Duration::from_millis(600);
-const STEPS: usize = 15;
+const STEPS_IN_A_ROUND: usize = 3;
 
 pub fn steps(samples: &Samples, report: &mut Report) -> Outcome {
     let debugger = samples.debugger()?;
@@ -50,12 +50,12 @@ pub fn steps(samples: &Samples, report: &mut Report) -> Outcome {
     for (name, more) in [("ssh", &ssh[..]), ("server", &[])] {
         let round_trips = measure(&sshd, folder, name, more);
         let what = format!("round trips after a step's stop, by {name}");
-        report.amount(&what, round_trips, None, 3.0);
+        report.amount(&what, &round_trips, &[], Some(3.0));
     }
     Ok(())
 }
 
-fn measure(sshd: &Sshd, folder: &Path, name: &str, more: &[&str]) -> f64 {
+fn measure(sshd: &Sshd, folder: &Path, name: &str, more: &[&str]) -> Vec<f64> {
     sshd.add_round_trip(Duration::ZERO);
     let folder = folder.to_str().unwrap();
     let arguments = ["--break", "far_loop.c:12", "--config", name, folder];
@@ -65,19 +65,15 @@ fn measure(sshd: &Sshd, folder: &Path, name: &str, more: &[&str]) -> f64 {
     window.click("Remove All Breakpoints");
     step(sshd, &mut window);
 
-    let mut times = [Vec::new(), Vec::new()];
-    for _ in 0..STEPS {
-        for (delay, times) in [Duration::ZERO, ROUND_TRIP].into_iter().zip(&mut times) {
+    let pair = |_| {
+        let [near, far] = [Duration::ZERO, ROUND_TRIP].map(|delay| {
             sshd.add_round_trip(delay);
-            times.push(step(sshd, &mut window));
-        }
-    }
-    let [near, far] = times.map(|mut times| {
-        times.sort();
-        times[STEPS / 2]
-    });
-    // At best, one round trip carries the step there and the stop back.
-    far.saturating_sub(near).div_duration_f64(ROUND_TRIP) - 1.0
+            step(sshd, &mut window)
+        });
+        // At best, one round trip carries the step there and the stop back.
+        far.saturating_sub(near).div_duration_f64(ROUND_TRIP) - 1.0
+    };
+    (0..STEPS_IN_A_ROUND * rounds()).map(pair).collect()
 }
 
 fn step(sshd: &Sshd, window: &mut Window) -> Duration {

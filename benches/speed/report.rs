@@ -6,9 +6,14 @@ use std::time::{Duration, Instant};
 
 use crate::Outcome;
 
-/// How often each measurement is taken. The median is reported.
-pub const ROUNDS: usize = 5;
+/// How often each measurement is taken.
+pub fn rounds() -> usize {
+    let chosen = std::env::var("WARPSCOPE_ROUNDS").ok();
+    let rounds = chosen.map_or(Some(3), |it| it.parse().ok().filter(|&it| it > 0));
+    rounds.expect("WARPSCOPE_ROUNDS must be a whole number above 0")
+}
 
+/// Judged by the medians, unless it says otherwise.
 #[derive(Clone, Copy)]
 pub enum Goal {
     /// Times the bare tool's time.
@@ -19,6 +24,8 @@ pub enum Goal {
     /// Milliseconds less than the bare tool.
     Saves(u32),
     Milliseconds(u64),
+    /// The same of the slowest sample.
+    AlwaysMilliseconds(u64),
     /// The figure is only for the record.
     None,
 }
@@ -33,7 +40,7 @@ pub struct Report {
 impl Report {
     pub fn run(&mut self, name: &str, benchmark: impl FnOnce(&mut Self) -> Outcome) {
         println!(
-            "\n{name:<52}{:>11}{:>11}{:>8}  goal",
+            "\n{name:<58}{:>30}{:>30}{:>8}  goal",
             "Warpscope", "bare", "ratio"
         );
         let remark = match catch_unwind(AssertUnwindSafe(|| benchmark(self))) {
@@ -50,12 +57,18 @@ impl Report {
 
     /// `bare` is empty where there is nothing to compare with.
     pub fn row(&mut self, work: &str, ours: &[Duration], bare: &[Duration], goal: Goal) {
-        let (ours, bare) = (median(ours).unwrap(), median(bare));
+        let [our_times, bare_times] = [ours, bare].map(Spread::of_times);
+        let our_times = our_times.unwrap();
+        let (ours, bare) = (our_times.median, bare_times.map(|it| it.median));
         let ratio = bare.map(|bare| ours / bare);
         let (wording, is_met) = match goal {
             Goal::AtMost(times) => (format!("at most {times}x"), ratio.unwrap() <= times),
             Goal::TimesFaster(times) => (format!("{times}x faster"), ratio.unwrap() * times <= 1.0),
             Goal::Milliseconds(limit) => (format!("under {limit} ms"), ours < limit as f64),
+            Goal::AlwaysMilliseconds(limit) => (
+                format!("always under {limit} ms"),
+                our_times.most < limit as f64,
+            ),
             Goal::AtMostWithAFrame(times) => (
                 format!("at most {times}x and a frame"),
                 ours <= bare.unwrap() * times + 1e3 / 60.0,
@@ -66,27 +79,24 @@ impl Report {
             ),
             Goal::None => (String::new(), true),
         };
-        let bare = bare.map(|it| format!("{it:.1} ms")).unwrap_or_default();
+        let [ours, bare] = [Some(our_times), bare_times].map(|it| Spread::text(it, " ms"));
         let ratio = ratio.map(|it| format!("{it:.3}")).unwrap_or_default();
-        self.print(
-            work,
-            [format!("{ours:.1} ms"), bare, ratio],
-            &wording,
-            is_met,
-        );
+        self.print(work, [ours, bare, ratio], &wording, is_met);
     }
 
     /// A figure that is no time. It may be `allowance` more than the bare one, or than zero.
-    pub fn amount(&mut self, what: &str, ours: f64, bare: Option<f64>, allowance: f64) {
-        let limit = bare.unwrap_or(0.0) + allowance;
-        let figures =
-            [Some(ours), bare, None].map(|it| it.map(|it| format!("{it:.1}")).unwrap_or_default());
-        self.print(what, figures, &format!("at most {limit:.0}"), ours <= limit);
+    pub fn amount(&mut self, what: &str, ours: &[f64], bare: &[f64], allowance: Option<f64>) {
+        let (ours, bare) = (Spread::of(ours), Spread::of(bare));
+        let limit = allowance.map(|more| bare.map_or(0.0, |it| it.median) + more);
+        let wording = limit.map(|limit| format!("at most {limit:.0}"));
+        let is_met = limit.is_none_or(|limit| ours.unwrap().median <= limit);
+        let figures = [ours, bare, None].map(|it| Spread::text(it, ""));
+        self.print(what, figures, &wording.unwrap_or_default(), is_met);
     }
 
     fn print(&mut self, work: &str, [ours, bare, ratio]: [String; 3], wording: &str, is_met: bool) {
         let verdict = if is_met { "" } else { "  MISSED" };
-        println!("  {work:<50}{ours:>11}{bare:>11}{ratio:>8}  {wording}{verdict}");
+        println!("  {work:<56}{ours:>30}{bare:>30}{ratio:>8}  {wording}{verdict}");
         if !is_met {
             self.has_failed = true;
             self.remarks.push(format!("MISSED {work}: {wording}"));
@@ -99,11 +109,49 @@ impl Report {
     }
 }
 
-/// In milliseconds.
-fn median(times: &[Duration]) -> Option<f64> {
-    let mut times = times.to_vec();
-    times.sort();
-    Some(times.get(times.len() / 2)?.as_secs_f64() * 1e3)
+#[derive(Clone, Copy)]
+struct Spread {
+    median: f64,
+    least: f64,
+    most: f64,
+    count: usize,
+}
+
+impl Spread {
+    fn of(samples: &[f64]) -> Option<Self> {
+        let (mut sorted, count) = (samples.to_vec(), samples.len());
+        sorted.sort_by(f64::total_cmp);
+        Some(Self {
+            least: *sorted.first()?,
+            most: sorted[count - 1],
+            median: sorted[(count - 1) / 2].midpoint(sorted[count / 2]),
+            count,
+        })
+    }
+
+    /// In milliseconds.
+    fn of_times(times: &[Duration]) -> Option<Self> {
+        Self::of(&Vec::from_iter(
+            times.iter().map(|it| it.as_secs_f64() * 1e3),
+        ))
+    }
+
+    fn text(spread: Option<Self>, unit: &str) -> String {
+        let Some(Self {
+            median,
+            least,
+            most,
+            count,
+        }) = spread
+        else {
+            return String::new();
+        };
+        let digits = usize::from(median < 100.0);
+        match count {
+            1 => format!("{median:.digits$}{unit} (one sample)"),
+            _ => format!("{median:.digits$}{unit} ({least:.digits$}-{most:.digits$}, n={count})"),
+        }
+    }
 }
 
 pub fn timed(work: impl FnOnce()) -> Duration {

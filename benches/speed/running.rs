@@ -10,17 +10,27 @@ use warpscope::testing::*;
 use crate::Outcome;
 use crate::bare::Bare;
 use crate::driver::{Driver, matrix};
-use crate::report::{Goal, ROUNDS, Report};
+use crate::report::{Goal, Report, rounds};
 use crate::samples::Samples;
 use crate::support::PATIENCE;
 
-/// From a stop at the kernel's launch. Once only, since the bare condition takes many seconds.
+/// From a stop at the kernel's launch.
 pub fn to_a_thread(samples: &Samples, report: &mut Report) -> Outcome {
-    const CONDITION: &str =
-        "blockIdx.x == 3 && blockIdx.y == 9 && threadIdx.x == 5 && threadIdx.y == 7";
     let (debugger, tiled) = (samples.debugger()?, samples.tiled()?);
+    let round = |_| {
+        (
+            run_to(&debugger, &tiled),
+            wait_for_condition(&debugger, &tiled),
+        )
+    };
+    let (ours, theirs): (Vec<_>, Vec<_>) = (0..rounds()).map(round).unzip();
+    let work = "run to block (3,9) thread (5,7)";
+    report.row(work, &ours, &theirs, Goal::TimesFaster(5.0));
+    Ok(())
+}
 
-    let mut driver = Driver::launch(&debugger, &tiled, 54, None, None);
+fn run_to(debugger: &Path, tiled: &Path) -> Duration {
+    let mut driver = Driver::launch(debugger, tiled, 54, None, None);
     let (file, epoch) = (tiled.with_extension("cu"), driver.session().epoch());
     let pin = Pin {
         block: Dim3::new(3, 9, 0),
@@ -30,23 +40,20 @@ pub fn to_a_thread(samples: &Samples, report: &mut Report) -> Outcome {
     let motion = Motion::RunTo(SourceLine { file, line: 36 }, Some(pin));
     driver.act(SessionAction::Resume(motion));
     driver.until(|session| session.epoch().is_some_and(|now| Some(now) != epoch));
-    let ours = start.elapsed();
     assert_eq!(driver.focus().to_string(), "block (3,9,0) thread (5,7,0)");
-    drop(driver);
+    start.elapsed()
+}
 
-    let mut bare = Bare::launch(&debugger, &tiled, "tiled.cu:54");
+fn wait_for_condition(debugger: &Path, tiled: &Path) -> Duration {
+    const CONDITION: &str =
+        "blockIdx.x == 3 && blockIdx.y == 9 && threadIdx.x == 5 && threadIdx.y == 7";
+    let mut bare = Bare::launch(debugger, tiled, "tiled.cu:54");
     let start = Instant::now();
     bare.ask(&[format!("-break-insert -f -c \"{CONDITION}\" tiled.cu:36")]);
     let stop = bare.resume("-exec-continue");
-    let theirs = start.elapsed();
-    assert!(
-        stop.contains(r#"blockIdx="(3,9,0)",threadIdx="(5,7,0)""#),
-        "{stop}"
-    );
-
-    let work = "run to block (3,9) thread (5,7)";
-    report.row(work, &[ours], &[theirs], Goal::TimesFaster(5.0));
-    Ok(())
+    let thread = r#"blockIdx="(3,9,0)",threadIdx="(5,7,0)""#;
+    assert!(stop.contains(thread), "{stop}");
+    start.elapsed()
 }
 
 pub fn step_while_reading(samples: &Samples, report: &mut Report) -> Outcome {
@@ -54,12 +61,12 @@ pub fn step_while_reading(samples: &Samples, report: &mut Report) -> Outcome {
     let log = samples.folder().join("steps.log");
     let mut driver = Driver::launch(&debugger, &tiled, 33, None, Some(log.clone()));
     let (mut in_sweep, mut in_array) = (Vec::new(), Vec::new());
-    for _ in 0..ROUNDS {
-        let (survey, _) = driver.survey();
-        let warps: Vec<_> = (0..survey.state().warps.len()).collect();
-        let (mut sweep, expressions) = (Sweep::default(), ["index".to_owned()]);
+    for _ in 0..rounds() {
+        let (grid, _) = driver.read_grid();
+        let warps: Vec<_> = (0..grid.state().warps.len()).collect();
+        let (mut sweep, expressions) = (LaneValuesReader::default(), ["index".to_owned()]);
         driver.until(|session| {
-            sweep.advance(session, &survey, &warps, &expressions);
+            sweep.advance(session, &grid, &warps, &expressions);
             sweep.progress().unwrap().0 >= 8
         });
         in_sweep.push(step(&mut driver, &log));
@@ -73,9 +80,8 @@ pub fn step_while_reading(samples: &Samples, report: &mut Report) -> Outcome {
         in_array.push(step(&mut driver, &log));
     }
     for (work, times) in [("a sweep", in_sweep), ("a 16 MiB read", in_array)] {
-        let work = format!("a step during {work}, the slowest of {ROUNDS}");
-        let slowest = times.into_iter().max().unwrap();
-        report.row(&work, &[slowest], &[], Goal::Milliseconds(50));
+        let work = format!("a step during {work}");
+        report.row(&work, &times, &[], Goal::AlwaysMilliseconds(50));
     }
     Ok(())
 }

@@ -33,6 +33,16 @@ impl Samples {
         self.folder.path()
     }
 
+    /// For `XDG_CACHE_HOME`, so that the user's own cache neither helps nor grows.
+    pub fn cache(&self) -> PathBuf {
+        self.folder().join("cache")
+    }
+
+    /// Forgets the code that earlier rounds disassembled.
+    pub fn empty_cache(&self) {
+        std::fs::remove_dir_all(self.cache()).ok();
+    }
+
     pub fn debugger(&self) -> Result<PathBuf, String> {
         let named = std::env::var_os("WARPSCOPE_DEBUGGER").unwrap_or("cuda-gdb".into());
         which::which(named)
@@ -43,6 +53,10 @@ impl Samples {
     pub fn tiled(&self) -> Result<PathBuf, String> {
         let make = || has_gpu().map(|()| build("tiled.cu", self.folder()));
         self.tiled.get_or_init(make).clone()
+    }
+
+    pub fn divergent(&self) -> Result<PathBuf, String> {
+        has_gpu().map(|()| build("divergent.cu", self.folder()))
     }
 
     /// `tiled.cu` at a trap, with the GPU full of its threads.

@@ -1,113 +1,131 @@
 //! Waiting, as the user does: for a dump to be drawn, for a step, and for nothing.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use egui::{Event, Key, Modifiers};
 
 use crate::Outcome;
 use crate::bare::{BULK_QUERIES, Bare};
-use crate::report::{Goal, ROUNDS, Report, timed};
+use crate::report::{Goal, Report, rounds, timed};
 use crate::samples::{SIDE, Samples};
-use crate::screen::{Screen, open};
+use crate::screen::{Screen, draw_until, open};
 
-/// How long the user reads before going on.
-const PAUSE: Duration = Duration::from_millis(1500);
+/// How long the user looks at the first stop, and at each later one.
+const READING: Duration = Duration::from_millis(1300);
+const GLANCE: Duration = Duration::from_millis(200);
 
 pub fn open_a_dump(samples: &Samples, report: &mut Report) -> Outcome {
     let (debugger, dump) = (samples.debugger()?, samples.full_dump()?);
-    let (mut ours, mut theirs) = (Vec::new(), Vec::new());
-    for _ in 0..ROUNDS {
+    let [mut our_grids, mut our_values, mut grids, mut values] = [const { Vec::new() }; 4];
+    for _ in 0..rounds() {
+        samples.empty_cache();
         let start = Instant::now();
         let mut window = open(&debugger, &[dump.as_os_str()]);
-        window.wait_for("Reading the dump");
-        window.wait_for(" active");
-        ours.push(start.elapsed());
+        for (text, times) in [(" active", &mut our_grids), ("index = ", &mut our_values)] {
+            draw_until(&mut window, text);
+            times.push(start.elapsed());
+        }
         drop(window);
 
         let start = Instant::now();
         let mut bare = Bare::open(&debugger, &dump);
         bare.ask(&BULK_QUERIES);
-        theirs.push(start.elapsed());
+        grids.push(start.elapsed());
+        bare.ask(&["-stack-select-frame 1", "-stack-list-variables 2"]);
+        values.push(start.elapsed());
     }
-    report.row(
-        "the full-GPU dump, until the grid is drawn",
-        &ours,
-        &theirs,
-        Goal::AtMost(1.15),
-    );
+    let work = "the full-GPU dump, until the grid is drawn";
+    report.row(work, &our_grids, &grids, Goal::AtMost(1.15));
+    let work = "the same, until variables are shown too";
+    report.row(work, &our_values, &values, Goal::None);
     Ok(())
 }
 
-/// The same steps on both sides. They differ widely from each other, so their mean is reported.
+/// The first step, a turn of the kernel's loop, and three moves that resume every block.
+const MOVES: [(Key, &str); 11] = {
+    let mut moves = [(Key::F10, "-exec-next"); 11];
+    moves[8] = (Key::F5, "-exec-continue");
+    moves[9] = (Key::F11, "-exec-step");
+    moves[10] = moves[8];
+    moves
+};
+
+/// The same moves on both sides, from a new start in each round.
 pub fn steps(samples: &Samples, report: &mut Report) -> Outcome {
-    // Two turns of the kernel's loop.
-    const STEPS: u32 = 14;
     let (debugger, tiled) = (samples.debugger()?, samples.tiled()?);
+    let round = |_| (our_moves(&debugger, &tiled), bare_moves(&debugger, &tiled));
+    let (ours, theirs): (Vec<_>, Vec<_>) = (0..rounds()).map(round).unzip();
+    let fresh = Goal::AtMostWithAFrame(1.1);
+    for (work, moves, goal) in [
+        ("the first step in a kernel", &[0][..], Goal::Saves(300)),
+        (
+            "a later step, until every panel is fresh",
+            &[1, 2, 3, 4, 5, 6, 7],
+            fresh,
+        ),
+        (
+            "a step into a function, which moves all blocks",
+            &[9],
+            fresh,
+        ),
+        ("a continue to the next hit, likewise", &[8, 10], fresh),
+    ] {
+        // The steps of a turn differ widely from each other, so a round's sample is their mean.
+        let mean = |times: &[Duration; 11]| {
+            moves.iter().map(|&at| times[at]).sum::<Duration>() / moves.len() as u32
+        };
+        let [ours, theirs] = [&ours, &theirs].map(|it| Vec::from_iter(it.iter().map(mean)));
+        report.row(work, &ours, &theirs, goal);
+    }
+    Ok(())
+}
+
+fn our_moves(debugger: &Path, tiled: &Path) -> [Duration; 11] {
     let side = SIDE.to_string();
-    let mut window = open(
-        &debugger,
-        &[
-            "--break".as_ref(),
-            "tiled.cu:33".as_ref(),
-            tiled.as_os_str(),
-            side.as_ref(),
-        ],
-    );
+    let line = ["--break", "tiled.cu:33", tiled.to_str().unwrap(), &side];
+    let mut window = open(debugger, &line.map(AsRef::as_ref));
     window.wait_at("tiled.cu:33");
     let mut screen = Screen::new(window);
-    let step = |_| {
-        screen.rest(PAUSE);
+    screen.rest(READING);
+    MOVES.map(|(key, _)| {
+        screen.rest(GLANCE);
         let epoch = screen.session().epoch();
         timed(|| {
-            screen.frame(press(Key::F10));
+            screen.frame(press(key));
             screen.until_fresh(epoch);
         })
-    };
-    let ours: Vec<_> = (0..=STEPS).map(step).collect();
-    drop(screen);
-
-    let mut bare = Bare::launch(&debugger, &tiled, "tiled.cu:33");
-    let step = |_| {
-        std::thread::sleep(PAUSE);
-        timed(|| drop(bare.resume("-exec-next")))
-    };
-    let theirs: Vec<_> = (0..=STEPS).map(step).collect();
-    let mean = |times: &[Duration]| [times[1..].iter().sum::<Duration>() / STEPS];
-    report.row(
-        "the first step in a kernel",
-        &ours[..1],
-        &theirs[..1],
-        Goal::Saves(300),
-    );
-    let work = "a later step, until every panel is fresh";
-    report.row(
-        work,
-        &mean(&ours),
-        &mean(&theirs),
-        Goal::AtMostWithAFrame(1.1),
-    );
-    Ok(())
+    })
 }
 
+fn bare_moves(debugger: &Path, tiled: &Path) -> [Duration; 11] {
+    let mut bare = Bare::launch(debugger, tiled, "tiled.cu:33");
+    std::thread::sleep(READING);
+    MOVES.map(|(_, command)| {
+        std::thread::sleep(GLANCE);
+        timed(|| drop(bare.resume(command)))
+    })
+}
+
+/// Every period counts, from the moment that the panels are full.
 pub fn idle(samples: &Samples, report: &mut Report) -> Outcome {
     let (debugger, sleep) = (samples.debugger()?, which::which("sleep").unwrap());
     let dump = samples.small_dump("tiled");
     for (state, arguments, sign) in [
         ("stopped", &[dump.as_os_str()][..], " active"),
-        ("running", &[sleep.as_os_str(), "60".as_ref()], "Running"),
+        ("running", &[sleep.as_os_str(), "600".as_ref()], "Running"),
     ] {
         let mut window = open(&debugger, arguments);
         window.wait_for(sign);
+        window.wait_for_panels();
         let mut screen = Screen::new(window);
-        // Notices and animations have a while to end.
-        let frames = (0..8).map(|_| screen.rest(2 * PAUSE)).find(|&it| it == 0);
-        let frames = frames.unwrap_or_else(|| screen.rest(2 * PAUSE));
-        report.amount(
-            &format!("frames in 3 s while {state}"),
-            frames as f64,
-            None,
-            0.0,
-        );
+        let period = |_| screen.rest(Duration::from_secs(3)) as f64;
+        let frames: Vec<_> = (0..=rounds()).map(period).collect();
+        // Notices and animations end in the first.
+        let first = format!("frames in the first 3 s while {state}");
+        report.amount(&first, &frames[..1], &[], None);
+        let later = format!("frames in each later 3 s while {state}");
+        report.amount(&later, &frames[1..], &[], Some(0.0));
     }
     Ok(())
 }
