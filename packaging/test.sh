@@ -54,6 +54,9 @@ else
     lacking nvcc
 fi
 
+# Many tests wait for a debugger or a time-out, so one for each core would leave the cores idle.
+export RUST_TEST_THREADS=${RUST_TEST_THREADS:-$(($(nproc) + 3))}
+
 step cargo fmt --check
 if have shellcheck; then
     mapfile -t scripts < <(find packaging resources src tests -name '*.sh')
