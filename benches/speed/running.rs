@@ -79,7 +79,10 @@ pub fn step_while_reading(samples: &Samples, report: &mut Report) -> Outcome {
         }
         in_array.push(step(&mut driver, &log));
     }
-    for (work, times) in [("a sweep", in_sweep), ("a 16 MiB read", in_array)] {
+    for (work, times) in [
+        ("a read over threads", in_sweep),
+        ("a 16 MiB read", in_array),
+    ] {
         let work = format!("a step during {work}");
         report.row(&work, &times, &[], Goal::AlwaysMilliseconds(50));
     }
