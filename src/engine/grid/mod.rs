@@ -5,9 +5,7 @@ mod lane_values;
 mod reader;
 
 pub use lane_values::LaneValuesReader;
-pub type Sweep = LaneValuesReader;
 pub use reader::GridReader;
-pub type Survey = GridReader;
 
 /// Enough queries to keep the debugger busy between two frames, and few enough that other
 /// panels' questions soon get their turn.
