@@ -12,6 +12,8 @@ mod hang;
 mod inlining;
 pub mod python;
 mod report;
+#[allow(dead_code, unused_imports)]
+pub mod retrace;
 mod sanitizer;
 mod sass;
 mod unbound;

@@ -3,12 +3,14 @@
 //! NVIDIA does not document SASS. Where an opcode is unknown, this module assumes the worst.
 
 mod opcodes;
+mod operand;
 
 use std::fmt;
 
 use crate::model::{Access, AccessSpace as Space};
 use crate::text::is_word;
 use opcodes::*;
+pub use operand::{Operand, Sum, Term};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Register {
@@ -173,19 +175,38 @@ impl<'a> Sass<'a> {
 
     /// Whether it can change `register`. It errs towards yes.
     pub fn may_write(&self, register: Register) -> bool {
-        match self.opcode {
-            "CALL" => return true,
-            "R2P" | "UR2UP" => return register.is_predicate(),
-            opcode if is_among(opcode, WRITES_NOTHING) => return false,
-            // An unoptimized build is full of these.
-            "MOV" if self.operands.len() == 2 && self.operands[0] == self.operands[1] => {
-                return false;
-            }
-            _ => {}
+        match self.certain_results() {
+            Some(results) => results.contains(&register),
+            None => self.may_be_named_result(register),
         }
-        let Some((mut groups, words)) = self.results() else {
-            return self.names(register);
-        };
+    }
+
+    /// All that [`Self::may_write`] says yes to.
+    pub fn written(&self) -> Vec<Register> {
+        self.certain_results().unwrap_or_else(|| {
+            let words = [Register::General, Register::Uniform].map(|it| (0..255).map(it));
+            let flags = [Register::Predicate, Register::UniformPredicate].map(|it| (0..7).map(it));
+            let all = words.into_iter().chain(flags).flatten();
+            all.filter(|&it| self.may_be_named_result(it)).collect()
+        })
+    }
+
+    fn may_be_named_result(&self, register: Register) -> bool {
+        match self.opcode {
+            "CALL" => true,
+            "R2P" | "UR2UP" => register.is_predicate(),
+            _ => self.names(register),
+        }
+    }
+
+    fn certain_results(&self) -> Option<Vec<Register>> {
+        // An unoptimized build is full of moves that change nothing.
+        let is_idle = self.opcode == "MOV" && matches!(self.operands[..], [to, from] if to == from);
+        if is_idle || is_among(self.opcode, WRITES_NOTHING) {
+            return Some(Vec::new());
+        }
+        let (mut groups, words) = self.results()?;
+        let mut results = Vec::new();
         // Results come first: predicates, then registers, then their carries.
         for (index, operand) in self.operands.iter().enumerate() {
             let written = Register::parse(operand);
@@ -194,16 +215,37 @@ impl<'a> Sass<'a> {
             if (is_predicate && index > 2) || (!is_predicate && groups == 0) {
                 break;
             }
-            if written.is_some_and(|first| first.run(words).any(|it| it == register)) {
-                return true;
-            }
+            results.extend(written.into_iter().flat_map(|first| first.run(words)));
             groups -= u16::from(!is_predicate);
         }
-        false
+        Some(results)
+    }
+
+    /// The registers of each thread that hold the result of a matrix instruction, at most.
+    fn matrix_words(&self) -> Option<u16> {
+        let is_narrow = self.has("F16");
+        let shape = *self.modifiers.iter().find(|it| **it != "SP")?;
+        match self.opcode {
+            "HGMMA" | "IGMMA" | "QGMMA" => {
+                let columns: u16 = shape.strip_prefix("64x")?.split('x').next()?.parse().ok()?;
+                Some(columns / if is_narrow { 4 } else { 2 })
+            }
+            "HMMA" | "IMMA" | "QMMA" if shape.starts_with("168") => Some(4),
+            "IMMA" if shape.starts_with("88") => Some(2),
+            "DMMA" if matches!(shape, "884" | "8x8x4") => Some(4),
+            "LDSM" if shape == "16" => self.modifiers.last()?.parse().ok().or(Some(1)),
+            _ => None,
+        }
     }
 
     /// How many groups of registers it writes, and how long each is. `None` unless that is certain.
     fn results(&self) -> Option<(u16, u16)> {
+        match (self.opcode, self.matrix_words()) {
+            (_, Some(words)) => return Some((1, words)),
+            // An mbarrier's state, or whether its phase is over.
+            ("SYNCS", _) => return Some((1, 2)),
+            _ => {}
+        }
         let is_known = |modifier: &&str| {
             !modifier.contains(|it: char| it.is_ascii_digit()) || is_among(modifier, NUMBERED)
         };
@@ -276,9 +318,9 @@ impl<'a> Sass<'a> {
         self.modifiers.iter().filter_map(size).max().unwrap_or(4)
     }
 
-    /// `None` for all but plain loads, stores and atomics, and for an operand of unknown form.
-    pub fn memory_operand(&self) -> Option<MemoryOperand> {
-        let (access, space) = match self.opcode {
+    /// `None` for all but plain loads, stores and atomics.
+    pub fn access(&self) -> Option<(Access, Space)> {
+        Some(match self.opcode {
             "LD" => (Access::Read, Space::Generic),
             "LDG" => (Access::Read, Space::Global),
             "LDS" => (Access::Read, Space::Shared),
@@ -291,7 +333,12 @@ impl<'a> Sass<'a> {
             "ATOMG" | "REDG" => (Access::Atomic, Space::Global),
             "ATOMS" => (Access::Atomic, Space::Shared),
             _ => return None,
-        };
+        })
+    }
+
+    /// `None` also for an operand of unknown form.
+    pub fn memory_operand(&self) -> Option<MemoryOperand> {
+        let (access, space) = self.access()?;
         let position = self.operands.iter().position(|text| text.ends_with(']'))?;
         // Some loads carry a second guard after the address.
         let second_guard = self.operands[position..]
@@ -303,45 +350,23 @@ impl<'a> Sass<'a> {
         let (_, sum) = self.operands[position]
             .strip_suffix(']')?
             .rsplit_once('[')?;
-        let mut operand = MemoryOperand {
+        let Sum { terms, offset } = Sum::parse(sum, self.has("E"))?;
+        Some(MemoryOperand {
             access,
             space,
             bytes: self.bytes(),
-            terms: Vec::new(),
-            offset: 0,
-        };
-        for term in sum.split('+') {
-            let (name, suffix) = term.split_once('.').unwrap_or((term, ""));
-            if matches!(name, "RZ" | "URZ") {
-                continue;
-            }
-            let Some(register) = Register::parse(name) else {
-                operand.offset = operand.offset.checked_add(number(term)?)?;
-                continue;
-            };
-            // Before Ampere, `.E` alone makes an address 64 bits wide.
-            let factors: &[u64] = match suffix {
-                "64" => &[1, 1 << 32],
-                "" if self.has("E") => &[1, 1 << 32],
-                "" | "U32" => &[1],
-                "X4" => &[4],
-                "X8" => &[8],
-                "X16" => &[16],
-                _ => return None,
-            };
-            operand
-                .terms
-                .extend(register.run(2).zip(factors.iter().copied()));
-        }
-        Some(operand)
+            terms,
+            offset,
+        })
     }
 }
 
-/// cuda-gdb drops the comma in `LDL R20, [R1]`.
+/// cuda-gdb drops the comma before a bare address, as in `LDL R20, [R1]`.
 fn unglue(operand: &str) -> impl Iterator<Item = &str> {
-    let glued = operand.find('[').filter(|&bracket| {
+    let glued = operand.rfind('[').filter(|&bracket| {
         let head = &operand[..bracket];
-        Register::parse(head).is_some() || head == "RZ"
+        let is_register = Register::parse(head).is_some() && !head.contains('[');
+        is_register || matches!(head, "RZ" | "URZ" | "PT") || head.starts_with('[')
     });
     let (first, second) = operand.split_at(glued.unwrap_or(0));
     [first, second].into_iter().filter(|part| !part.is_empty())

@@ -1,0 +1,22 @@
+//! An interpreter of SASS. A value is known or unknown, and what is not modelled is unknown.
+
+mod access;
+mod across;
+mod block;
+mod compute;
+mod control;
+mod float;
+mod integer;
+mod memory;
+mod operands;
+mod plan;
+mod rounding;
+mod thread;
+pub mod trace;
+mod value;
+
+pub use block::{Block, MOST_STEPS};
+pub use memory::{Spoil, Word};
+pub use plan::{Plan, Replacement, Stop, Watched};
+pub use thread::{Check, End, Flaw, Thread, Touch, Touches};
+pub use value::{Value, mark};

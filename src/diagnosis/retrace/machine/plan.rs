@@ -1,0 +1,149 @@
+//! What a run of one block is for.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::AtomicBool;
+
+use super::memory::Spoiled;
+use super::thread::{Check, Difference, Thread};
+use super::value::mark;
+use crate::diagnosis::retrace::code::op::Slot;
+use crate::diagnosis::sass::Register;
+use crate::model::{Dim3, LaneRegisters};
+
+/// The instructions whose addresses are judged.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Watched {
+    #[default]
+    Nothing,
+    These(Vec<u64>),
+    All,
+}
+
+impl Watched {
+    pub fn has(&self, pc: u64) -> bool {
+        match self {
+            Self::Nothing => false,
+            Self::These(all) => all.contains(&pc),
+            Self::All => true,
+        }
+    }
+
+    pub fn has_any(&self, is_among: impl Fn(u64) -> bool) -> bool {
+        match self {
+            Self::These(all) => all.iter().copied().any(is_among),
+            watched => *watched == Self::All,
+        }
+    }
+}
+
+/// Where a real thread stands.
+#[derive(Clone, Debug, Default)]
+pub struct Stop {
+    pub pc: u64,
+    /// The addresses that its calls return to.
+    pub callers: Vec<u64>,
+    pub registers: LaneRegisters,
+    /// Whether a thread can come there more than once.
+    pub may_repeat: bool,
+    /// The arrival to stop at although the registers differ.
+    pub arrival: Option<u32>,
+}
+
+impl Stop {
+    pub fn register(&self, slot: Slot) -> Option<u32> {
+        let LaneRegisters {
+            general,
+            predicates,
+        } = &self.registers;
+        match slot.register() {
+            Register::General(number) => general.get(usize::from(number)).copied(),
+            Register::Predicate(number) => predicates.get(usize::from(number)).map(|&it| it.into()),
+            // They belong to the warp, whose other lanes may have run on.
+            Register::Uniform(_) | Register::UniformPredicate(_) => None,
+        }
+    }
+
+    pub fn compare(&self, thread: &Thread) -> Check {
+        let mut check = Check {
+            arrival: thread.arrivals,
+            equal: 0,
+            different: (0, 0),
+            example: None,
+        };
+        for slot in Slot::all() {
+            let value = thread.peek(slot);
+            let Some((retraced, real)) = value
+                .shown()
+                .and_then(|it| Some((it, self.register(slot)?)))
+            else {
+                continue;
+            };
+            if retraced == real {
+                check.equal += 1;
+            } else if !value.has(mark::LATE | mark::PENDING) {
+                match value.has(mark::RESTS_ON) {
+                    true => check.different.1 += 1,
+                    false => check.different.0 += 1,
+                }
+                check.example.get_or_insert(Difference {
+                    slot,
+                    retraced,
+                    real,
+                });
+            }
+        }
+        check
+    }
+}
+
+/// Another number in the place of one in global memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Replacement {
+    pub address: u64,
+    pub bytes: u32,
+    pub value: u64,
+}
+
+#[derive(Clone)]
+pub struct Plan<'a> {
+    pub block: Dim3,
+    /// The run ends with this warp. Others run only if it can depend on them.
+    pub warp: Option<u32>,
+    /// The rank of the thread whose steps are recorded.
+    pub traced: Option<u32>,
+    pub watched: &'a Watched,
+    /// Whether an address is bad only if it is misaligned.
+    pub only_alignment: bool,
+    /// Whether a thread may end at a bad access that rests on no memory.
+    pub ends_at_fault: bool,
+    /// By rank.
+    pub stops: BTreeMap<u32, Stop>,
+    pub spoiled: Spoiled,
+    /// The mark that loads of `spoiled` get.
+    pub spoiled_as: u8,
+    pub replacement: Option<Replacement>,
+    /// For the whole block, counted for each thread.
+    pub most_steps: u64,
+    pub cancelled: &'a AtomicBool,
+}
+
+impl<'a> Plan<'a> {
+    pub const MOST_STEPS: u64 = 100_000_000;
+
+    pub fn new(block: Dim3, watched: &'a Watched, cancelled: &'a AtomicBool) -> Self {
+        Self {
+            block,
+            warp: None,
+            traced: None,
+            watched,
+            only_alignment: false,
+            ends_at_fault: false,
+            stops: BTreeMap::new(),
+            spoiled: Spoiled::default(),
+            spoiled_as: mark::UNKNOWN,
+            replacement: None,
+            most_steps: Self::MOST_STEPS,
+            cancelled,
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! Runs a stopped kernel's threads again from its entry, on the memory that the GPU holds, to find
+//! which one faulted and why. `docs/retrace.md` has what that can prove.
+
+mod base;
+mod code;
+mod explain;
+mod history;
+mod machine;
+mod names;
+mod origins;
+mod program;
+mod reason;
+mod retracer;
+mod search;
+mod stops;
+mod verdict;
+
+pub use explain::{Question, Reach, Retraced};
+pub use history::{History, Origin, Step, Transfer, Visit};
+pub use names::Declaration;
+pub use reason::{Reason, ReasonKind};
+pub use retracer::Retracer;

@@ -1,0 +1,296 @@
+//! All that a launch's threads start from: code, constants and memory, each read once.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
+
+use object::{Object, ObjectSection};
+use rustc_hash::FxHashMap;
+
+use super::code::{Function, linkage};
+use crate::model::{AddressSpace, Dim3, Kernel, KernelLayout};
+use crate::source::{GpuSource, SourceError, SourceResult};
+
+/// No GPU maps less.
+pub const PAGE: u64 = 4 << 10;
+/// 256 MiB. Past that, pages are read again.
+const MOST_CACHED_PAGES: usize = 1 << 16;
+/// Where each read is a round trip to a debugger. What lies past them is unknown.
+const MOST_LIVE_READS: usize = 4096;
+const BANKS: usize = 32;
+const BANK_BYTES: usize = 64 << 10;
+/// Banks end at a multiple of this.
+const CHUNK_BYTES: usize = 256;
+
+#[derive(Clone, Debug)]
+pub enum Page {
+    Bytes(Arc<[u8]>),
+    NotMapped,
+    /// It may have been mapped.
+    Unknown,
+}
+
+/// Where the driver puts what in constant bank 0.
+struct DriverConstants {
+    block_size: u32,
+    shared_window: u32,
+    local_window: u32,
+    dynamic_shared: u32,
+}
+
+const BEFORE_BLACKWELL: DriverConstants = DriverConstants {
+    block_size: 0,
+    shared_window: 0x18,
+    local_window: 0x20,
+    dynamic_shared: 0x2c,
+};
+const BLACKWELL: DriverConstants = DriverConstants {
+    block_size: 0x360,
+    shared_window: 0x120,
+    local_window: 0x2f8,
+    dynamic_shared: 0x2ac,
+};
+
+type Chunks = Box<[OnceLock<Option<Vec<u8>>>]>;
+
+pub struct Program {
+    pub source: Arc<dyn GpuSource>,
+    pub kernel: Kernel,
+    pub cluster: Option<Dim3>,
+    pub layout: KernelLayout,
+    /// 90 for sm_90.
+    pub architecture: u32,
+    pub entry: Arc<Function>,
+    /// False for a dump that was saved without global memory.
+    pub holds_memory: bool,
+    parameters: Vec<u8>,
+    banks: [OnceLock<Chunks>; BANKS],
+    /// By the address that was called. `None` for one that is not followed.
+    callees: Mutex<FxHashMap<u64, Option<Arc<Function>>>>,
+    pages: RwLock<FxHashMap<u64, Page>>,
+    reads_left: Option<AtomicUsize>,
+}
+
+impl Program {
+    pub fn new(source: Arc<dyn GpuSource>, kernel: u64) -> SourceResult<Self> {
+        let unavailable = |why: &str| SourceError::Unavailable(why.to_owned());
+        let state = source.state()?;
+        let launch = (state.launches.iter().find(|it| it.kernel.id == kernel))
+            .ok_or_else(|| unavailable("the kernel is no longer running"))?;
+        let gpu = state.gpus.iter().find(|gpu| gpu.id == launch.kernel.device);
+        let architecture = gpu
+            .map(|gpu| {
+                gpu.architecture
+                    .trim_matches(|it: char| !it.is_ascii_digit())
+            })
+            .and_then(|digits| digits.parse().ok())
+            .filter(|number| (70..130).contains(number))
+            .ok_or_else(|| unavailable("only code for sm_70 to sm_121 can be retraced"))?;
+        if !(1..=1024).contains(&launch.kernel.block.volume()) || launch.kernel.grid.volume() == 0 {
+            return Err(unavailable("the size of the launch is not known"));
+        }
+        let mut layout = source.layout(kernel)?;
+        let entry = load(&*source, kernel, layout.entry)?
+            .ok_or_else(|| unavailable("the kernel's code cannot be read"))?;
+        layout.entry = entry.start;
+        let ends = layout
+            .parameters
+            .iter()
+            .map(|it| it.offset.saturating_add(it.size));
+        let length = (ends.max().unwrap_or(0) as usize).min(BANK_BYTES);
+        let mapped = source.mapped();
+        let mut program = Self {
+            parameters: (source.read(AddressSpace::Parameters { kernel }, 0, length))
+                .unwrap_or_default(),
+            holds_memory: source.read(AddressSpace::Global, 1 << 40, 1)
+                != Err(SourceError::NotSaved),
+            reads_left: mapped.is_err().then(|| MOST_LIVE_READS.into()),
+            source,
+            kernel: launch.kernel.clone(),
+            cluster: launch.cluster.filter(|size| size.volume() > 1),
+            layout,
+            architecture,
+            entry,
+            banks: Default::default(),
+            callees: Mutex::default(),
+            pages: RwLock::default(),
+        };
+        let driver = program.driver();
+        let window = |offset| program.wide_constant(offset).filter(|&base| base != 0);
+        let windows = (
+            (program.layout.shared_window).or_else(|| window(driver.shared_window)),
+            (program.layout.local_window).or_else(|| window(driver.local_window)),
+        );
+        (program.layout.shared_window, program.layout.local_window) = windows;
+        Ok(program)
+    }
+
+    fn driver(&self) -> &'static DriverConstants {
+        match self.architecture {
+            ..100 => &BEFORE_BLACKWELL,
+            _ => &BLACKWELL,
+        }
+    }
+
+    /// The third number between `<<<` and `>>>`.
+    pub fn dynamic_shared_bytes(&self) -> Option<u32> {
+        self.constant(0, self.driver().dynamic_shared)
+    }
+
+    /// Where its `__shared__` variables end.
+    pub fn static_shared_bytes(&self) -> Option<u64> {
+        let image = self.source.image(self.kernel.id, self.layout.entry).ok()?;
+        let file = object::File::parse(&*image).ok()?;
+        let section = file.section_by_name(&format!(".nv.shared.{}", self.layout.symbol));
+        // From sm_90 on, the section counts the kibibyte that the system keeps at the start.
+        let reserved = if self.architecture >= 90 { 1 << 10 } else { 0 };
+        Some(section.map_or(0, |section| section.size()).max(reserved))
+    }
+
+    /// The place of `c[0][offset]` among the parameters.
+    pub fn parameter_offset(&self, offset: u32) -> Option<u32> {
+        let offset = offset.checked_sub(self.layout.parameters_offset?)?;
+        ((offset as usize) < self.parameters.len()).then_some(offset)
+    }
+
+    /// 0 to 2 for `blockDim`, 3 to 5 for `gridDim`.
+    pub fn launch_size_at(&self, offset: u32) -> Option<usize> {
+        let from_first = offset.checked_sub(self.driver().block_size)? as usize;
+        // Blackwell leaves a word between the two.
+        match (from_first / 4, self.architecture >= 100) {
+            (word @ 0..3, _) | (word @ 3..6, false) => Some(word),
+            (word @ 4..7, true) => Some(word - 1),
+            _ => None,
+        }
+    }
+
+    /// The word that holds this byte.
+    pub fn constant(&self, bank: u32, offset: u32) -> Option<u32> {
+        let offset = offset & !3;
+        if bank == 0 {
+            if let Some(at) = self.parameter_offset(offset) {
+                return Some(word_at(&self.parameters, at as usize));
+            }
+            if let Some(index) = self.launch_size_at(offset) {
+                let Kernel { block, grid, .. } = self.kernel;
+                return Some([block.x, block.y, block.z, grid.x, grid.y, grid.z][index]);
+            }
+        }
+        let chunks = (self.banks.get(bank as usize)?).get_or_init(|| {
+            (0..BANK_BYTES / CHUNK_BYTES)
+                .map(|_| OnceLock::new())
+                .collect()
+        });
+        let (chunk, within) = (offset as usize / CHUNK_BYTES, offset as usize % CHUNK_BYTES);
+        let bytes = chunks.get(chunk)?.get_or_init(|| {
+            let space = AddressSpace::Constant {
+                kernel: self.kernel.id,
+                bank,
+            };
+            let start = (chunk * CHUNK_BYTES) as u64;
+            self.source.read(space, start, CHUNK_BYTES).ok()
+        });
+        Some(word_at(bytes.as_ref()?, within))
+    }
+
+    pub fn wide_constant(&self, offset: u32) -> Option<u64> {
+        let [low, high] = [offset, offset.checked_add(4)?].map(|at| self.constant(0, at));
+        Some(u64::from(low?) | u64::from(high?) << 32)
+    }
+
+    /// The function around a called address. `None` for the driver's, and for unreadable code.
+    pub fn function_at(&self, address: u64) -> Option<Arc<Function>> {
+        if self.entry.index_of(address).is_some() {
+            return Some(self.entry.clone());
+        }
+        let mut callees = self.callees.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = callees.get(&address) {
+            return known.clone();
+        }
+        let mut loaded = callees.values().flatten();
+        let function = (loaded.find(|it| it.index_of(address).is_some()).cloned())
+            .or_else(|| load(&*self.source, self.kernel.id, address).ok()?);
+        callees.insert(address, function.clone());
+        function
+    }
+
+    /// The page of global memory around an address.
+    pub fn page(&self, address: u64) -> Page {
+        let start = address / PAGE * PAGE;
+        if is_impossible(address) {
+            return Page::NotMapped;
+        }
+        let pages = self.pages.read().unwrap_or_else(PoisonError::into_inner);
+        if let Some(page) = pages.get(&start) {
+            return page.clone();
+        }
+        drop(pages);
+        let spend = |left: &AtomicUsize| {
+            left.try_update(Ordering::Relaxed, Ordering::Relaxed, |left| {
+                left.checked_sub(1)
+            })
+        };
+        if self
+            .reads_left
+            .as_ref()
+            .is_some_and(|left| spend(left).is_err())
+        {
+            return Page::Unknown;
+        }
+        let read = |at, length| self.source.read(AddressSpace::Global, at, length);
+        let page = match read(start, PAGE as usize) {
+            Ok(bytes) if bytes.len() == PAGE as usize => Page::Bytes(bytes.into()),
+            Err(SourceError::NotMapped) if read(address, 1) == Err(SourceError::NotMapped) => {
+                Page::NotMapped
+            }
+            _ => Page::Unknown,
+        };
+        let mut pages = self.pages.write().unwrap_or_else(PoisonError::into_inner);
+        if pages.len() < MOST_CACHED_PAGES {
+            pages.insert(start, page.clone());
+        }
+        page
+    }
+
+    /// `None` where the dump does not tell.
+    pub fn is_mapped(&self, address: u64) -> Option<bool> {
+        match self.page(address) {
+            Page::Bytes(_) => Some(true),
+            Page::NotMapped => Some(false),
+            Page::Unknown => None,
+        }
+    }
+
+    /// An aligned number of at most 8 bytes, as global memory holds it now.
+    pub fn number_at(&self, address: u64, bytes: usize) -> Option<u64> {
+        let Page::Bytes(page) = self.page(address) else {
+            return None;
+        };
+        let bytes = page.get((address % PAGE) as usize..)?.get(..bytes)?;
+        Some((bytes.iter().rev()).fold(0, |number, &byte| number << 8 | u64::from(byte)))
+    }
+}
+
+/// The first page is never mapped, and no processor has addresses of more than 57 bits.
+pub fn is_impossible(address: u64) -> bool {
+    address < PAGE || address >> 57 != 0
+}
+
+/// Filled up with zeros past the end.
+pub fn word_at(bytes: &[u8], at: usize) -> u32 {
+    let rest = bytes.get(at..).unwrap_or_default();
+    match rest.first_chunk() {
+        Some(word) => u32::from_le_bytes(*word),
+        None => (rest.iter().rev()).fold(0, |word, &byte| word << 8 | u32::from(byte)),
+    }
+}
+
+fn load(source: &dyn GpuSource, kernel: u64, address: u64) -> SourceResult<Option<Arc<Function>>> {
+    let image = source.image(kernel, address)?;
+    let Some(linkage) = linkage(&image, address).filter(|it| !it.is_system_call) else {
+        return Ok(None);
+    };
+    let function = Function::new(source.code(kernel, address)?, &linkage.patches);
+    Ok(function
+        .filter(|it| it.index_of(address).is_some())
+        .map(Arc::new))
+}

@@ -1,0 +1,456 @@
+//! Why a thread's address was bad, or why its check failed.
+
+mod loads;
+mod overflow;
+
+use super::base::{Base, Holder, base_of, element_name};
+use super::code::op::{IntegerOp, Kind};
+use super::machine::trace::{Place, Role, Writer};
+use super::machine::{Block, Flaw, Plan, Touch};
+use super::names::{self, Names, distance};
+use super::origins::{Done, Origins, Use};
+use crate::model::{AccessSpace, Dim3, GpuThread};
+use crate::text::{counted, thousands};
+use loads::{Load, loads_among};
+use overflow::overflow_among;
+
+/// Each costs a run of the block.
+const MOST_TRIALS: usize = 6;
+/// How many of the last branches are searched for a load that made a loop run too far.
+const BRANCHES: usize = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReasonKind {
+    LoadedIndex,
+    LoadedPointer,
+    BadArgument,
+    Overflow,
+    Misaligned,
+    SharedSize,
+    OutOfRange,
+}
+
+impl ReasonKind {
+    /// As `triage --json` has it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::LoadedIndex => "loaded-index",
+            Self::LoadedPointer => "loaded-pointer",
+            Self::BadArgument => "bad-argument",
+            Self::Overflow => "overflow",
+            Self::Misaligned => "misaligned",
+            Self::SharedSize => "shared-size",
+            Self::OutOfRange => "out-of-range",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reason {
+    pub kind: ReasonKind,
+    /// It follows "because": "`index[613]` is 1073741824".
+    pub clause: String,
+    /// "its neighbours are below 61"
+    pub detail: Option<String>,
+    pub value: String,
+    pub loaded_from: Option<u64>,
+    /// The ordinal of the argument that the bad address is based on.
+    pub argument: Option<usize>,
+    /// The thread and the step of its history where things went wrong.
+    pub origin: (GpuThread, usize),
+}
+
+impl Reason {
+    pub fn text(&self) -> String {
+        let detail = self.detail.as_ref().map(|it| format!("; {it}"));
+        self.clause.clone() + &detail.unwrap_or_default()
+    }
+}
+
+/// One thread's fault, followed back.
+pub struct Inquiry<'a, 'b> {
+    origins: &'b mut Origins<'a>,
+    names: Names<'b>,
+    fault: Touch,
+    at: Writer,
+    pub base: Option<Base>,
+}
+
+impl<'a, 'b> Inquiry<'a, 'b> {
+    pub fn new(origins: &'b mut Origins<'a>, names: Names<'b>, rank: u32, fault: Touch) -> Self {
+        let step = fault.step;
+        let at = Writer { rank, step };
+        let is_global = fault.space == AccessSpace::Global;
+        Self {
+            base: is_global.then(|| base_of(origins, names, at)).flatten(),
+            origins,
+            names,
+            fault,
+            at,
+        }
+    }
+
+    /// Where the access went: "4 GiB past `table`".
+    pub fn target(&self) -> Option<String> {
+        let base = self.base.filter(|_| self.fault.flaw == Flaw::NotMapped)?;
+        let name = self.names.pointer(base.field()?);
+        let far = distance(self.fault.address.abs_diff(base.pointer));
+        match self.fault.address.wrapping_sub(base.pointer).cast_signed() {
+            _ if self.origins.program.is_mapped(base.pointer) == Some(false) => None,
+            0 => None,
+            1.. => Some(format!("{far} past {name}")),
+            _ => {
+                let far = distance(base.pointer.wrapping_sub(self.fault.address));
+                Some(format!("{far} before {name}"))
+            }
+        }
+    }
+
+    /// All that the address was made of.
+    pub fn ingredients(&mut self) -> Vec<Use> {
+        let address = self
+            .origins
+            .uses(self.at, |role| matches!(role, Role::Address(_)));
+        self.origins.behind(address)
+    }
+
+    pub fn reason(&mut self) -> Option<Reason> {
+        match self.fault.flaw {
+            Flaw::FailedCheck => return self.failed_check(),
+            Flaw::Misaligned => return Some(self.misaligned()),
+            Flaw::NotMapped | Flaw::OutOfRange => {}
+        }
+        let uses = self.ingredients();
+        let mut loads = loads_among(self.origins, self.names, &uses);
+        let is_mapped = self
+            .base
+            .map(|base| self.origins.program.is_mapped(base.pointer));
+        if let (Some(base), Some(Some(false))) = (self.base, is_mapped) {
+            // The host's pinned memory is in no dump, and a wild index into it is still that.
+            let is_far = base.pointer.abs_diff(self.fault.address) >> 30 != 0;
+            let is_index =
+                |it: &&Load| !matches!(base.holder, Holder::Memory(_, at) if at == it.address);
+            return match loads
+                .iter()
+                .filter(is_index)
+                .find(|it| is_far && it.is_odd_in_memory())
+            {
+                Some(load) => Some(self.loaded_index(load)),
+                None => self.bad_pointer(base),
+            };
+        }
+        if let Some(Holder::Memory(_, from)) = self.base.map(|base| base.holder) {
+            loads.retain(|load| load.address / 8 != from / 8);
+        }
+        if let Some(load) = self.odd_load(&loads) {
+            return Some(self.loaded_index(&load));
+        }
+        if let Some(reason) = self.overflow(&uses).or_else(|| self.shared_size(&loads)) {
+            return Some(reason);
+        }
+        let conditions = self.conditions();
+        let bounds = loads_among(self.origins, self.names, &conditions);
+        if let Some(load) = self.odd_load(&bounds) {
+            return Some(self.loaded_index(&load));
+        }
+        // Where all the numbers are wrong, none stands out.
+        let least = if self.fault.flaw == Flaw::NotMapped {
+            1 << 16
+        } else {
+            1
+        };
+        let mut needed = loads
+            .iter()
+            .take(MOST_TRIALS)
+            .filter(|it| self.is_cured(it, 0));
+        match (
+            needed.clone().find(|it| it.value < 0 || it.value >= least),
+            needed.next(),
+        ) {
+            (Some(load), _) => Some(self.loaded_index(load)),
+            (None, None) if is_mapped != Some(None) => self.out_of_range(&uses, &loads),
+            _ => None,
+        }
+    }
+
+    fn is_cured(&self, load: &Load, value: i128) -> bool {
+        load.is_cured_by(value, self.origins, self.at.rank, &self.fault)
+    }
+
+    /// A bad index can lead to garbage that is used as the next one. That stands out in the warp,
+    /// but not where it lies.
+    fn odd_load(&self, loads: &[Load]) -> Option<Load> {
+        let in_memory = loads.iter().filter(|it| it.is_odd_in_memory());
+        let in_warp = loads
+            .iter()
+            .rev()
+            .filter(|it| it.is_odd_in_warp() && !it.is_odd_in_memory());
+        let mut odd = in_memory.chain(in_warp).take(MOST_TRIALS);
+        odd.find(|load| self.is_cured(load, load.usual())).cloned()
+    }
+
+    /// The conditional branches before the fault, last first.
+    fn branches(&mut self) -> impl Iterator<Item = Done> {
+        let rank = self.at.rank;
+        let steps = (0..=self.at.step).rev().take(10_000);
+        let steps = steps.filter_map(move |step| self.origins.done(Writer { rank, step }));
+        steps.filter(|it| matches!(it.op().kind, Kind::Control(_)) && it.op().is_conditional())
+    }
+
+    fn conditions(&mut self) -> Vec<Use> {
+        let branches: Vec<_> = self.branches().take(BRANCHES).collect();
+        let uses = branches
+            .iter()
+            .flat_map(|done| done.inputs().map(|input| Use { by: done.at, input }));
+        self.origins.behind(uses.collect())
+    }
+
+    fn new_reason(&self, kind: ReasonKind, clause: String, value: String, at: Writer) -> Reason {
+        let kernel = &self.origins.program.kernel;
+        let thread = GpuThread {
+            kernel: kernel.id,
+            block: self.origins.plan.block,
+            thread: Dim3::from_rank(at.rank.into(), kernel.block),
+        };
+        Reason {
+            kind,
+            clause,
+            detail: None,
+            value,
+            loaded_from: None,
+            argument: self.base.and_then(|base| base.field()).map(|it| it.ordinal),
+            origin: (thread, at.step as usize),
+        }
+    }
+
+    fn loaded_index(&mut self, load: &Load) -> Reason {
+        let clause = format!("{} is {}", load.name(self.origins, self.names), load.value);
+        Reason {
+            detail: load.contrast(),
+            loaded_from: Some(load.address),
+            ..self.new_reason(
+                ReasonKind::LoadedIndex,
+                clause,
+                load.value.to_string(),
+                load.by,
+            )
+        }
+    }
+
+    fn bad_pointer(&mut self, base: Base) -> Option<Reason> {
+        let value = format!("{:#x}", base.pointer);
+        let (state, detail) = match base.pointer {
+            0 => ("is null".to_owned(), None),
+            _ => (
+                format!("is {value}, which points at no device memory"),
+                Some("it was freed, or is the host's".to_owned()),
+            ),
+        };
+        match base.holder {
+            Holder::Argument(field) => {
+                let clause = format!("{} {state}", self.names.pointer(field));
+                let reason = self.new_reason(ReasonKind::BadArgument, clause, value, self.at);
+                Some(Reason { detail, ..reason })
+            }
+            Holder::Memory(read, from) => {
+                let name = match element_name(self.origins, self.names, read.by, from, 8) {
+                    Some(name) if name.ends_with(']') => format!("the pointer `{name}`"),
+                    Some(name) => format!("the pointer at `{name}`"),
+                    None => format!("the pointer at {from:#x}"),
+                };
+                let clause = format!("{name} {state}");
+                let table = base_of(self.origins, self.names, read.by).and_then(|it| it.field());
+                Some(Reason {
+                    detail,
+                    loaded_from: Some(from),
+                    argument: table.map(|it| it.ordinal),
+                    ..self.new_reason(ReasonKind::LoadedPointer, clause, value, read.by)
+                })
+            }
+            Holder::Constant => None,
+        }
+    }
+
+    pub fn overflow(&mut self, uses: &[Use]) -> Option<Reason> {
+        let overflow = overflow_among(self.origins, uses)?;
+        let clause = format!("{} does not fit 32 bits", overflow.expression);
+        Some(self.new_reason(
+            ReasonKind::Overflow,
+            clause,
+            overflow.value.to_string(),
+            overflow.at,
+        ))
+    }
+
+    fn misaligned(&mut self) -> Reason {
+        let Touch { address, bytes, .. } = self.fault;
+        let off = |address| address % u64::from(bytes);
+        let clause = format!(
+            "that is {} off a multiple of {bytes}",
+            counted(off(address), "byte")
+        );
+        let detail = self.base.and_then(|base| {
+            let name = self.names.pointer(base.field()?);
+            Some(
+                match (
+                    off(base.pointer),
+                    address.wrapping_sub(base.pointer).cast_signed(),
+                ) {
+                    (0, offset) => format!("it is {} bytes from {name}", thousands(offset)),
+                    _ => format!("{name} itself is misaligned"),
+                },
+            )
+        });
+        let reason = self.new_reason(
+            ReasonKind::Misaligned,
+            clause,
+            format!("{address:#x}"),
+            self.at,
+        );
+        Reason { detail, ..reason }
+    }
+
+    /// An instruction that no thread of the block aims at a static array uses a dynamic one.
+    fn shared_size(&mut self, loads: &[Load]) -> Option<Reason> {
+        let program = self.origins.program;
+        let offset = self.fault.address & 0xff_ffff;
+        // No GPU has more, so no launch could have given enough.
+        let could_fit = self.fault.address >> 24 < 16 && offset < 228 << 10;
+        if self.fault.space != AccessSpace::Shared || !could_fit {
+            return None;
+        }
+        let (size, dynamic) = (program.layout.shared_bytes?, program.dynamic_shared_bytes());
+        let mut block = Block::new(program);
+        block.run(&Plan::new(
+            self.origins.plan.block,
+            self.origins.plan.watched,
+            self.origins.plan.cancelled,
+        ));
+        let lowest = block
+            .threads
+            .iter()
+            .filter_map(|it| it.touches.lowest)
+            .min()?;
+        if lowest & 0xff_ffff < program.static_shared_bytes()? {
+            return None;
+        }
+        if loads
+            .iter()
+            .any(|it| it.is_odd_in_memory() || it.is_odd_in_warp())
+        {
+            return None;
+        }
+        let clause = match dynamic {
+            Some(0) => "the launch gave no dynamic shared memory".to_owned(),
+            Some(bytes) => format!(
+                "the launch gave only {} of dynamic shared memory",
+                counted(bytes.into(), "byte")
+            ),
+            None => "the launch gave too little dynamic shared memory".to_owned(),
+        };
+        Some(Reason {
+            detail: Some(format!(
+                "the block has {} in all",
+                counted(size.into(), "byte")
+            )),
+            ..self.new_reason(
+                ReasonKind::SharedSize,
+                clause,
+                format!("{offset:#x}"),
+                self.at,
+            )
+        })
+    }
+
+    /// The coordinates and arguments among `uses`, with their values.
+    fn givens(&self, uses: &[Use]) -> Option<String> {
+        let base = self.base.and_then(|base| base.field());
+        let mut givens = Vec::new();
+        for it in uses {
+            let name = match it.input.place {
+                Place::Special(special) => {
+                    Some(names::special(special)).filter(|it| it.contains("Idx"))
+                }
+                Place::Constant { bank: 0, offset } => {
+                    let field = self.names.field(offset);
+                    let is_number = field.is_some_and(|field| {
+                        Some(field) != base
+                            && field.within.is_none()
+                            && self.names.is_pointer(field) != Some(true)
+                    });
+                    Some(self.names.constant(0, offset))
+                        .filter(|name| is_number && !name.contains(' '))
+                }
+                _ => None,
+            };
+            let value = match it.input.place {
+                Place::Constant { offset, .. }
+                    if self.names.field(offset + 4) == self.names.field(offset) =>
+                {
+                    self.origins
+                        .program
+                        .wide_constant(offset)
+                        .map(u64::cast_signed)
+                }
+                _ => it.input.value.known().map(|bits| bits.cast_signed().into()),
+            };
+            givens.extend(
+                name.zip(value)
+                    .map(|(name, value)| format!("`{name}` is {value}")),
+            );
+        }
+        givens.sort();
+        givens.dedup();
+        (!givens.is_empty()).then(|| givens.join(", "))
+    }
+
+    fn out_of_range(&mut self, uses: &[Use], loads: &[Load]) -> Option<Reason> {
+        let is_global = self.fault.space == AccessSpace::Global;
+        if (is_global && self.base.is_none() && !loads.is_empty()) || loads.len() > MOST_TRIALS {
+            return None;
+        }
+        let clause = "its coordinates and the arguments alone lead there".to_owned();
+        let value = format!("{:#x}", self.fault.address);
+        Some(Reason {
+            detail: self.givens(uses),
+            ..self.new_reason(ReasonKind::OutOfRange, clause, value, self.at)
+        })
+    }
+
+    /// The last branch whose ways had not joined again by the time of the fault decided it.
+    fn failed_check(&mut self) -> Option<Reason> {
+        let end = self.at.step as usize;
+        let deciding = self.branches().find(|done| {
+            let later = &done.trace.steps[done.at.step as usize + 1..=end];
+            let region = done.function.region(done.index);
+            region.is_none_or(|region| later.iter().all(|step| step.pc != region.join))
+        })?;
+        let condition = self.origins.uses(deciding.at, |_| true);
+        let uses = self.origins.behind(condition);
+        let mut loads = loads_among(self.origins, self.names, &uses);
+        loads.sort_by_key(|load| (load.contrast().is_none(), load.lanes.is_empty()));
+        let mut trials = loads.iter().take(MOST_TRIALS);
+        if let Some(load) = trials.find(|it| self.is_cured(it, it.usual()) || self.is_cured(it, 0))
+        {
+            let table = load.base.and_then(|base| base.field());
+            return Some(Reason {
+                argument: table.map(|it| it.ordinal),
+                ..self.loaded_index(load)
+            });
+        }
+        let is_comparison = |it: &Done| it.op().kind == Kind::Integer(IntegerOp::Compare);
+        let mut steps = uses
+            .iter()
+            .filter_map(|it| self.origins.done(it.input.writer?));
+        let comparison = steps.find(is_comparison).filter(|_| loads.is_empty())?;
+        let mut compared = comparison
+            .inputs()
+            .filter(|it| matches!(it.role, Role::Argument(0 | 1, 0)));
+        let value = compared.next()?.value.known()?.cast_signed().to_string();
+        let clause = "its coordinates and the arguments alone fail the check".to_owned();
+        Some(Reason {
+            detail: self.givens(&uses),
+            ..self.new_reason(ReasonKind::OutOfRange, clause, value, comparison.at)
+        })
+    }
+}
