@@ -99,7 +99,7 @@ impl Finding {
                     .collect()
             }
             (Cause::BadAccess(_), None) => vec![Verdict::undecided(
-                "The thread is found from the instruction, which this cuda-gdb could not disassemble. That takes cuobjdump and nvdisasm, at least as new as the program's toolkit.",
+                "The thread is found from the instruction, which could not be disassembled. That takes nvdisasm, and for cuda-gdb also cuobjdump, at least as new as the program's toolkit.",
             )],
             _ => vec![Verdict::undecided(
                 "The GPU records this exception for a whole warp.",
@@ -133,6 +133,9 @@ impl Finding {
                 .and_then(meaning)
                 .map(str::to_owned),
         );
+        let detail = incident.detail.iter();
+        self.reasons
+            .extend(detail.map(|words| format!("The driver says: {words}")));
         if self.cause == Cause::BadAccess(Flaw::WrongSpace) {
             self.tell_wild_from_wrong_space(incident);
         }
@@ -186,26 +189,21 @@ impl Finding {
                 address: None,
             })
             .collect();
-        // In an optimized build, threads that jumped over a trap stand at the same place.
-        let top = incident
-            .stack
-            .first()
-            .filter(|call| call.function.as_deref() == Some("__trap"));
-        let crowd =
-            top.and_then(|top| evidence.crowds.iter().find(|crowd| crowd.pc == top.address));
+        let pc = incident.trap_function_pc();
+        let group = evidence.groups.iter().find(|group| Some(group.pc) == pc);
         let mut reason =
             "The warp stopped on the spot, running only the threads named here.".to_owned();
-        match crowd.filter(|crowd| crowd.threads > culprits.len() as u64) {
-            Some(crowd) if evidence.crowds.len() == 1 => {
-                self.everyone = Some(crowd.threads);
+        match group.filter(|group| group.threads > culprits.len() as u64) {
+            Some(group) if evidence.groups.len() == 1 => {
+                self.everyone = Some(group.threads);
                 return Verdict::undecided(
                     "No thread stands out: every resident one is in __trap.",
                 );
             }
-            Some(crowd) => {
+            Some(group) => {
                 reason += &format!(
                     " In all, {} are in __trap.",
-                    counted(crowd.threads, "thread")
+                    counted(group.threads, "thread")
                 )
             }
             None => {}

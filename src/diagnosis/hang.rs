@@ -2,10 +2,10 @@
 
 use super::flow::Flow;
 use super::sass::Sass;
-use crate::model::is_library;
-use crate::model::{Access, Evidence, Frame, GpuThread, Instruction, SourceLine, ThreadGroup};
-use crate::text::thousands;
-use crate::text::{counted, shorten_name};
+use crate::model::{
+    Access, Evidence, Frame, GpuThread, Instruction, SourceLine, ThreadGroup, is_library,
+};
+use crate::text::{counted, shorten_name, thousands};
 
 /// In the order that they are listed: those that others may be waiting for come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,9 +41,9 @@ pub fn groups(evidence: &Evidence) -> Vec<Group> {
         .collect();
     let mut groups: Vec<Group> = Vec::new();
     for group in evidence
-        .crowds
+        .groups
         .iter()
-        .map(|crowd| group_of(crowd, evidence, &flows))
+        .map(|together| group_of(together, evidence, &flows))
     {
         let same = groups.iter_mut().find(|known| {
             (
@@ -81,40 +81,40 @@ pub fn users_call(stack: &[Frame]) -> Option<&Frame> {
         .or_else(|| with_line().next())
 }
 
-fn group_of(crowd: &ThreadGroup, evidence: &Evidence, flows: &[Flow]) -> Group {
-    let barrier = barrier_at(crowd.pc, evidence);
+fn group_of(together: &ThreadGroup, evidence: &Evidence, flows: &[Flow]) -> Group {
+    let barrier = barrier_at(together.pc, evidence);
     let waiting = match barrier {
         Some(_) => Some(Activity::WaitingAtBarrier),
         // Threads that an exception stopped wait for nothing.
-        None if is_stopped_at(crowd.pc, evidence) => Some(Activity::Running),
-        None => waits_for_warp(crowd.pc, evidence).then_some(Activity::WaitingForWarp),
+        None if is_stopped_at(together.pc, evidence) => Some(Activity::Running),
+        None => waits_for_warp(together.pc, evidence).then_some(Activity::WaitingForWarp),
     };
-    let mut callers = crowd.stacks.iter().map(|stack| users_call(stack));
+    let mut callers = together.stacks.iter().map(|stack| users_call(stack));
     let caller = callers
         .next()
         .flatten()
         .filter(|&first| callers.all(|call| call == Some(first)));
-    let innermost = crowd.stacks.first().and_then(|stack| stack.first());
+    let innermost = together.stacks.first().and_then(|stack| stack.first());
     let caller = caller.filter(|&caller| Some(caller) != innermost);
-    let is_nested = crowd.stacks.first().is_some_and(|stack| stack.len() > 1);
-    let looping = [Some(crowd.pc), caller.map(|caller| caller.address)]
+    let is_nested = together.stacks.first().is_some_and(|stack| stack.len() > 1);
+    let looping = [Some(together.pc), caller.map(|caller| caller.address)]
         .into_iter()
         .find_map(|pc| loop_at(pc?, flows));
     Group {
-        kernel: crowd.kernel.clone(),
+        kernel: together.kernel.clone(),
         activity: waiting.or(looping).unwrap_or(Activity::Running),
         line: match caller {
             Some(caller) => caller.source.clone(),
             None => barrier
-                .map_or(&crowd.line, |barrier| &barrier.source)
+                .map_or(&together.line, |barrier| &barrier.source)
                 .clone(),
         },
         inside: innermost
             .filter(|_| is_nested)
             .and_then(|call| call.function.clone()),
-        is_sampled: caller.is_some() && crowd.is_sampled,
-        threads: crowd.threads,
-        first: crowd.first,
+        is_sampled: caller.is_some() && together.is_sampled,
+        threads: together.threads,
+        first: together.first,
     }
 }
 
@@ -261,7 +261,7 @@ mod tests {
     }
 
     /// Instruction `n` is at 0x10 times `n`, on line `n` unless it is a `WARPSYNC`, which shares the next one's.
-    fn evidence(code: &[&str], crowds: &[(u32, u64)]) -> Evidence {
+    fn evidence(code: &[&str], places: &[(u32, u64)]) -> Evidence {
         let code: Vec<_> = (0_u32..)
             .zip(code)
             .map(|(index, text)| Instruction {
@@ -271,7 +271,7 @@ mod tests {
                 source: line(index + u32::from(text.starts_with("WARPSYNC"))),
             })
             .collect();
-        let crowd = |&(index, threads): &(u32, u64)| ThreadGroup {
+        let together = |&(index, threads): &(u32, u64)| ThreadGroup {
             kernel: "k".to_owned(),
             first: GpuThread {
                 kernel: 0,
@@ -286,7 +286,7 @@ mod tests {
         };
         Evidence {
             incident: None,
-            crowds: crowds.iter().map(crowd).collect(),
+            places: places.iter().map(together).collect(),
             functions: vec![code],
         }
     }
@@ -353,10 +353,10 @@ mod tests {
                 frame("k", u64::from(at) * 0x10, line(at)),
             ]
         };
-        (evidence.crowds[0].pc, evidence.crowds[0].line) = (0x900, None);
-        evidence.crowds[0].stacks = vec![stack(2), stack(2)];
+        (evidence.groups[0].pc, evidence.groups[0].line) = (0x900, None);
+        evidence.groups[0].stacks = vec![stack(2), stack(2)];
         check(&evidence, "64 threads spin at a.cu:2");
-        evidence.crowds[0].stacks = vec![stack(2), stack(3)];
+        evidence.groups[0].stacks = vec![stack(2), stack(3)];
         check(&evidence, "64 threads are in clock64");
     }
 }

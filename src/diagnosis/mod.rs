@@ -1,4 +1,4 @@
-//! Reasoning about what went wrong. No I/O: facts come in, explanations go out.
+//! Reasoning about what went wrong. It asks a `GpuSource`, and does no I/O of its own.
 //!
 //! The rule throughout: state the evidence, and where it does not decide, say so.
 
@@ -8,8 +8,8 @@ mod cause;
 mod culprit;
 mod finding;
 mod flow;
+mod gather;
 mod hang;
-mod inlining;
 pub mod python;
 mod report;
 #[allow(dead_code, unused_imports)]
@@ -20,16 +20,15 @@ mod unbound;
 mod variables;
 
 pub use crate::text::outline::{Function, assertion_at, function_at};
-pub use assert_site::assert_site;
 pub use build::Build;
-pub use cause::{Cause, Flaw};
-pub use culprit::{Culprit, register_of};
+pub use culprit::Culprit;
 pub use finding::{Finding, printed_assertion};
-pub use hang::{Activity, barrier_at, users_call};
-pub use inlining::inlined_calls;
+pub use gather::diagnose;
+#[allow(unused_imports)]
+pub use gather::trapped;
+pub use hang::{Activity, barrier_at};
 pub use report::Report;
 pub use sanitizer::{Sanitizer, read_findings};
-pub use sass::Sass;
 pub use unbound::{
     Explanation, RunFacts, Shortcut, Unhit, api_error, drivers_reason, failed_launch, why_not_hit,
 };

@@ -17,6 +17,8 @@ pub struct Report {
     pub finding: Option<Finding>,
     /// Every resident thread, kernel by kernel.
     pub groups: Vec<Group>,
+    /// What a damaged dump has lost.
+    pub damage: Vec<String>,
 }
 
 impl Report {
@@ -27,6 +29,7 @@ impl Report {
                 .as_ref()
                 .map(|incident| Finding::new(incident, evidence)),
             groups: groups(evidence),
+            damage: Vec::new(),
         }
     }
 
@@ -134,7 +137,7 @@ impl Report {
             },
             "summary": self.headline(),
             "exception": finding.and_then(|finding| finding.exception.as_ref()),
-            "kernel": finding.map(|finding| &finding.kernel).or(only_kernel.map(|groups| &groups[0].kernel)),
+            "kernel": finding.map(|finding| &finding.kernel).or(only_kernel.map(|groups| &groups[0].kernel)).filter(|name| !name.is_empty()),
             "file": line.map(|line| file_name(&line.file)),
             "line": line.map(|line| line.line),
             "path": line.map(|line| line.file.to_string_lossy()),
@@ -152,6 +155,7 @@ impl Report {
             })),
             "evidence": finding.map_or(&[][..], |finding| &finding.reasons),
             "groups": groups.collect::<Vec<_>>(),
+            "damage": self.damage,
         })
     }
 }
@@ -319,6 +323,11 @@ impl fmt::Display for Report {
             );
             lines
         };
+        let lost = self
+            .damage
+            .iter()
+            .map(|it| format!("The dump has lost {it}."));
+        section("damage", lost.collect())?;
         if let Some(finding) = &self.finding {
             section("exception", finding.exception.iter().cloned().collect())?;
             section(

@@ -371,10 +371,10 @@ impl Session {
                 self.runs += u64::from(!std::mem::take(&mut self.is_stepping));
                 self.phase = Phase::Stopped;
                 self.stop = Some(Stop {
+                    source: Some(Arc::new(self.backend.source(epoch, &reason, view.focus))),
                     epoch,
                     reason,
                     view,
-                    source: None,
                 });
                 self.cache.on_stop();
                 return Some(News::Stopped);

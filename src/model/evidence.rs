@@ -1,4 +1,4 @@
-//! What the debugger saw of a stopped GPU, gathered for `diagnosis` to reason about.
+//! What `diagnosis` gathers from a stopped GPU, and then reasons about.
 
 use std::collections::BTreeMap;
 
@@ -8,8 +8,8 @@ use super::{Dim3, Frame, GpuThread, Instruction, SourceLine};
 pub struct Evidence {
     pub incident: Option<Incident>,
     /// Every resident thread of every kernel is in exactly one.
-    pub crowds: Vec<ThreadGroup>,
-    /// The functions that the incident and the crowds are in, where they could be disassembled.
+    pub groups: Vec<ThreadGroup>,
+    /// The functions that the incident and the groups are in, where they could be disassembled.
     pub functions: Vec<Vec<Instruction>>,
 }
 
@@ -42,6 +42,9 @@ pub struct ThreadGroup {
 pub struct Incident {
     /// As the debugger names it. A trap has none.
     pub exception: Option<String>,
+    /// The driver's own words on it.
+    pub detail: Option<String>,
+    /// Empty where that is not known.
     pub kernel: String,
     /// The instruction that raised it. The warp stops some way past it.
     pub error_pc: Option<u64>,
@@ -59,6 +62,14 @@ pub struct Incident {
     pub assert_buffer: Vec<u8>,
     /// Read only where there is no line table.
     pub assert_site: Option<AssertSite>,
+}
+
+impl Incident {
+    /// Where the thread stands, if that is in the function that a `-G` build calls for a trap.
+    pub fn trap_function_pc(&self) -> Option<u64> {
+        let top = self.stack.first()?;
+        (top.function.as_deref() == Some("__trap")).then_some(top.address)
+    }
 }
 
 /// What the code passed to a failed `assert`, as far as that is certain.

@@ -6,6 +6,7 @@ pub mod coredump;
 pub mod cubin;
 pub mod gdb;
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -14,7 +15,6 @@ use crate::model::{
     WarpId, WarpRegisters,
 };
 
-#[allow(dead_code)]
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SourceError {
     /// The GPU itself could not have read there.
@@ -31,8 +31,21 @@ pub enum SourceError {
     Gone,
 }
 
-#[allow(dead_code)]
 pub type SourceResult<T> = Result<T, SourceError>;
+
+pub trait Optional<T> {
+    /// What cannot be told is only missing. The end of the stop is still an error.
+    fn optional(self) -> SourceResult<Option<T>>;
+}
+
+impl<T> Optional<T> for SourceResult<T> {
+    fn optional(self) -> SourceResult<Option<T>> {
+        match self {
+            Err(SourceError::Gone) => Err(SourceError::Gone),
+            other => Ok(other.ok()),
+        }
+    }
+}
 
 /// One stop of a GPU, live or in a dump.
 ///
@@ -50,7 +63,20 @@ pub trait GpuSource: Send + Sync {
     fn state(&self) -> SourceResult<Arc<GpuState>>;
 
     /// One for each warp that raised an exception, then one for each SM whose warp has gone.
+    /// Where each warp costs a question, only some are asked: see [`Self::faults`].
     fn exceptions(&self) -> SourceResult<Vec<GpuException>>;
+
+    /// For each of these warps, its exceptions with the lanes that carry them.
+    fn faults(&self, warps: &[WarpId]) -> SourceResult<Vec<Vec<(u32, String)>>> {
+        let mut all = HashMap::<_, Vec<_>>::new();
+        for GpuException { warp, name, .. } in self.exceptions()? {
+            if let Some((warp, lanes)) = warp {
+                all.entry(warp).or_default().push((lanes, name));
+            }
+        }
+        let of = |warp| all.remove(warp).unwrap_or_default();
+        Ok(warps.iter().map(of).collect())
+    }
 
     /// A kernel's entry, parameters and memory windows.
     fn layout(&self, kernel: u64) -> SourceResult<KernelLayout>;

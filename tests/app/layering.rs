@@ -15,7 +15,7 @@ const MAY_IMPORT: [(&str, &[&str]); 10] = [
     ("host", &["text", "model"]),
     ("workspace", &["text", "model", "host"]),
     ("toolkit", &["text", "model", "host"]),
-    ("source", &["text", "model", "diagnosis", "host"]),
+    ("source", &["text", "model", "host"]),
     (
         "engine",
         &[
@@ -124,7 +124,7 @@ fn the_pure_modules_do_no_io() {
 }
 
 /// Folders that still have circles.
-const NOT_YET: [&str; 4] = ["host/", "source/gdb/evidence/", "toolkit/", "workspace/"];
+const NOT_YET: [&str; 3] = ["host/", "toolkit/", "workspace/"];
 
 /// A file depends on the files that define what it names, through any re-exports. To declare a
 /// module or to re-export is no dependency. A child with an inherent `impl` for its parent's type

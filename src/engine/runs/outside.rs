@@ -16,7 +16,7 @@ use crate::engine::Sessions;
 use crate::engine::triage::dumps_in;
 use crate::host::{Cancel, Host, Spawn, Wake};
 use crate::model::{Arguments, EnvChange, Plan, Problem, Target};
-use crate::source::gdb::evidence::locate_program;
+use crate::source::gdb::locate_program;
 use crate::toolkit::find_tool;
 
 const KEPT_OUTPUT: usize = 32 << 10;

@@ -13,7 +13,8 @@ pub use stop::Diagnosis;
 use super::{Fetched, Session};
 use crate::diagnosis::{self, Report};
 use crate::model::{Focus, StopReason, Variable};
-use crate::source::gdb::evidence::Diagnose;
+use crate::source::GpuSource;
+use crate::source::gdb::Scope;
 use crate::source::gdb::queries::Locals;
 
 impl Session {
@@ -29,7 +30,9 @@ impl Session {
             StopReason::Signal { .. } => reported.gpu().is_some(),
             _ => false,
         };
-        is_about_gpu.then(|| self.fetch(Diagnose::new(reason, reported)))
+        let reason = reason.clone();
+        let work = move |gpu: &dyn GpuSource| diagnosis::diagnose(gpu, &reason, reported);
+        is_about_gpu.then(|| self.compute(("diagnosis", reported), Scope::Stop, work))
     }
 
     /// Gives a failed assertion its text, where the GPU's memory did not: from what the program

@@ -41,6 +41,8 @@ pub struct Gdb {
     /// The epoch of the stop that may be read, while there is one.
     pub stop: Cell<Option<u64>>,
     pub last_picture: LastPicture,
+    /// The stop's own word on the faulting instruction. It is all that is left of an exited warp.
+    pub exception_pc: Cell<Option<u64>>,
     /// Since a step that timed out, and until the program runs freely.
     pub doubts_registers: Cell<bool>,
     /// Where the debugger will be once it has run all that was sent.
@@ -79,6 +81,7 @@ impl Gdb {
             sees_gpu,
             stop: Cell::new(None),
             last_picture: LastPicture::default(),
+            exception_pc: Cell::new(None),
             doubts_registers: Cell::new(false),
             selected: RefCell::default(),
             may_be_above_frame_0: Cell::new(false),

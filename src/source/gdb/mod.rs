@@ -11,9 +11,9 @@ mod device_pages;
 mod driver_calls;
 mod dump;
 mod error;
-pub mod evidence;
 mod focus;
 mod frames;
+mod gpu_source;
 pub mod grid;
 mod messages;
 mod mi;
@@ -30,5 +30,7 @@ mod transcript;
 pub use control::FIRST_FRAMES;
 pub use error::Error;
 pub use messages::{BreakpointSet, ConsoleKind, ConsoleLine, Event, Info, Kind, Request, Setup};
+/// A run outside the debugger finds its program as a session does.
+pub use prepare::locate as locate_program;
 pub use query::{Answer, Query, Scope};
 pub use thread::Backend;

@@ -44,10 +44,19 @@ pub struct Read(Box<dyn FnOnce(Rc<Gdb>) -> LocalBoxFuture<'static, ()> + Send>);
 
 impl Read {
     pub fn new<Q: Query>(query: Q, epoch: u64, place: Place) -> (Self, Answer<Q::Output>) {
+        Self::of(async move |gdb| query.run(gdb, place).await, epoch, true)
+    }
+
+    /// An answer that a thread waits for need not wake the window.
+    pub fn of<T: Send + 'static>(
+        work: impl AsyncFnOnce(&Gdb) -> Result<T> + Send + 'static,
+        epoch: u64,
+        wakes: bool,
+    ) -> (Self, Answer<T>) {
         let (sender, answer) = oneshot::channel();
         let start = move |gdb: Rc<Gdb>| {
             async move {
-                let mut work = std::pin::pin!(query.run(&gdb, place));
+                let mut work = std::pin::pin!(work(&gdb));
                 let result = std::future::poll_fn(|context| {
                     match gdb.stop.get() == Some(epoch) && !sender.is_closed() {
                         true => work.as_mut().poll(context).map(Some),
@@ -56,6 +65,7 @@ impl Read {
                 });
                 if let Some(result) = result.await
                     && sender.send(result).is_ok()
+                    && wakes
                 {
                     (gdb.reporter.wake)();
                 }

@@ -9,6 +9,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::connection::Connection;
 use super::control::Control;
 use super::error::{Error, Result};
+use super::gpu_source::{Channel, GdbSource};
 use super::messages::{Event, Reporter, Request, Setup};
 use super::prepare::prepare;
 use super::query::{self, Answer, Query, Read};
@@ -17,12 +18,12 @@ use super::shutdown::shut_down;
 use super::start::Start;
 use super::transcript::Transcript;
 use crate::host::Cancel;
-use crate::model::{Ending, Place};
+use crate::model::{Ending, Focus, Place, StopReason};
 
 /// Dropping it ends the session, and waits until the debugger is gone.
 pub struct Backend {
     requests: mpsc::UnboundedSender<(u64, Request)>,
-    reads: mpsc::UnboundedSender<Read>,
+    channel: Channel,
     events: std::sync::mpsc::Receiver<Event>,
     end: Option<oneshot::Sender<()>>,
     cancel: Cancel,
@@ -65,7 +66,7 @@ impl Backend {
         });
         Self {
             requests,
-            reads,
+            channel: Channel::new(reads),
             events,
             end: Some(end),
             cancel,
@@ -80,8 +81,13 @@ impl Backend {
 
     pub fn ask<Q: Query>(&self, query: Q, epoch: u64, place: Place) -> Answer<Q::Output> {
         let (read, answer) = Read::new(query, epoch, place);
-        let _ = self.reads.send(read);
+        let _ = self.channel.reads.send(read);
         answer
+    }
+
+    /// The GPU at the stop of this epoch, which named the thread `reported`.
+    pub fn source(&self, epoch: u64, reason: &StopReason, reported: Focus) -> GdbSource {
+        GdbSource::new(self.channel.clone(), epoch, reason.clone(), reported)
     }
 
     pub fn next_event(&self) -> Option<Event> {

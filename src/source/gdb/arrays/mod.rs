@@ -7,3 +7,4 @@ mod types;
 
 pub use locate::LocateArray;
 pub use read::{ReadArray, ReadProgress};
+pub use spaces::{Route, WINDOW};

@@ -153,14 +153,7 @@ impl Reader<'_> {
     }
 
     async fn print(&mut self, part: Range<u64>) -> Result<()> {
-        let length = part.end - part.start;
-        let command = "with print elements unlimited -- with print repeats unlimited -- output/x";
-        let printed = self.route.send(command, part).await?.console;
-        let words = printed.split(['{', '}', ',', ' ', '\n']);
-        let bytes: Option<Vec<u8>> = (words.filter(|word| !word.is_empty()))
-            .map(|word| u8::from_str_radix(word.strip_prefix("0x")?, 16).ok())
-            .collect();
-        let piece = whole_piece(bytes.ok_or(Error::Refused(printed))?, length)?;
+        let piece = Piece::Bytes(self.route.read(part).await?);
         self.pieces.push_back(ready(Ok(piece)).boxed_local());
         Ok(())
     }

@@ -14,7 +14,7 @@ use crate::source::gdb::mi;
 
 /// A GPU thread sees its shared and its local memory through a window of this many addresses
 /// each. Shared memory is at its window's start, and the stack at the other's end.
-const WINDOW: u64 = 1 << 24;
+pub const WINDOW: u64 = 1 << 24;
 
 /// The way to one memory space.
 pub struct Route<'a> {
@@ -100,6 +100,19 @@ impl<'a> Route<'a> {
             self.gdb.clear_memory_regions();
         }
         reply
+    }
+
+    /// The bytes come as text.
+    pub async fn read(&self, part: Range<u64>) -> Result<Vec<u8>> {
+        let length = part.end - part.start;
+        let command = "with print elements unlimited -- with print repeats unlimited -- output/x";
+        let printed = self.send(command, part).await?.console;
+        let words = printed.split(['{', '}', ',', ' ', '\n']);
+        let bytes: Option<Vec<u8>> = (words.filter(|word| !word.is_empty()))
+            .map(|word| u8::from_str_radix(word.strip_prefix("0x")?, 16).ok())
+            .collect();
+        let whole = bytes.filter(|bytes| bytes.len() as u64 == length);
+        whole.ok_or(Error::Refused(printed))
     }
 
     pub fn can_read(&self, address: u64) -> impl Future<Output = Result<bool>> + use<> {

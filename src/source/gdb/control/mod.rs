@@ -18,7 +18,6 @@ use tokio::sync::mpsc;
 
 pub use self::console::{run_setup_commands, run_user_line, user_command};
 pub use self::view::{FIRST_FRAMES, read_view};
-pub use super::frames::{read_frame, read_info_line};
 
 use self::breakpoints::{Breakpoints, Owner};
 use self::contexts::Contexts;

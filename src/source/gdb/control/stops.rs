@@ -169,6 +169,7 @@ impl Control {
         };
         self.gdb.assume_place(located.0.at_frame(0));
         self.gdb.last_picture.on_stop(located.0);
+        self.gdb.exception_pc.set(fields.address("pc"));
         Ok(located)
     }
 

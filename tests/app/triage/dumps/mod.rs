@@ -2,6 +2,7 @@
 
 mod broken;
 mod command;
+mod released;
 mod truths;
 mod window;
 

@@ -243,3 +243,11 @@ fn optimized_traps_and_asserts_have_their_own_line_and_threads() {
         json!({"kind": "assert", "assertion": null}),
     );
 }
+
+#[test]
+fn threads_in_inlined_toolkit_code_are_at_the_users_call() {
+    let group = json!({"file": "bugs.cu", "line": 15, "threads": 128});
+    check("field/paged", json!({"line": 15, "groups": [group]}));
+    let summary = "32 threads spin at stalls.cu:24; 64 spin at line 28";
+    check("field/ring", json!({"summary": summary}));
+}
