@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::engine::{Opening, Options};
+use crate::engine::{Command, Edit, Options};
 use crate::model::{Arguments, Breakpoint, Machine, Plan, SourceLine, Trigger};
 use crate::workspace::default_state_folder;
 
@@ -46,28 +46,29 @@ pub struct Args {
 impl Args {
     pub fn complete(self, options: Options) -> Result<Options, String> {
         let breakpoints = self.breakpoints.iter().map(|text| read_breakpoint(text));
+        let mut commands = Vec::from_iter(breakpoints.map(|it| Edit::SetBreakpoint(it).into()));
+        commands.extend(self.opening(&options.machine)?);
         Ok(Options {
-            breakpoints: breakpoints.collect(),
-            opening: self.opening(&options.machine)?,
+            commands,
             state_folder: default_state_folder(),
             ..options
         })
     }
 
-    fn opening(self, machine: &Machine) -> Result<Opening, String> {
+    fn opening(self, machine: &Machine) -> Result<Vec<Command>, String> {
         if self.demo {
-            return Ok(Opening::Demo);
+            return Ok(vec![Command::Demo]);
         }
         if let Some(query) = self.attach {
             return match self.target {
                 Some(_) => Err("--attach takes its program from the process".into()),
-                None => Ok(Opening::Attach(query)),
+                None => Ok(vec![Command::Attach(query)]),
             };
         }
         let target = match (self.target, &self.config) {
             (Some(target), _) => target,
             (None, Some(_)) => PathBuf::from("."),
-            (None, None) => return Ok(Opening::StartPage),
+            (None, None) => return Ok(Vec::new()),
         };
         let name = target.display();
         if target.is_dir() && (*machine == Machine::Local || self.arguments.is_empty()) {
@@ -76,22 +77,21 @@ impl Args {
                     "{name} is a folder, and only a program takes arguments"
                 ));
             }
-            return Ok(Opening::Folder {
-                folder: target
-                    .canonicalize()
-                    .map_err(|error| format!("{name}: {error}"))?,
-                configuration: self.config,
-            });
+            let folder = target.canonicalize();
+            let folder = folder.map_err(|error| format!("{name}: {error}"))?;
+            let then =
+                (self.config).map_or(Command::TriageIfDumps(folder.clone()), Command::StartNamed);
+            return Ok(vec![Command::OpenFolder(folder), then]);
         }
         if self.config.is_some() {
             return Err(format!(
                 "--config needs a project folder, and {name} is none"
             ));
         }
-        Ok(Opening::File(Box::new(Plan {
+        Ok(vec![Command::OpenFile(Box::new(Plan {
             log_file: self.log_file,
             ..Plan::for_file(target, Arguments::Literal(self.arguments))
-        })))
+        }))])
     }
 }
 

@@ -1,10 +1,11 @@
 //! What a client can ask of the engine.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::project::ProjectAction;
 use super::runs::RunKind;
-use super::{Edit, SessionAction, SessionId};
+use super::triage::Inputs;
+use super::{Edit, Engine, Event, PREFERRED_DEBUGGER, SessionAction, SessionId};
 use crate::model::{Plan, Problem, ProcessInfo, Target};
 
 /// One that does not fit the moment is ignored.
@@ -25,7 +26,7 @@ pub enum Command {
     Restart,
     /// Ends the active session, and a start that is under way.
     Stop,
-    /// Asks for [`super::Event::PickProcess`], with a pid or a name to look for.
+    /// Asks for [`Event::PickProcess`], with a pid or a name to look for.
     Attach(Option<String>),
     /// The answer to that event.
     AttachTo(Box<Plan>, Vec<ProcessInfo>),
@@ -68,6 +69,61 @@ pub enum Command {
     /// Diagnoses each process, dump, or folder's dumps, away from the client's sessions.
     Triage(Vec<Target>),
     TriageFolder(PathBuf),
+    /// For a folder that may be a project like any other. Nothing is said if it holds no dump.
+    TriageIfDumps(PathBuf),
+}
+
+impl Engine {
+    pub fn send(&mut self, command: impl Into<Command>) {
+        let (sessions, runs) = (&mut self.sessions, &mut self.runs);
+        match command.into() {
+            Command::OpenFolder(folder) => self.open_folder(&folder),
+            Command::OpenFile(plan) => self.open_file(*plan),
+            Command::OpenDump(dump) => self.open_dump(dump),
+            Command::Debug(plan) => self.debug(*plan),
+            Command::Start => self.start(None),
+            Command::StartNamed(name) => self.launcher.start_with_consent(name),
+            Command::Restart => self.restart(),
+            Command::Stop => self.stop(),
+            Command::Attach(query) => {
+                let plan = Plan::of(Target::Attach(None));
+                self.events.push(Event::PickProcess(Box::new(plan), query));
+            }
+            Command::AttachTo(plan, processes) => self.attach(&plan, &processes),
+            Command::Demo => self.demo.open_dump(sessions.wake.clone()),
+            Command::LiveDemo => self.demo.build_live(sessions.wake.clone()),
+            Command::Session(action) => sessions.act_on_active(action),
+            Command::SessionOf(id, action) => sessions.act(id, action),
+            Command::AllSessions(action) => sessions.act_where(|_| true, &action),
+            Command::Activate(id) => sessions.activate(id),
+            Command::Dismiss(id) => sessions.dismiss(id),
+            Command::Edit(edit) => sessions.edit(edit),
+            Command::Project(action) => self.act_on_project(action),
+            Command::PreferDebugger(path) => {
+                let saved = path.as_deref().and_then(Path::to_str).into();
+                sessions.preferred_debugger = path;
+                self.send(Command::SaveSetting(PREFERRED_DEBUGGER.into(), saved));
+            }
+            Command::SaveSetting(key, value) => {
+                (self.launcher.folder.global).update(|it| drop(it.settings.insert(key, value)));
+            }
+            Command::Run(kind) => self.start(Some(kind)),
+            Command::Rerun(kind) => self.rerun(kind),
+            Command::StopRun => runs.outside.iter().for_each(|run| run.stop()),
+            Command::RequestDump => runs.outside.iter().for_each(|run| run.request_dump()),
+            Command::DismissRun => runs.forget_ended(),
+            Command::RunToFinding(problem) => self.run_to_finding(&problem),
+            Command::ResumeToFinding => runs.to_finding.iter().for_each(|it| it.resume(sessions)),
+            Command::DismissFinding => runs.to_finding = None,
+            Command::RestartWithPythonSettings => self.restart_with_python_settings(),
+            Command::DismissPythonSettings => self.python.lacking.clear(),
+            Command::Triage(targets) => self.batch.start(Inputs::Named(targets), sessions),
+            Command::TriageFolder(folder) => self.batch.start(Inputs::Folder(folder), sessions),
+            Command::TriageIfDumps(folder) => self.batch.start(Inputs::Guess(folder), sessions),
+        }
+        self.launcher.folder.save(&self.sessions);
+        (self.sessions.wake)();
+    }
 }
 
 impl From<SessionAction> for Command {

@@ -85,8 +85,7 @@ fn unpack_dump() -> io::Result<Sample> {
     Ok(Sample {
         plan: Plan {
             name: "Demo".into(),
-            target: Target::Dump(dump),
-            ..Plan::default()
+            ..Plan::of(Target::Dump(dump))
         },
         breakpoint: None,
         _folder: folder,

@@ -29,8 +29,8 @@ pub enum Event {
     },
     /// A configuration has passed its tasks, and starts now.
     Built,
-    /// A run outside the debugger is over.
-    RunEnded {
+    /// A run under compute-sanitizer is over.
+    Sanitized {
         has_findings: bool,
     },
 

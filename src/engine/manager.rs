@@ -9,7 +9,7 @@ use super::breakpoints::Breakpoints;
 use super::debugging::News;
 use super::sources::Sources;
 use super::triage::Diagnosis;
-use super::{Event, Options, Session, SessionAction, SessionId};
+use super::{Event, Session, SessionAction, SessionId};
 use crate::host::{Prompts, Wake};
 use crate::model::{Breakpoint, Catches, FocusTarget, Machine, Plan, SourceLine, Target, Trigger};
 use crate::source::gdb::{BreakpointSet, Request};
@@ -31,10 +31,9 @@ pub enum Edit {
 pub struct Sessions {
     list: Vec<Session>,
     active: Option<SessionId>,
-    /// How many have been started.
-    pub(super) started: u64,
-    /// `None` where none are wanted.
-    diagnoses: Option<HashMap<SessionId, Diagnosis>>,
+    started: u64,
+    diagnoses: HashMap<SessionId, Diagnosis>,
+    pub(super) skips_diagnoses: bool,
     breakpoints: Breakpoints,
     catches: Catches,
     watches: Vec<String>,
@@ -53,7 +52,11 @@ pub struct Sessions {
 }
 
 impl Sessions {
-    pub(super) fn new(options: &Options, wake_client: Wake) -> Self {
+    pub(super) fn new(
+        machine: Machine,
+        forced_debugger: Option<PathBuf>,
+        wake_client: Wake,
+    ) -> Self {
         let (waker, woken) = mpsc::sync_channel(1);
         let wake: Wake = Arc::new(move || {
             let _ = waker.try_send(());
@@ -63,15 +66,16 @@ impl Sessions {
             list: Vec::new(),
             active: None,
             started: 0,
-            diagnoses: (!options.skips_diagnoses).then(HashMap::new),
+            diagnoses: HashMap::new(),
+            skips_diagnoses: false,
             breakpoints: Breakpoints::default(),
             catches: Catches::default(),
             watches: Vec::new(),
             hex: false,
             sources: Sources::new(wake.clone()),
-            forced_debugger: options.debugger.clone(),
+            forced_debugger,
             preferred_debugger: None,
-            machine: options.machine.clone(),
+            machine,
             prompts: Prompts::new(wake.clone()),
             wake,
             woken,
@@ -113,7 +117,7 @@ impl Sessions {
     /// Of the stop that the session is at.
     pub fn diagnosis(&self, id: SessionId) -> Option<&Diagnosis> {
         let epoch = self.get(id)?.epoch()?;
-        (self.diagnoses.as_ref()?.get(&id)).filter(|diagnosis| diagnosis.epoch == epoch)
+        (self.diagnoses.get(&id)).filter(|diagnosis| diagnosis.epoch == epoch)
     }
 
     /// A plan's "local" stands for the engine's own machine, which `--ssh` may have moved.
@@ -189,7 +193,7 @@ impl Sessions {
     /// Unless the user has moved the focus since the stop.
     pub(super) fn focus_culprit(&mut self, id: SessionId) {
         if let Some(focus) = self.get(id).and_then(|session| Some(session.view()?.focus))
-            && let Some(diagnosis) = self.diagnoses.as_mut().and_then(|all| all.get_mut(&id))
+            && let Some(diagnosis) = self.diagnoses.get_mut(&id)
             && let Some(culprit) = diagnosis.take_culprit(focus)
         {
             self.act(id, SessionAction::Focus(FocusTarget::Thread(culprit)));
@@ -267,17 +271,14 @@ impl Sessions {
     }
 
     fn diagnose(&mut self, events: &mut Vec<Event>) {
-        let Some(diagnoses) = &mut self.diagnoses else {
-            return;
-        };
-        let mut earlier = std::mem::take(diagnoses);
-        for session in &self.list {
+        let mut earlier = std::mem::take(&mut self.diagnoses);
+        for session in self.list.iter().filter(|_| !self.skips_diagnoses) {
             let known =
                 (earlier.remove(&session.id)).filter(|it| Some(it.epoch) == session.epoch());
             if let Some(mut diagnosis) = known.or_else(|| Diagnosis::start(session)) {
                 let is_new = diagnosis.poll(session, &self.sources);
                 events.extend(is_new.then_some(Event::Diagnosed(session.id)));
-                diagnoses.insert(session.id, diagnosis);
+                self.diagnoses.insert(session.id, diagnosis);
             }
         }
     }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{EnvChange, Machine, Server};
+use crate::text::file_name;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
@@ -34,11 +35,23 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// With no configuration. A dump is named after its file.
+    pub fn of(target: Target) -> Self {
+        let name = match &target {
+            Target::Dump(dump) => file_name(dump),
+            _ => String::new(),
+        };
+        Self {
+            name,
+            target,
+            ..Self::default()
+        }
+    }
+
     /// For a program or a dump with no configuration. The backend tells them apart by content.
     pub fn for_file(path: PathBuf, arguments: Arguments) -> Self {
-        let name = path.file_name().unwrap_or(path.as_os_str());
         Self {
-            name: name.display().to_string(),
+            name: file_name(&path),
             program: Some(path),
             arguments,
             ..Self::default()

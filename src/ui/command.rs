@@ -192,11 +192,15 @@ impl Command {
             Start => !holds(Session::is_live) || holds(Session::can_resume),
             Pause => holds(|it| *it.phase() == Phase::Running),
             StartAnother => holds(Session::is_live),
-            Stop => holds(Session::is_live) || engine.is_starting(),
+            Stop => holds(Session::is_live) || engine.launcher.is_starting(),
             Build | RunTask => engine.folder().is_chosen(),
             EditConfigurations => engine.folder().project().is_some(),
-            CancelTask => engine.tasks().is_running(),
-            CatchDump | Sanitize => engine.outside_run().is_none_or(|run| run.end().is_some()),
+            CancelTask => engine.launcher.tasks.is_running(),
+            CatchDump | Sanitize => engine
+                .runs
+                .outside
+                .as_ref()
+                .is_none_or(|run| run.end.is_some()),
             Restart => holds(|it| it.is_live() && it.kind() != Some(Kind::Dump)),
             StepOver | StepInto | StepOut | StepInstruction | RunToCursor => {
                 holds(Session::can_resume)

@@ -7,7 +7,7 @@ use super::text_file::read_text;
 use crate::diagnosis::python::{self, Framework};
 use crate::engine::{Kind, Phase, Session, SessionId, Sessions};
 use crate::host::{Host, Job, background};
-use crate::model::{Arguments, EnvChange, Plan};
+use crate::model::{Arguments, Plan};
 
 /// A program that has loaded no library for this long is taken to have started.
 const QUIET: Duration = Duration::from_secs(20);
@@ -69,13 +69,6 @@ impl Python {
     /// How long it has been starting. Under cuda-gdb, importing PyTorch takes ten seconds or more.
     pub fn starting_for(&self) -> Option<Duration> {
         Some(self.start.as_ref()?.began.elapsed())
-    }
-
-    pub(in crate::engine) fn take_settings(&mut self) -> Vec<EnvChange> {
-        self.lacking
-            .drain(..)
-            .flat_map(|it| it.settings())
-            .collect()
     }
 }
 

@@ -15,7 +15,6 @@ use crate::model::{Plan, SourceLine, Target};
 use crate::toolkit;
 use crate::workspace::{Context, Launch, Outcome, Question, Step};
 
-/// What a start waits for the user to decide.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Prompt {
     /// The folder has no configuration.
@@ -74,7 +73,7 @@ pub struct Launcher {
 }
 
 impl Launcher {
-    pub fn new(state_folder: Option<PathBuf>, wake: Wake) -> Self {
+    pub(in crate::engine) fn new(state_folder: Option<PathBuf>, wake: Wake) -> Self {
         Self {
             folder: Folder::new(state_folder, wake.clone()),
             tasks: Tasks::new(wake.clone()),
@@ -86,28 +85,28 @@ impl Launcher {
         }
     }
 
-    pub fn open(&mut self, folder: &Path) {
+    pub(in crate::engine) fn open(&mut self, folder: &Path) {
         self.tasks.cancel();
         (self.start, self.consented) = (None, None);
         self.folder.open(folder);
     }
 
-    pub fn start_chosen(&mut self) {
+    pub(in crate::engine) fn start_chosen(&mut self) {
         self.begin(Goal::Debug(None));
     }
 
-    pub fn start_with_consent(&mut self, name: String) {
+    pub(in crate::engine) fn start_with_consent(&mut self, name: String) {
         self.consented = Some(name.clone());
         self.begin(Goal::Debug(Some(name)));
     }
 
-    pub fn run_post_task(&mut self, label: &str) {
+    pub(in crate::engine) fn run_post_task(&mut self, label: &str) {
         if let Some(steps) = self.post_steps.get(label).filter(|steps| !steps.is_empty()) {
             self.tasks.add(steps.clone());
         }
     }
 
-    pub fn act(&mut self, action: ProjectAction) {
+    pub(in crate::engine) fn act(&mut self, action: ProjectAction) {
         let folder = &mut self.folder;
         match action {
             ProjectAction::Choose(name) => folder.state.update(|s| s.configuration = Some(name)),
@@ -144,6 +143,7 @@ impl Launcher {
         }
     }
 
+    /// What a start waits for the user to decide.
     pub fn prompt(&self) -> Option<&Prompt> {
         match &self.start.as_ref()?.stage {
             Stage::Prompting(prompt) | Stage::AskingTrust(prompt, _) => Some(prompt),
@@ -207,7 +207,11 @@ impl Launcher {
     }
 
     /// Gives a configuration's plan, once its questions are answered and its tasks have passed.
-    pub fn poll(&mut self, sessions: &mut Sessions, events: &mut Events) -> Option<Plan> {
+    pub(in crate::engine) fn poll(
+        &mut self,
+        sessions: &mut Sessions,
+        events: &mut Events,
+    ) -> Option<Plan> {
         if self.folder.poll(events) {
             self.folder.restore(sessions);
         }

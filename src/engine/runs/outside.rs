@@ -65,9 +65,9 @@ pub struct OutsideRun {
     pub kind: RunKind,
     pub plan: Plan,
     shared: Arc<Shared>,
-    ends: mpsc::Receiver<Result<RunEnd, String>>,
-    /// With how many sessions had been started by then.
-    end: Option<(Result<RunEnd, String>, u64)>,
+    pub(super) ends: mpsc::Receiver<Result<RunEnd, String>>,
+    /// `None` while it runs.
+    pub end: Option<Result<RunEnd, String>>,
     worker: Option<JoinHandle<()>>,
 }
 
@@ -106,23 +106,6 @@ impl OutsideRun {
             end: None,
             worker: Some(worker),
         }
-    }
-
-    /// Returns whether it has just ended.
-    pub(in crate::engine) fn poll(&mut self, sessions: &Sessions) -> bool {
-        let end = self.ends.try_recv();
-        end.map(|end| self.end = Some((end, sessions.started)))
-            .is_ok()
-    }
-
-    /// `None` while it runs.
-    pub fn end(&self) -> Option<&Result<RunEnd, String>> {
-        Some(&self.end.as_ref()?.0)
-    }
-
-    /// Whether a session has started since its end.
-    pub(in crate::engine) fn is_outdated(&self, sessions: &Sessions) -> bool {
-        (self.end.as_ref()).is_some_and(|(_, started)| *started != sessions.started)
     }
 
     pub(in crate::engine) fn stop(&self) {

@@ -1,18 +1,7 @@
-//! What compute-sanitizer found, and a session that runs to a finding's thread and line.
+//! A session that runs to the thread and the line of a sanitizer's finding.
 
-use std::collections::BTreeMap;
-
-use crate::engine::events::Events;
-use crate::engine::{Event, Session, SessionAction, SessionId, Sessions};
-use crate::model::{Motion, Pin, Plan, Problem, SourceLine, StopReason};
-
-#[derive(Default)]
-pub struct Findings {
-    /// Of each tool's latest run.
-    pub by_tool: BTreeMap<&'static str, Vec<Problem>>,
-    /// What the latest of them ran.
-    pub plan: Option<Plan>,
-}
+use crate::engine::{Session, SessionAction, SessionId, Sessions};
+use crate::model::{Motion, Pin, SourceLine, StopReason};
 
 pub struct RunToFinding {
     pub session: SessionId,
@@ -20,44 +9,10 @@ pub struct RunToFinding {
     pub line: SourceLine,
     pub pin: Pin,
     pub has_arrived: bool,
-    has_left_entry: bool,
+    pub(super) has_left_entry: bool,
 }
 
 impl RunToFinding {
-    /// Takes the place of the one in `slot`, whose session ends.
-    pub(in crate::engine) fn start(
-        slot: &mut Option<Self>,
-        problem: &Problem,
-        plan: Option<&Plan>,
-        sessions: &mut Sessions,
-        events: &mut Events,
-    ) {
-        let (Some(plan), Some(thread), Some(line)) = (plan, &problem.gpu_thread, &problem.place)
-        else {
-            let text = "This finding has no line to run to. Build with -g -G, and run the sanitizer again.";
-            return events.push(Event::Warning(text.to_owned()));
-        };
-        if let Some(earlier) = slot {
-            sessions.act(earlier.session, SessionAction::End);
-        }
-        let session = sessions.start(Plan {
-            stop_at_entry: true,
-            ..plan.clone()
-        });
-        events.push(Event::Started(session));
-        *slot = Some(Self {
-            session,
-            message: problem.message.clone(),
-            line: line.clone(),
-            pin: Pin {
-                block: thread.block,
-                thread: thread.thread,
-            },
-            has_arrived: false,
-            has_left_entry: false,
-        });
-    }
-
     pub(in crate::engine) fn resume(&self, sessions: &mut Sessions) {
         let motion = Motion::RunTo(self.line.clone(), Some(self.pin));
         sessions.act(self.session, SessionAction::Resume(motion));

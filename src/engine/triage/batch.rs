@@ -10,7 +10,7 @@ use super::dumps_in;
 use crate::diagnosis::Report;
 use crate::engine::attach::Connector;
 use crate::engine::events::Events;
-use crate::engine::{Event, Options, Phase, Session, SessionAction, Sessions};
+use crate::engine::{Event, Phase, Session, SessionAction, Sessions};
 use crate::host::{Cancel, Host, Job, background};
 use crate::model::{Ending, Machine, Plan, Target};
 
@@ -29,7 +29,6 @@ pub enum Inputs {
     /// A dump among them may be a folder of dumps.
     Named(Vec<Target>),
     Folder(PathBuf),
-    /// A folder that may be a project like any other. Nothing is said if it holds no dump.
     Guess(PathBuf),
 }
 
@@ -106,17 +105,13 @@ impl Workers {
     fn start(targets: Arc<[Target]>, client: &Sessions) -> Self {
         let (next, cancel) = (Arc::new(AtomicUsize::new(0)), Cancel::default());
         let (sender, results) = mpsc::sync_channel(MOST_UNREAD);
-        let options = Options {
-            debugger: client.debugger_for(&client.machine, None),
-            machine: client.machine.clone(),
-            ..Options::default()
-        };
         let worker = |_| {
             let (targets, next, sender) = (targets.clone(), next.clone(), sender.clone());
-            let (options, cancel) = (options.clone(), cancel.clone());
+            let (machine, cancel) = (client.machine.clone(), cancel.clone());
+            let debugger = client.debugger_for(&machine, None);
             let (prompts, wake) = (client.prompts.clone(), client.wake.clone());
             std::thread::spawn(move || {
-                let mut sessions = Sessions::new(&options, Arc::new(|| ()));
+                let mut sessions = Sessions::new(machine, debugger, Arc::new(|| ()));
                 sessions.prompts = prompts;
                 let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
                 for index in indices.take_while(|&it| it < targets.len() && !cancel.is_cancelled())
@@ -151,10 +146,7 @@ impl Drop for Workers {
 /// Blocks until the session has ended, and so has let go of a process.
 fn diagnose(sessions: &mut Sessions, target: Target, cancel: &Cancel) -> Result<Report, String> {
     sessions.sources.forget_programs();
-    let id = sessions.start(Plan {
-        target,
-        ..Plan::default()
-    });
+    let id = sessions.start(Plan::of(target));
     let (mut outcome, mut last_heard) = (None, Instant::now());
     loop {
         sessions.poll();

@@ -8,7 +8,7 @@ use crate::ui::feature::Cx;
 use crate::ui::widgets::{self, Severity};
 
 pub fn show(ui: &mut Ui, cx: &Cx) {
-    let Some((goal, session)) = cx.engine.run_to_finding().zip(cx.session()) else {
+    let Some((goal, session)) = cx.engine.runs.to_finding.as_ref().zip(cx.session()) else {
         return;
     };
     if goal.session != session.id || (goal.has_arrived && session.view().is_none()) {

@@ -10,7 +10,7 @@ use crate::ui::feature::{Cx, LineNote};
 use crate::ui::widgets::{self, Severity};
 
 pub fn notes(cx: &Cx) -> impl Iterator<Item = LineNote> {
-    let all = cx.engine.missed_breakpoints().advice.iter();
+    let all = cx.engine.missed_breakpoints.advice.iter();
     all.filter_map(|advice| {
         Some(LineNote {
             line: advice.breakpoint.line()?.clone(),
@@ -31,7 +31,7 @@ pub struct Banner {
 impl Banner {
     /// One at a time.
     pub fn show(&mut self, ui: &mut Ui, cx: &Cx) {
-        let missed = cx.engine.missed_breakpoints();
+        let missed = &cx.engine.missed_breakpoints;
         if std::mem::replace(&mut self.session, missed.session()) != self.session {
             self.read.clear();
         }

@@ -14,11 +14,11 @@ use crate::ui::widgets::{self, Severity};
 const SHOWN_LINES: usize = 3;
 
 pub fn show(ui: &mut Ui, cx: &Cx) {
-    let Some(run) = cx.engine.outside_run() else {
+    let Some(run) = cx.engine.runs.outside.as_ref() else {
         return;
     };
     let name = &run.plan.name;
-    let (severity, title, detail) = match (run.end(), run.kind) {
+    let (severity, title, detail) = match (&run.end, run.kind) {
         (Some(Ok(end)), _) => outcome(name, end),
         (Some(Err(error)), _) => (
             Severity::Error,
@@ -50,7 +50,7 @@ pub fn show(ui: &mut Ui, cx: &Cx) {
         }
     };
     let buttons = |ui: &mut Ui| {
-        let is_running = run.end().is_none();
+        let is_running = run.end.is_none();
         if !is_running && dismissed(ui, "run") {
             cx.push(Command::DismissRun);
         }

@@ -29,7 +29,7 @@ pub fn broken_file(ui: &mut Ui, cx: &Cx) {
 }
 
 pub fn offer(ui: &mut Ui, has_declined: &mut bool, cx: &Cx) {
-    let is_busy = cx.engine.direct_plan().is_some() || cx.engine.is_starting();
+    let is_busy = cx.engine.direct_plan().is_some() || cx.engine.launcher.is_starting();
     let has_offers = !cx.engine.folder().offers().is_empty();
     if !has_offers || *has_declined || is_busy || first_error(cx).is_some() {
         return;

@@ -10,7 +10,7 @@ use crate::ui::theme::{self, palette};
 use crate::ui::widgets::{self, Severity};
 
 pub fn show(ui: &mut Ui, cx: &Cx) {
-    let lacking = &cx.engine.python().lacking;
+    let lacking = &cx.engine.python.lacking;
     if lacking.is_empty() {
         return;
     }

@@ -73,7 +73,7 @@ fn choices(question: &Question) -> impl Iterator<Item = &(String, String)> {
 
 impl Feature for StartDialog {
     fn dialogs(&mut self, ctx: &Context, cx: &Cx) {
-        let Some(prompt) = cx.engine.prompt() else {
+        let Some(prompt) = cx.engine.launcher.prompt() else {
             return self.0 = None;
         };
         self.0.take_if(|view| view.prompt != *prompt);
@@ -186,7 +186,8 @@ fn failure(ui: &mut Ui, cx: &Cx, cause: &str) -> Option<ProjectAction> {
     ui.label(cause);
     let mut errors = cx
         .engine
-        .tasks()
+        .launcher
+        .tasks
         .problems()
         .iter()
         .filter(|p| p.severity == Severity::Error);

@@ -9,7 +9,7 @@ use crate::ui::widgets::{Icon, IconButton, empty_state, icon_button, icon_label,
 use crate::workspace::{LineKind, Outcome, Output};
 
 pub fn show(ui: &mut Ui, cx: &Cx) {
-    let tasks = cx.engine.tasks();
+    let tasks = &cx.engine.launcher.tasks;
     toolbar(ui, |ui| {
         let has_project = cx.engine.folder().is_chosen();
         for (icon, label, enabled, action) in [

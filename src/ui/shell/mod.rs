@@ -126,7 +126,7 @@ impl Shell {
             Event::Error(text) => return self.notices.add(Severity::Error, text),
             Event::FolderChosen => Panel::Files,
             Event::Started(_) => Panel::Stack,
-            Event::TasksFailed { has_problems: true } | Event::RunEnded { has_findings: true } => {
+            Event::TasksFailed { has_problems: true } | Event::Sanitized { has_findings: true } => {
                 Panel::Problems
             }
             Event::TasksStarted | Event::TasksFailed { .. } => Panel::Tasks,

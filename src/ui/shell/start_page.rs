@@ -72,7 +72,7 @@ fn other_ways(ui: &mut Ui, cx: &Cx) {
             cx.push(command);
         }
     }
-    if cx.engine.demo().can_run_live(&cx.sessions.wake) {
+    if cx.engine.demo.can_run_live(&cx.sessions.wake) {
         demo::live_button(ui, cx);
     }
 }

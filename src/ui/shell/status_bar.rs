@@ -49,7 +49,7 @@ pub fn show(ui: &mut Ui, cx: &Cx) {
         if let Some(session) = cx.session() {
             equipment(ui, session);
         }
-        if let Some((label, None)) = cx.engine.tasks().latest() {
+        if let Some((label, None)) = cx.engine.launcher.tasks.latest() {
             let text = format!("Running {label}…");
             widgets::icon_label(ui, Icon::Hammer, theme::palette(ui).accent, text);
         }
@@ -65,7 +65,7 @@ pub fn show(ui: &mut Ui, cx: &Cx) {
 }
 
 fn python_progress(ui: &mut Ui, cx: &Cx) {
-    if let Some((time, session)) = cx.engine.python().starting_for().zip(cx.session()) {
+    if let Some((time, session)) = cx.engine.python.starting_for().zip(cx.session()) {
         let (count, latest) = session.libraries();
         let (seconds, latest) = (time.as_secs(), file_name(Path::new(latest)));
         let text = format!("Python has run for {seconds} s and loaded {count} libraries  {latest}");

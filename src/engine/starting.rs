@@ -1,0 +1,189 @@
+//! What an opening, Start, Restart and an attach start, and the task that follows a session.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::project::{ProjectAction, folder_for};
+use super::runs::RunKind;
+use super::{Edit, Engine, Event, Kind, SessionAction, SessionId};
+use crate::model::{Machine, Plan, ProcessInfo, Target};
+
+#[derive(Default)]
+pub struct Starts {
+    /// What Start starts in place of the chosen configuration.
+    direct: Option<Plan>,
+    /// It waits until its folder's saved breakpoints are back.
+    waiting: Option<Plan>,
+    /// The live sessions that came from a configuration.
+    configured: HashSet<SessionId>,
+    /// To start again once it has ended.
+    restarting: Option<(SessionId, Plan)>,
+    /// The configuration that is being built is for this, and not for a session.
+    run: Option<RunKind>,
+}
+
+impl Engine {
+    /// What Start starts in place of the chosen configuration.
+    pub fn direct_plan(&self) -> Option<&Plan> {
+        self.starts.direct.as_ref()
+    }
+
+    pub(super) fn open_folder(&mut self, folder: &Path) {
+        self.starts.direct = None;
+        self.runs.findings.clear();
+        self.launcher.folder.leave(&mut self.sessions);
+        self.launcher.open(folder);
+        self.sessions.sources.set_folder(Some(folder));
+        self.events.push(Event::FolderChosen);
+    }
+
+    pub(super) fn open_file(&mut self, plan: Plan) {
+        if self.sessions.sources.folder().is_none()
+            && self.sessions.machine == Machine::Local
+            && let Some(folder) = plan.program.as_deref().and_then(folder_for)
+        {
+            self.open_folder(&folder);
+        }
+        self.starts.waiting = Some(plan);
+    }
+
+    pub(super) fn open_dump(&mut self, dump: PathBuf) {
+        // Each open dump holds its memory.
+        (self.sessions).act_where(|it| it.kind() == Some(Kind::Dump), &SessionAction::End);
+        self.debug(Plan::of(Target::Dump(dump)));
+    }
+
+    pub(super) fn act_on_project(&mut self, action: ProjectAction) {
+        if matches!(action, ProjectAction::Choose(_) | ProjectAction::Save(_)) {
+            self.starts.direct = None;
+        }
+        self.launcher.act(action);
+    }
+
+    /// With `run`, outside the debugger.
+    pub(super) fn start(&mut self, run: Option<RunKind>) {
+        match (self.starts.direct.clone(), run) {
+            (Some(plan), None) => self.debug(plan),
+            (Some(plan), Some(kind)) => self.run_outside(kind, plan),
+            (None, _) => {
+                self.starts.run = run;
+                self.launcher.start_chosen();
+            }
+        }
+    }
+
+    pub(super) fn debug(&mut self, plan: Plan) {
+        self.begin(plan, false);
+    }
+
+    fn begin(&mut self, plan: Plan, is_configured: bool) {
+        self.starts.direct = (!is_configured).then(|| plan.clone());
+        if plan.target == Target::Attach(None) {
+            return self.events.push(Event::PickProcess(Box::new(plan), None));
+        }
+        let id = self.start_session(plan);
+        self.starts.configured.extend(is_configured.then_some(id));
+    }
+
+    /// Every session starts here.
+    pub(super) fn start_session(&mut self, plan: Plan) -> SessionId {
+        self.runs.forget_ended();
+        let id = self.sessions.start(plan);
+        self.events.push(Event::Started(id));
+        id
+    }
+
+    pub(super) fn attach(&mut self, plan: &Plan, processes: &[ProcessInfo]) {
+        // A configuration picks again at the next Start, since these will be gone by then.
+        let is_configured = (self.folder().chosen()).is_some_and(|it| it.name == plan.name);
+        let machine = self.sessions.machine_for(&plan.machine).clone();
+        for process in processes {
+            let plan = Plan {
+                name: session_name(process, &machine),
+                target: Target::Attach(Some(process.pid)),
+                ..plan.clone()
+            };
+            let debugged = (self.sessions.debugged_on(&machine)).find(|it| it.0 == process.pid);
+            match debugged {
+                Some((_, id)) => self.sessions.activate(id),
+                None => self.begin(plan, is_configured),
+            }
+        }
+    }
+
+    pub(super) fn stop(&mut self) {
+        (self.starts.restarting, self.starts.waiting) = (None, None);
+        self.sessions.act_on_active(SessionAction::End);
+        if self.launcher.is_starting() {
+            self.launcher.act(ProjectAction::Cancel);
+        }
+    }
+
+    pub(super) fn restart(&mut self) {
+        let live = self.sessions.active().filter(|session| session.is_live());
+        self.starts.restarting = live.map(|session| (session.id, session.plan.clone()));
+        self.sessions.act_on_active(SessionAction::End);
+    }
+
+    pub(super) fn restart_with_python_settings(&mut self) {
+        let Some(session) = self.sessions.active() else {
+            return;
+        };
+        let mut plan = session.plan.clone();
+        (plan.environment).extend(self.python.lacking.drain(..).flat_map(|it| it.settings()));
+        if !session.is_live() {
+            return self.debug(plan);
+        }
+        self.starts.configured.remove(&session.id);
+        self.starts.restarting = Some((session.id, plan));
+        self.sessions.act_on_active(SessionAction::End);
+    }
+
+    pub(super) fn on_end(&mut self, ended: SessionId) {
+        let task = self.sessions.get(ended).map(|it| &it.plan.post_debug_task);
+        // The ranks of one attach share their configuration's task.
+        let mut live = self.sessions.all().iter().filter(|it| it.is_live());
+        if let Some(task @ Some(label)) = task
+            && !live.any(|it| it.plan.post_debug_task == *task)
+        {
+            self.launcher.run_post_task(label);
+        }
+        let is_configured = self.starts.configured.remove(&ended);
+        match self.starts.restarting.take_if(|(id, _)| *id == ended) {
+            Some((_, plan)) if is_configured && !matches!(plan.target, Target::Attach(_)) => {
+                // The user may have chosen another one since this session started.
+                self.act_on_project(ProjectAction::Choose(plan.name));
+                self.start(None);
+            }
+            Some((_, plan)) => self.begin(plan, is_configured),
+            None => {}
+        }
+    }
+
+    pub(super) fn poll_starts(&mut self) {
+        if let Some(plan) = self.launcher.poll(&mut self.sessions, &mut self.events) {
+            match self.starts.run.take() {
+                Some(kind) => self.run_outside(kind, plan),
+                None => self.begin(plan, true),
+            }
+        }
+        if let Some(plan) = (self.starts.waiting).take_if(|_| !self.launcher.folder.is_opening()) {
+            self.debug(plan);
+        }
+        if let Some((plan, breakpoint)) = self.demo.poll(&mut self.events) {
+            (breakpoint.into_iter()).for_each(|it| self.sessions.edit(Edit::SetBreakpoint(it)));
+            self.debug(plan);
+        }
+    }
+}
+
+/// `Rank 3: python (4711 on node7)`
+fn session_name(process: &ProcessInfo, machine: &Machine) -> String {
+    let ProcessInfo { pid, rank, .. } = process;
+    let rank = rank.map_or(String::new(), |rank| format!("Rank {rank}: "));
+    let name = process.name.replace(char::is_control, " ");
+    match machine {
+        Machine::Local => format!("{rank}{name} ({pid})"),
+        _ => format!("{rank}{name} ({pid} on {})", machine.label()),
+    }
+}
