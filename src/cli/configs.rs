@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use serde_json::{Map, Value, json};
 
-use super::output::{complain, print, print_json};
+use super::output::{columns, complain, print, print_json};
 use crate::host::shell_quote;
 use crate::model::Arguments;
 use crate::text::printable;
@@ -153,35 +153,19 @@ fn table(project: &Project, entries: &[Entry]) -> String {
     let row = |c: &Configuration, last: String| {
         [c.name.clone(), c.debugger.clone(), c.request.clone(), last]
     };
-    let mut rows = vec![(
-        ["NAME", "TYPE", "REQUEST", "PROGRAM"].map(String::from),
-        &[][..],
-    )];
-    for entry in entries {
-        let last = match entry.error {
-            Some(_) => "(cannot start)".to_owned(),
-            None => entry.command(),
-        };
-        rows.push((row(entry.configuration, last), &entry.launch.warnings));
-    }
+    let supported = entries.iter().map(|entry| match entry.error {
+        Some(_) => row(entry.configuration, "(cannot start)".to_owned()),
+        None => row(entry.configuration, entry.command()),
+    });
     let others = project.configurations().iter().filter(|c| c.kind.is_none());
-    rows.extend(others.map(|other| (row(other, "(unsupported)".to_owned()), &[][..])));
-    let width = |i: usize| {
-        rows.iter()
-            .map(|(row, _)| row[i].chars().count().min(60))
-            .max()
-    };
-    let [a, b, c] = [0, 1, 2].map(|i| width(i).unwrap_or(0));
-    let mut text = String::new();
-    for ([name, debugger, request, command], warnings) in &rows {
-        let line = format!("{name:a$}  {debugger:b$}  {request:c$}  {command}");
-        let warnings = warnings
-            .iter()
-            .map(|warning| format!("  warning: {warning}"));
-        for line in [line].into_iter().chain(warnings) {
-            text += printable(&line).trim_end();
-            text.push('\n');
-        }
+    let mut rows = vec![["NAME", "TYPE", "REQUEST", "PROGRAM"].map(String::from)];
+    rows.extend(supported.chain(others.map(|other| row(other, "(unsupported)".to_owned()))));
+    let mut lines = columns(&rows);
+    let mut text = lines.next().unwrap_or_default();
+    for (entry, line) in entries.iter().zip(&mut lines) {
+        text += &line;
+        let warnings = entry.launch.warnings.iter();
+        text.extend(warnings.map(|warning| format!("  warning: {}\n", printable(warning))));
     }
-    text
+    text + &String::from_iter(lines)
 }

@@ -20,6 +20,21 @@ pub fn print(text: &str) -> ExitCode {
     write(&Vec::from_iter(text.split('\n').map(printable)).join("\n"))
 }
 
+/// A line for each row, with the cells in columns. A very long cell only pushes its own row.
+pub fn columns<const N: usize>(rows: &[[String; N]]) -> impl Iterator<Item = String> {
+    let length = |cell: &str| printable(cell).chars().count().min(60);
+    let widths: [_; N] = std::array::from_fn(|i| rows.iter().map(|row| length(&row[i])).max());
+    rows.iter().map(move |row| {
+        let pad = |(cell, width): (&String, Option<_>)| {
+            format!("{:1$}  ", printable(cell), width.unwrap_or(0))
+        };
+        String::from_iter(row.iter().zip(widths).map(pad))
+            .trim_end()
+            .to_owned()
+            + "\n"
+    })
+}
+
 /// JSON leaves DEL and the C1 controls unescaped. Escaping them does not change its values.
 pub fn print_json(json: &str) -> ExitCode {
     let escape = |character| match character {

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::output::{fail, print, print_json};
+use super::output::{columns, fail, print, print_json};
 use crate::host::Host;
 use crate::model::{ProcessInfo, byte_size};
 use crate::toolkit;
@@ -57,15 +57,5 @@ fn table(processes: &[ProcessInfo]) -> String {
         ]
     });
     let rows = Vec::from_iter([header.map(str::to_owned)].into_iter().chain(rows));
-    let widest = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or(0);
-    let widths: [usize; 7] = std::array::from_fn(widest);
-    let mut text = String::new();
-    for [cells @ .., command] in &rows {
-        for (cell, width) in cells.iter().zip(widths) {
-            text += &format!("{cell:width$}  ");
-        }
-        text += command;
-        text.push('\n');
-    }
-    text
+    columns(&rows).collect()
 }
