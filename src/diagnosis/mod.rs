@@ -2,6 +2,7 @@
 //!
 //! The rule throughout: state the evidence, and where it does not decide, say so.
 
+mod arguments;
 mod assert_site;
 mod build;
 mod cause;
@@ -20,6 +21,7 @@ mod unbound;
 mod variables;
 
 pub use crate::text::outline::{Function, assertion_at, function_at};
+pub use arguments::arguments;
 pub use build::Build;
 pub use culprit::Culprit;
 pub use finding::{Finding, printed_assertion};

@@ -8,7 +8,7 @@ use super::cause::{Cause, Flaw};
 use super::culprit::Culprit;
 use super::finding::{Finding, MemoryAccess};
 use super::hang::{Activity, Group, groups, summary};
-use crate::model::{Access, AccessSpace, Dim3, Evidence, Frame, SourceLine};
+use crate::model::{Access, AccessSpace, Argument, Dim3, Evidence, Frame, SourceLine};
 use crate::text::{counted, file_name, printable, shorten_name, thousands};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,6 +17,10 @@ pub struct Report {
     pub finding: Option<Finding>,
     /// Every resident thread, kernel by kernel.
     pub groups: Vec<Group>,
+    /// The one at fault, else the only one that runs.
+    pub kernel: Option<u64>,
+    /// That kernel's. They are read after the rest.
+    pub arguments: Option<Vec<Argument>>,
     /// What a damaged dump has lost.
     pub damage: Vec<String>,
 }
@@ -29,6 +33,8 @@ impl Report {
                 .as_ref()
                 .map(|incident| Finding::new(incident, evidence)),
             groups: groups(evidence),
+            kernel: evidence.kernel(),
+            arguments: None,
             damage: Vec::new(),
         }
     }
@@ -155,6 +161,7 @@ impl Report {
             })),
             "evidence": finding.map_or(&[][..], |finding| &finding.reasons),
             "groups": groups.collect::<Vec<_>>(),
+            "arguments": self.arguments.as_ref().map(|all| all.iter().map(argument).collect::<Vec<_>>()),
             "damage": self.damage,
         })
     }
@@ -164,6 +171,10 @@ fn located(mut object: Value, line: Option<&SourceLine>) -> Value {
     object["file"] = json!(line.map(|line| file_name(&line.file)));
     object["line"] = json!(line.map(|line| line.line));
     object
+}
+
+fn argument(argument: &Argument) -> Value {
+    json!({"name": argument.name, "type": argument.type_name, "value": argument.value})
 }
 
 fn triple(at: Dim3) -> [u32; 3] {
@@ -343,6 +354,13 @@ impl fmt::Display for Report {
                 finding.advice().map(str::to_owned).into_iter().collect(),
             )?;
         }
+        let arguments = self.arguments.iter().flatten().enumerate();
+        section(
+            "arguments",
+            arguments
+                .map(|(ordinal, it)| it.describe(ordinal))
+                .collect(),
+        )?;
         for groups in self.kernels() {
             let name = std::iter::once(shorten_name(&groups[0].kernel));
             section(

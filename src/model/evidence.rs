@@ -14,6 +14,15 @@ pub struct Evidence {
 }
 
 impl Evidence {
+    /// The kernel at fault, else the only one that runs.
+    pub fn kernel(&self) -> Option<u64> {
+        let mut running = self.groups.iter().map(|group| group.first.kernel);
+        let only = running
+            .next()
+            .filter(|&first| running.all(|it| it == first));
+        self.incident.as_ref().map_or(only, |it| it.kernel_id)
+    }
+
     /// The function that holds `address`, and the instruction's index in it.
     pub fn locate(&self, address: u64) -> Option<(&[Instruction], usize)> {
         self.functions.iter().find_map(|code| {
@@ -44,6 +53,7 @@ pub struct Incident {
     pub exception: Option<String>,
     /// The driver's own words on it.
     pub detail: Option<String>,
+    pub kernel_id: Option<u64>,
     /// Empty where that is not known.
     pub kernel: String,
     /// The instruction that raised it. The warp stops some way past it.

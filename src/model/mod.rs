@@ -1,5 +1,6 @@
 //! Plain data that the other modules share. No I/O.
 
+mod argument;
 mod array;
 mod breakpoint;
 mod coords;
@@ -19,6 +20,7 @@ mod snapshot;
 mod stop;
 mod variable;
 
+pub use argument::*;
 pub use array::*;
 pub use breakpoint::*;
 pub use coords::*;

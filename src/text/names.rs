@@ -128,6 +128,26 @@ pub fn without_signature(name: &str) -> &str {
     outermost(' ', head).map_or(head, |space| &head[space + 1..])
 }
 
+/// The types of a mangled function's parameters, as a source would write them.
+pub fn parameter_types(symbol: &str) -> Option<Vec<String>> {
+    static POINTER: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"^(.*?)((?: const| volatile)*)((?:[*&]+(?: const| volatile| restrict)*)+)$")
+    });
+    let signature = demangle(symbol);
+    let outermost = nesting(&signature).filter(|&(_, it, depth)| it == '(' && depth == 0);
+    let list = signature[outermost.last()?.0 + 1..].strip_suffix(')')?;
+    let commas = nesting(list).filter(|&(_, it, depth)| it == ',' && depth == 0);
+    let mut start = 0;
+    let types = (commas.map(|(offset, ..)| offset).chain([list.len()])).map(|end| {
+        let written = list[std::mem::replace(&mut start, end + 1)..end].trim();
+        POINTER
+            .replace(written, "$2 $1 $3")
+            .trim()
+            .replace("* const", "*const")
+    });
+    Some(types.filter(|it| !it.is_empty()).collect())
+}
+
 fn without_defaults(name: &str) -> String {
     let mut name = name.to_owned();
     for default in DEFAULTS {
@@ -223,6 +243,30 @@ mod tests {
             "@shared _ZN3cub17CUB_300001_SM_90011BlockReduceIiLi64ELNS0_20BlockReduceAlgorithmE2ELi1ELi1EE11TempStorageE",
             "@shared cub::BlockReduce<…>::TempStorage",
         );
+    }
+
+    #[test]
+    fn parameters_have_the_types_that_the_source_wrote() {
+        for (symbol, expected) in [
+            (
+                "_Z6gatherPKfPKiPfi",
+                Some("const float *; const int *; float *; int"),
+            ),
+            (
+                "_Z1kPKPfPViPPKc",
+                Some("float *const *; volatile int *; const char **"),
+            ),
+            (
+                "_Z1kI4PairIifEEvT_jb",
+                Some("Pair<int, float>; unsigned int; bool"),
+            ),
+            ("_ZN12_GLOBAL__N_11kEPFviiE", Some("void (*)(int, int)")),
+            ("_Z1kv", Some("")),
+            ("triton_kernel", None),
+        ] {
+            let types = parameter_types(symbol).map(|all| all.join("; "));
+            assert_eq!(types.as_deref(), expected, "{symbol}");
+        }
     }
 
     #[test]

@@ -48,6 +48,7 @@ pub fn gather(
     let kernel = thread
         .map(|it| it.kernel)
         .or(record.and_then(|it| it.kernel));
+    incident.kernel_id = kernel;
     let named = kernel.and_then(|id| state.kernel(id));
     incident.kernel = named.map(|it| it.name.clone()).unwrap_or_default();
     incident.error_pc = record.and_then(|it| it.error_pc);

@@ -191,13 +191,26 @@ impl Sources {
         let wanted = SourceFile::new(host, path);
         let mut resolutions = self.resolutions.borrow_mut();
         resolutions.entry(wanted.clone()).or_default().get(|_| {
-            let search = Search {
-                mappings: self.mappings.clone(),
-                beside: self.beside.clone(),
-                index: self.folder.as_ref().map(|folder| folder.index.clone()),
-            };
+            let search = self.search();
             background(self.wake.clone(), move || search.run(&wanted))
         })
+    }
+
+    fn search(&self) -> Search {
+        Search {
+            mappings: self.mappings.clone(),
+            beside: self.beside.clone(),
+            index: self.folder.as_ref().map(|folder| folder.index.clone()),
+        }
+    }
+
+    /// For work in the background: it blocks until it has found and read a file.
+    pub fn reader(&self, host: &Host) -> impl Fn(&Path) -> Option<String> + Send + use<> {
+        let (search, host) = (self.search(), host.clone());
+        move |path| {
+            let found = search.run(&SourceFile::new(&host, path));
+            Some(Document::load(found.file()?, None).ok()?.text().to_owned())
+        }
     }
 
     /// The file that the user means by `typed` when asked for `wanted`, if there is one.

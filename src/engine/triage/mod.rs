@@ -1,5 +1,6 @@
 //! Saying what went wrong: of a stop, and of many dumps or processes.
 
+mod arguments;
 mod batch;
 mod declarations;
 mod folder;

@@ -63,6 +63,15 @@ impl Diagnosis {
             session.quote_assertion(report, text);
             self.is_whole = !matches!(source, Some(Poll::Pending));
         }
+        // A pause is frequent, and only Variables would show them.
+        if let Some(Ok(report)) = &mut self.report
+            && let Some(kernel) = report.kernel.filter(|_| report.arguments.is_none())
+            && session.reason() != Some(&StopReason::Paused)
+        {
+            let fetched = session.arguments(kernel, sources);
+            report.arguments = fetched.fresh().cloned();
+            self.is_whole &= !fetched.is_stale;
+        }
         is_new && self.report.is_some()
     }
 

@@ -93,6 +93,46 @@ impl Element {
         Self::ALL.into_iter().filter(|it| !it.is_float()).find(fits)
     }
 
+    /// The numbers that a type of this name and size is made of.
+    pub fn of_type(item: &str, size: u64) -> Option<Self> {
+        if item.ends_with('*') {
+            return Self::integer(false, size);
+        }
+        if item.starts_with("enum ") {
+            return Self::integer(true, size);
+        }
+        if let Some((template, part)) = item.strip_suffix('>').and_then(|it| it.split_once('<')) {
+            return Self::of_type(part, size / 2).filter(|_| template.ends_with("complex"));
+        }
+        let name = item.rsplit("::").next()?;
+        let name = name.strip_suffix("_raw").unwrap_or(name);
+        // `float4` and its like end in how many they hold.
+        let (stem, count) = match name.strip_suffix(['1', '2', '3', '4']) {
+            Some(stem) => (stem, name[stem.len()..].parse().ok()?),
+            None => (name, 1),
+        };
+        let is_integer = |word| {
+            let words = "signed unsigned char short int long longlong bool uchar ushort uint ulong \
+                     ulonglong byte";
+            words.split(' ').any(|it| it == word)
+        };
+        let element = match (name.to_lowercase().as_str(), stem) {
+            (_, "float") | ("complex float", _) => Self::F32,
+            (_, "double") | ("complex double", _) => Self::F64,
+            (_, "__half") | ("half" | "half_t" | "_float16" | "__fp16", _) => Self::F16,
+            (_, "__nv_bfloat16") | ("bfloat16" | "bfloat16_t" | "__bf16", _) => Self::Bf16,
+            // The `fnuz` forms have another bias.
+            (name, _) if name.contains("e4m3") && !name.ends_with("uz") => Self::E4m3,
+            (name, _) if name.contains("e5m2") && !name.ends_with("uz") => Self::E5m2,
+            _ if stem.split(' ').all(is_integer) => {
+                let is_unsigned = stem.starts_with(['u', 'b']) || stem.contains("unsigned");
+                Self::integer(!is_unsigned, size / count)?
+            }
+            _ => return None,
+        };
+        Some(element).filter(|it| size.is_multiple_of(it.size() as u64))
+    }
+
     /// Fills `values` from `bytes`. Integers past 2^53 are rounded: [`Self::text`] is exact.
     pub fn decode(self, bytes: &[u8], values: &mut [f64]) {
         fn each<const N: usize>(bytes: &[u8], values: &mut [f64], read: impl Fn([u8; N]) -> f64) {

@@ -1,6 +1,7 @@
 //! Saying what went wrong: `warpscope triage`, the banners, and runs outside the debugger.
 
 mod advice;
+mod arguments;
 mod debuggers;
 mod dumps;
 mod gpu;

@@ -3,10 +3,10 @@
 use futures_util::future::{OptionFuture, join_all, try_join, try_join_all};
 
 use super::spaces;
-use super::types::{Form, Type, element_of};
+use super::types::{Form, Type};
 use crate::model::{
-    ArrayLayout, ArrayRequest, ArraySpan, Extent, LocatedArray, MemorySpace, Place, Wishes,
-    has_effects, split_list,
+    ArrayLayout, ArrayRequest, ArraySpan, Element, Extent, LocatedArray, MemorySpace, Place,
+    Wishes, has_effects, split_list,
 };
 use crate::source::gdb::device_pages::refuse_host_twins;
 use crate::source::gdb::error::{Error, Result};
@@ -202,7 +202,7 @@ impl Source {
                 kind.item.clone()
             },
             item_size,
-            element: element_of(&kind.item, item_size).filter(|_| !is_bytes),
+            element: Element::of_type(&kind.item, item_size).filter(|_| !is_bytes),
             length: match kind.form {
                 Form::Array(length) => length,
                 Form::Single if !is_address => Some(1),
@@ -216,7 +216,7 @@ impl Source {
 
 /// A literal, a register or a 64-bit integer, such as a `CUdeviceptr`.
 fn is_address(expression: &str, kind: &Type) -> bool {
-    let is_integer = element_of(&kind.item, 8).is_some_and(|it| !it.is_float());
+    let is_integer = Element::of_type(&kind.item, 8).is_some_and(|it| !it.is_float());
     let text = expression.trim_start_matches('(');
     let is_literal = text.starts_with(|c: char| c.is_ascii_digit() || c == '$');
     kind.form == Form::Single && is_integer && (is_literal || kind.item.contains("long"))

@@ -1,6 +1,6 @@
 //! What `ptype` says of a pointer or an array.
 
-use crate::model::{Element, MemorySpace};
+use crate::model::MemorySpace;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Form {
@@ -83,50 +83,11 @@ fn marked_space(word: &str) -> Option<MemorySpace> {
     })
 }
 
-/// The numbers that a type of this name and size is made of.
-pub fn element_of(item: &str, size: u64) -> Option<Element> {
-    if item.ends_with('*') {
-        return Element::integer(false, size);
-    }
-    if item.starts_with("enum ") {
-        return Element::integer(true, size);
-    }
-    if let Some((template, part)) = item.strip_suffix('>').and_then(|it| it.split_once('<')) {
-        return element_of(part, size / 2).filter(|_| template.ends_with("complex"));
-    }
-    let name = item.rsplit("::").next()?;
-    let name = name.strip_suffix("_raw").unwrap_or(name);
-    // `float4` and its like end in how many they hold.
-    let (stem, count) = match name.strip_suffix(['1', '2', '3', '4']) {
-        Some(stem) => (stem, name[stem.len()..].parse().ok()?),
-        None => (name, 1),
-    };
-    let is_integer = |word| {
-        let words = "signed unsigned char short int long longlong bool uchar ushort uint ulong \
-                     ulonglong byte";
-        words.split(' ').any(|it| it == word)
-    };
-    let element = match (name.to_lowercase().as_str(), stem) {
-        (_, "float") | ("complex float", _) => Element::F32,
-        (_, "double") | ("complex double", _) => Element::F64,
-        (_, "__half") | ("half" | "half_t" | "_float16" | "__fp16", _) => Element::F16,
-        (_, "__nv_bfloat16") | ("bfloat16" | "bfloat16_t" | "__bf16", _) => Element::Bf16,
-        // The `fnuz` forms have another bias.
-        (name, _) if name.contains("e4m3") && !name.ends_with("uz") => Element::E4m3,
-        (name, _) if name.contains("e5m2") && !name.ends_with("uz") => Element::E5m2,
-        _ if stem.split(' ').all(is_integer) => {
-            let is_unsigned = stem.starts_with(['u', 'b']) || stem.contains("unsigned");
-            Element::integer(!is_unsigned, size / count)?
-        }
-        _ => return None,
-    };
-    Some(element).filter(|it| size.is_multiple_of(it.size() as u64))
-}
-
 #[cfg(test)]
 mod tests {
     use super::Form::*;
     use super::*;
+    use crate::model::Element;
     use crate::model::MemorySpace::*;
 
     #[test]
@@ -219,7 +180,7 @@ mod tests {
             ("std::pair<float, float>", 8, None),
             ("Cell", 8, None),
         ] {
-            assert_eq!(element_of(name, size), expected, "{name}");
+            assert_eq!(Element::of_type(name, size), expected, "{name}");
         }
     }
 }
