@@ -26,9 +26,8 @@ pub use build::Build;
 pub use culprit::Culprit;
 pub use finding::{Finding, printed_assertion};
 pub use gather::diagnose;
-#[allow(unused_imports)]
 pub use gather::trapped;
-pub use hang::{Activity, barrier_at};
+pub use hang::{Activity, barrier_at, users_call};
 pub use report::Report;
 pub use sanitizer::{Sanitizer, read_findings};
 pub use unbound::{

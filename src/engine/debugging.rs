@@ -1,24 +1,25 @@
 //! One debugging session: its phase, its stop, and what it has been told.
 
+mod fetching;
+
 use std::collections::{HashMap, HashSet};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::num::NonZeroU16;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::cache::{Cache, Fetched, Key, Moment};
+use super::backend::Backend;
+use super::cache::Cache;
 use super::console::Console;
 use super::machine;
 use super::terminal::ControlStrings;
 use crate::host::{Prompts, Wake};
 use crate::model::{
-    Binding, BreakpointId, BreakpointStatus, Catches, Ending, FocusTarget, Motion, OnApiError,
-    Plan, StopReason, ValuePath, View,
+    Binding, BreakpointId, BreakpointStatus, Catches, Ending, Focus, FocusTarget, Motion,
+    OnApiError, Plan, StopReason, ValuePath, View,
 };
+use crate::source::GpuSource;
 use crate::source::gdb::{
-    Backend, BreakpointSet, ConsoleKind, ConsoleLine, Error, Event, FIRST_FRAMES, Info, Kind,
-    Query, Request, Scope, Setup,
+    BreakpointSet, ConsoleKind, ConsoleLine, Event, FIRST_FRAMES, Info, Kind, Request, Setup,
 };
-use crate::source::{GpuSource, SourceError, SourceResult};
 
 /// Until the terminal panel is first drawn.
 const ROWS: NonZeroU16 = NonZeroU16::new(24).unwrap();
@@ -57,6 +58,8 @@ struct Stop {
     epoch: u64,
     reason: StopReason,
     view: View,
+    /// The thread that it named, wherever the focus has gone since.
+    reported: Focus,
     source: Option<Arc<dyn GpuSource>>,
 }
 
@@ -191,6 +194,10 @@ impl Session {
         self.current_stop().map(|stop| &stop.reason)
     }
 
+    pub(super) fn reported(&self) -> Option<Focus> {
+        self.current_stop().map(|stop| stop.reported)
+    }
+
     /// `None` unless the program is stopped.
     pub fn view(&self) -> Option<&View> {
         self.current_stop().map(|stop| &stop.view)
@@ -204,11 +211,6 @@ impl Session {
             .as_ref()
             .filter(|_| is_kept)
             .map(|stop| &stop.view)
-    }
-
-    /// Whether some panel waits for the debugger.
-    pub fn is_reading(&self) -> bool {
-        self.cache.is_waiting()
     }
 
     pub fn can_resume(&self) -> bool {
@@ -234,69 +236,7 @@ impl Session {
         lock(&self.screen)
     }
 
-    /// The answer so far. Call it every frame: a query that is no longer asked for is cancelled.
-    pub(super) fn fetch<Q: Query>(&self, query: Q) -> Fetched<Q::Output> {
-        self.fetch_if(true, query)
-    }
-
-    /// Like [`Self::fetch`], but starts nothing new unless `may_ask`.
-    pub(super) fn fetch_if<Q: Query>(&self, may_ask: bool, query: Q) -> Fetched<Q::Output> {
-        self.cache
-            .fetch(query, Q::SCOPE, self.moment(), |query, now| {
-                may_ask.then(|| self.backend.ask(query, now.epoch, now.place))
-            })
-    }
-
-    /// What the GPU can be asked at this stop. Its calls block.
-    #[allow(dead_code)]
-    pub fn source(&self) -> Option<Arc<dyn GpuSource>> {
-        self.current_stop()?.source.clone()
-    }
-
-    /// Like [`Self::fetch`], for any work on the stop's GPU. It runs on a thread of its own.
-    /// `key` must hold all that the answer depends on, beyond its `scope`.
-    #[allow(dead_code)]
-    pub(super) fn compute<T: Send + 'static>(
-        &self,
-        key: impl Key,
-        scope: Scope,
-        work: impl FnOnce(&dyn GpuSource) -> SourceResult<T> + Send + 'static,
-    ) -> Fetched<T> {
-        self.cache.fetch(key, scope, self.moment(), |_, _| {
-            let (source, wake) = (self.source()?, self.wake.clone());
-            let (sender, answer) = tokio::sync::oneshot::channel();
-            std::thread::spawn(move || {
-                let work = std::panic::AssertUnwindSafe(|| work(&*source));
-                let result = match std::panic::catch_unwind(work) {
-                    // The event that ends the stop is on its way.
-                    Ok(Err(SourceError::Gone)) => return,
-                    Ok(result) => result.map_err(Error::refused),
-                    Err(_) => Err(Error::refused(
-                        "Warpscope failed inside. Please report this.",
-                    )),
-                };
-                if sender.send(result).is_ok() {
-                    wake();
-                }
-            });
-            Some(answer)
-        })
-    }
-
-    fn moment(&self) -> Option<Moment> {
-        let Stop { epoch, view, .. } = self.current_stop()?;
-        let depth = view.frames.len().saturating_sub(view.selected as usize);
-        let call = (view.frame().map(|frame| &frame.function), depth);
-        Some(Moment {
-            run: self.runs,
-            epoch: *epoch,
-            revision: self.revision,
-            place: view.place(),
-            call: BuildHasherDefault::<DefaultHasher>::default().hash_one(call),
-        })
-    }
-
-    pub(super) fn request(&self, request: Request) {
+    pub(super) fn request(&mut self, request: Request) {
         self.backend
             .request(self.stop.as_ref().map_or(0, |stop| stop.epoch), request);
     }
@@ -343,7 +283,7 @@ impl Session {
 
     pub(super) fn poll(&mut self) -> Vec<News> {
         let mut news = Vec::new();
-        while let Some(event) = self.backend.next_event() {
+        while let Some(event) = self.backend.next_event(self.phase == Phase::Ending) {
             news.extend(self.apply(event));
         }
         self.cache.sweep();
@@ -356,9 +296,10 @@ impl Session {
             Event::Progress(_) | Event::Running | Event::Stopped { .. } if is_ending => {}
             Event::Progress(text) => self.phase = Phase::Starting(text),
             Event::Ready(info) => {
-                self.info = Some(*info);
-                return Some(News::Ready);
+                // A dump says it again, once its cuda-gdb has started.
+                return self.info.replace(*info).is_none().then_some(News::Ready);
             }
+            Event::FoundDump(_) | Event::Echo => {}
             Event::Process(pid) => self.pid = Some(pid),
             Event::Running => self.phase = Phase::Running,
             Event::Stopped {
@@ -371,9 +312,10 @@ impl Session {
                 self.runs += u64::from(!std::mem::take(&mut self.is_stepping));
                 self.phase = Phase::Stopped;
                 self.stop = Some(Stop {
-                    source: Some(Arc::new(self.backend.source(epoch, &reason, view.focus))),
+                    source: self.backend.source(epoch, &reason, view.focus),
                     epoch,
                     reason,
+                    reported: view.focus,
                     view,
                 });
                 self.cache.on_stop();
@@ -397,6 +339,8 @@ impl Session {
             Event::Silent(command) => self.unanswered = command,
             Event::Ended(ending) => {
                 self.phase = Phase::Ended(ending);
+                // An ended session stays on the screen, and must not hold a dump open.
+                self.stop = None;
                 // Closing the terminal hangs up on children that the program left behind.
                 if let Some(info) = &mut self.info {
                     info.terminal = None;

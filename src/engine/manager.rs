@@ -227,10 +227,9 @@ impl Sessions {
                 }
             }
         }
-        for session in &self.list {
-            session.request(Request::SetBreakpoints(
-                self.breakpoint_set(session.catches),
-            ));
+        for index in 0..self.list.len() {
+            let set = self.breakpoint_set(self.list[index].catches);
+            self.list[index].request(Request::SetBreakpoints(set));
         }
     }
 

@@ -3,13 +3,16 @@
 pub mod advice;
 pub mod arrays;
 pub mod attach;
+mod backend;
 mod breakpoints;
 mod cache;
 mod commands;
 mod console;
 mod debugging;
 pub mod demo;
+mod dump;
 mod events;
+mod faults;
 pub mod grid;
 mod machine;
 mod manager;

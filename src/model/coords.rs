@@ -103,19 +103,33 @@ pub struct Slot {
     pub lane: u32,
 }
 
+impl fmt::Display for Slot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            device,
+            sm,
+            warp,
+            lane,
+        } = self;
+        write!(f, "device {device} sm {sm} warp {warp} lane {lane}")
+    }
+}
+
 /// The thread that a question or a step is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Focus {
     /// A host thread, by the debugger's number for it.
     Host(u32),
     Gpu(GpuThread),
+    /// In a dump whose faulting warp has exited, or that has no thread at all.
+    NoThread,
 }
 
 impl Focus {
     pub fn gpu(self) -> Option<GpuThread> {
         match self {
             Self::Gpu(thread) => Some(thread),
-            Self::Host(_) => None,
+            Self::Host(_) | Self::NoThread => None,
         }
     }
 
@@ -129,6 +143,7 @@ impl fmt::Display for Focus {
         match self {
             Self::Host(id) => write!(f, "host thread {id}"),
             Self::Gpu(thread) => thread.fmt(f),
+            Self::NoThread => f.write_str("no thread"),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{BreakpointId, Dim3, Focus, Place, Slot, SourceLine};
+use super::{BreakpointId, Dim3, Focus, Place, Slot, SourceLine, is_library};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum StopReason {
@@ -65,7 +65,7 @@ impl fmt::Display for StopReason {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Frame {
     pub address: u64,
     pub function: Option<String>,
@@ -114,6 +114,39 @@ impl View {
         self.line_of(self.selected)
     }
 
+    /// The innermost frame where the user asked to stop; else the innermost of the user's own code.
+    pub fn frame_to_show(&self, reason: &StopReason) -> u32 {
+        let mut levels = 0..self.frames.len() as u32;
+        let with_source = levels.clone().find(|&level| self.line_of(level).is_some());
+        let came_unasked = reason.is_failure()
+            || matches!(
+                reason,
+                StopReason::Paused | StopReason::Attached | StopReason::Snapshot
+            );
+        let own = levels.find(|&level| came_unasked && self.is_users_own(level));
+        own.or(with_source).unwrap_or(0)
+    }
+
+    pub fn has_users_frame(&self) -> bool {
+        (0..self.frames.len() as u32).any(|level| self.is_users_own(level))
+    }
+
+    fn is_users_own(&self, level: u32) -> bool {
+        let Some(source) = self.line_of(level) else {
+            return false;
+        };
+        // nvcc gives a kernel's name and line to the host function that launches it.
+        let callee = level
+            .checked_sub(1)
+            .and_then(|it| self.frames.get(it as usize));
+        let callee = callee.and_then(|frame| frame.function.as_deref());
+        let is_launch_stub = callee.is_some_and(|name| name.contains("__device_stub_"));
+        let path = source.file.to_string_lossy();
+        // libc's separate debug info has paths such as `./nptl/x.c`.
+        let is_from_a_distribution = path.starts_with("./") || path.starts_with("../");
+        !is_launch_stub && !is_from_a_distribution && !is_library(source)
+    }
+
     /// The instruction to show for the selected frame.
     pub fn address(&self) -> Option<u64> {
         match &self.fault {
@@ -130,6 +163,22 @@ pub enum FocusTarget {
     Slot(Slot),
     /// Any resident thread of this kernel.
     Kernel(u64),
+}
+
+impl FocusTarget {
+    /// What to say where there is no such thread.
+    pub fn absence(self) -> String {
+        let cause = match self {
+            Self::Thread(focus) => {
+                format!(
+                    "{focus} is not on the GPU: it has finished, not started, or does not exist"
+                )
+            }
+            Self::Slot(slot) => format!("{slot} runs no thread"),
+            Self::Kernel(id) => format!("kernel {id} has no thread on the GPU"),
+        };
+        format!("The focus stays: {cause}.")
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -6,7 +6,6 @@ pub mod coredump;
 pub mod cubin;
 pub mod gdb;
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -63,20 +62,8 @@ pub trait GpuSource: Send + Sync {
     fn state(&self) -> SourceResult<Arc<GpuState>>;
 
     /// One for each warp that raised an exception, then one for each SM whose warp has gone.
-    /// Where each warp costs a question, only some are asked: see [`Self::faults`].
+    /// Where each warp costs a question, only some are asked.
     fn exceptions(&self) -> SourceResult<Vec<GpuException>>;
-
-    /// For each of these warps, its exceptions with the lanes that carry them.
-    fn faults(&self, warps: &[WarpId]) -> SourceResult<Vec<Vec<(u32, String)>>> {
-        let mut all = HashMap::<_, Vec<_>>::new();
-        for GpuException { warp, name, .. } in self.exceptions()? {
-            if let Some((warp, lanes)) = warp {
-                all.entry(warp).or_default().push((lanes, name));
-            }
-        }
-        let of = |warp| all.remove(warp).unwrap_or_default();
-        Ok(warps.iter().map(of).collect())
-    }
 
     /// A kernel's entry, parameters and memory windows.
     fn layout(&self, kernel: u64) -> SourceResult<KernelLayout>;

@@ -182,3 +182,10 @@ fn plain_gdb_says_that_it_cannot_open_a_dump() {
     let arguments = ["--debugger".into(), gdb, dump("assert")];
     Window::open(&arguments).wait_for("Only cuda-gdb opens GPU core dumps");
 }
+
+crate::also_through_cuda_gdb!(
+    each_thread_shows_its_own_values,
+    the_focus_moves_by_hardware_and_stays_when_the_thread_is_absent,
+    a_thread_table_does_not_move_later_values_to_another_frame,
+    the_console_moves_the_focus_too,
+);

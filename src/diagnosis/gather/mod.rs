@@ -35,7 +35,6 @@ pub fn diagnose(gpu: &dyn GpuSource, reason: &StopReason, reported: Focus) -> So
 }
 
 /// The lanes that have hit the trap which stopped `reported`. A trap is no exception to the GPU.
-#[allow(dead_code)]
 pub fn trapped(gpu: &dyn GpuSource, reported: GpuThread) -> SourceResult<Vec<(WarpId, u32)>> {
     let (state, mut evidence) = (gpu.state()?, Evidence::default());
     incident::gather(gpu, None, Some(reported), &mut evidence)?;

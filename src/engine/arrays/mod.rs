@@ -2,6 +2,7 @@
 
 mod derived;
 mod export;
+mod from_dump;
 
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -10,11 +11,13 @@ use std::sync::Arc;
 pub use export::{ExportError, export};
 
 use self::derived::{Derived, Same};
+use self::from_dump::ByAddress;
 use super::{Session, Wake};
 use crate::model::{
     ArrayChanges, ArrayData, ArrayHistogram, ArrayPicture, ArrayRequest, ArraySpan, ArrayWindow,
     LocatedArray,
 };
+use crate::source::gdb::Scope;
 use crate::source::gdb::arrays::{LocateArray, ReadArray, ReadProgress};
 
 /// Each can be hundreds of megabytes, so a session keeps only the last few.
@@ -60,7 +63,11 @@ impl ArrayReader {
 
     /// Call it every frame: a read that is no longer asked for is cancelled.
     pub fn read(&mut self, session: &Session, request: &ArrayRequest) -> ArrayState {
-        let located = session.fetch(LocateArray(request.clone()));
+        let query = LocateArray(request.clone());
+        let located = match ByAddress::of(request) {
+            Some(request) => session.read(query, |gpu, view| request.locate(gpu, view.focus)),
+            None => session.fetch(query),
+        };
         let Some(span) = located.value.as_ref().map(|it| it.span.clone()) else {
             return ArrayState {
                 error: located.error,
@@ -69,8 +76,13 @@ impl ArrayReader {
         };
         self.keep(session, &span);
         let length = span.layout.byte_length();
-        let query = ReadArray(span, self.progress.clone());
-        let read = session.fetch_if(!located.is_stale, query);
+        let query = ReadArray(span.clone(), self.progress.clone());
+        let read = match session.dump() {
+            Some(_) => session.compute_if(!located.is_stale, query, Scope::Stop, |gpu, _| {
+                from_dump::read(gpu, span)
+            }),
+            None => session.fetch_if(!located.is_stale, query),
+        };
         let is_reading = read.is_stale && !located.is_stale;
         let mut state = ArrayState {
             located: located.value,

@@ -12,7 +12,7 @@ pub use processes::{ProcessList, Refreshed};
 
 use super::{Fetched, Session};
 use crate::model::{BlockNeeds, DeviceProps, Gpu, Kernel, SmLimits, Version, View};
-use crate::source::gdb::attach::{DeviceVariable, KernelNeeds, MainThread};
+use crate::source::gdb::attach::{DeviceVariable, MainThread};
 
 /// The kernel in focus, and the GPU that the debugger says it runs on.
 pub struct FocusedKernel {
@@ -36,7 +36,7 @@ impl Session {
     pub fn focused_kernel(&self) -> Option<FocusedKernel> {
         let id = self.last_view()?.focus.gpu()?.kernel;
         // An id means one launch, so an answer from an earlier stop is still true of it.
-        let (kernels, gpus, used) = (self.kernels(), self.gpus(), self.fetch(KernelNeeds(id)));
+        let (kernels, gpus, used) = (self.kernels(), self.gpus(), self.kernel_use(id));
         let kernel = kernels
             .value?
             .iter()

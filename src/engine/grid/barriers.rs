@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::diagnosis::barrier_at;
-use crate::model::{Evidence, GpuState, Instruction, Part, Site, StopReason, Warp};
-use crate::source::gdb::grid::Code;
+use crate::model::{Evidence, GpuState, Instruction, Part, Site, StopReason, Warp, is_library};
 
 fn pcs_of(state: &GpuState, block: &[Warp]) -> BTreeSet<u64> {
     let parts = block.iter().flat_map(|warp| &warp.parts);
@@ -12,17 +11,17 @@ fn pcs_of(state: &GpuState, block: &[Warp]) -> BTreeSet<u64> {
 }
 
 /// In a block whose threads all stand at one instruction, nobody waits.
-pub fn code_to_read(state: &GpuState) -> Option<Code> {
+pub fn code_to_read(state: &GpuState) -> Option<Vec<(u64, u64)>> {
     let mut pcs = BTreeMap::new();
     let apart = state.blocks().filter(|it| pcs_of(state, it).len() > 1);
     for warp in apart.flatten() {
         for part in &warp.parts {
             let pc = pcs.entry(state.sites[part.site].pc);
-            pc.or_insert_with(|| warp.first_thread(part.lanes));
+            pc.or_insert(warp.id.kernel);
         }
     }
     pcs.remove(&0);
-    (!pcs.is_empty()).then(|| Code(pcs.into_iter().collect()))
+    (!pcs.is_empty()).then(|| pcs.into_iter().collect())
 }
 
 /// Warps by index, each with lanes that wait and their new site. `earlier` is from before some steps.
@@ -55,11 +54,12 @@ pub fn waiting(
                 };
                 if let Some(barrier) = barriers[part.site].filter(is_closed).filter(|_| lanes != 0)
                 {
-                    let line = barrier.source.as_ref().filter(|_| site.inside.is_none());
+                    let own_line = barrier.source.clone().filter(|it| !is_library(it));
                     let site = Site {
-                        line: line.or(site.line.as_ref()).cloned(),
+                        pc: site.pc,
+                        inside: site.inside.clone().filter(|_| own_line.is_none()),
+                        line: own_line.or(site.line.clone()),
                         at_barrier: true,
-                        ..site.clone()
                     };
                     waiting.push((index, lanes, site));
                 }

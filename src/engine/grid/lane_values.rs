@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{GridReader, QUERIES_IN_FLIGHT};
 use crate::engine::{Session, SessionId};
-use crate::model::{ColumnSummary, LaneRow};
+use crate::model::{ColumnSummary, LaneRow, LaneValue, View, lanes_of};
 use crate::source::gdb::grid::{FrameChoice, StaleNames, WarpValues};
 
 /// All that the values depend on.
@@ -42,14 +42,13 @@ impl LaneValuesReader {
     ) {
         let view = session.view().filter(|view| view.focus.gpu().is_some());
         let question = view.filter(|_| grid.is_fresh() && !expressions.is_empty());
-        let question = question.map(|view| Question {
-            session: session.id,
-            edition: grid.edition(),
-            frame: FrameChoice {
-                level: view.selected,
-                function: view.frame().and_then(|frame| frame.function.clone()),
-            },
-            expressions: expressions.into(),
+        let question = question.and_then(|view| {
+            Some(Question {
+                session: session.id,
+                edition: grid.edition(),
+                frame: frame_choice(session, view)?,
+                expressions: expressions.into(),
+            })
         });
         if self.question != question {
             *self = Self {
@@ -81,9 +80,18 @@ impl LaneValuesReader {
                 expressions: question.expressions.clone(),
                 stale: self.stale.clone(),
             });
-            match fetched.is_stale {
-                true => asked += 1,
-                false => drop(self.rows.insert(index, fetched.value.unwrap_or_default())),
+            if let Some(cause) = fetched.fresh_error() {
+                let row = |lane| LaneRow {
+                    lane,
+                    caller_line: None,
+                    values: vec![LaneValue::Absent(cause.to_owned()); expressions.len()],
+                };
+                self.rows
+                    .insert(index, Rc::new(lanes_of(warp.live()).map(row).collect()));
+            } else if let Some(rows) = fetched.value.filter(|_| !fetched.is_stale) {
+                self.rows.insert(index, rows);
+            } else {
+                asked += 1;
             }
         }
         self.sum_up(warps, expressions.len());
@@ -136,4 +144,20 @@ impl LaneValuesReader {
     pub fn set_cancelled(&mut self, is_cancelled: bool) {
         self.is_cancelled = is_cancelled;
     }
+}
+
+/// The selected frame, as the debugger counts and names it. `None` until that is known.
+fn frame_choice(session: &Session, view: &View) -> Option<FrameChoice> {
+    let found = session.debuggers_frame();
+    if found.as_ref().is_some_and(|it| it.is_stale) {
+        return None;
+    }
+    let (level, function) = match found.as_ref().and_then(|it| it.fresh()) {
+        Some(found) => (found.place.frame, found.function.clone()),
+        None => (
+            view.selected,
+            view.frame().and_then(|it| it.function.clone()),
+        ),
+    };
+    Some(FrameChoice { level, function })
 }

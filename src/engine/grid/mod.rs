@@ -1,6 +1,7 @@
 //! The whole GPU at a stop, and expressions across its threads. Both arrive in pieces.
 
 mod barriers;
+mod details;
 mod lane_values;
 mod reader;
 

@@ -2,32 +2,40 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
+use std::sync::Arc;
 
+use super::details::{self, Placing, Unplaced};
 use super::{QUERIES_IN_FLIGHT, barriers};
 use crate::diagnosis::is_library;
-use crate::engine::Session;
+use crate::engine::{Fetched, Session};
 use crate::model::{
-    Dim3, GpuState, Instruction, Kernel, Sightings, Site, StopReason, ThreadPositions, Warp,
+    Dim3, Focus, GpuException, GpuState, Instruction, Kernel, Part, Sightings, Site, StopReason,
+    ThreadPositions,
 };
-use crate::source::gdb::grid::{Code, Detail, Details, Residents, Wanted};
+use crate::source::gdb::Scope;
+use crate::source::gdb::grid::{Faults, Residents};
 
 const WARPS_PER_QUERY: usize = 8;
 
 /// One for each session.
 #[derive(Default)]
 pub struct GridReader {
-    /// As the debugger gave it. A new one means a new stop, or a write to the program.
+    /// As it was read. A new one means a new stop, or a write to the program.
     source: Option<Rc<GpuState>>,
     edition: u64,
     state: GpuState,
     positions: ThreadPositions,
     is_fresh: bool,
     error: Option<String>,
+    /// The indices of the warps whose exceptions are not known yet.
+    unchecked: VecDeque<Vec<usize>>,
     /// With the indices of their warps.
-    details: VecDeque<(Vec<usize>, Details)>,
+    unplaced: VecDeque<(Vec<usize>, Arc<[Unplaced]>)>,
     /// By the picture that read the warp: those that a step left alone are not asked again.
-    known_details: HashMap<(Wanted, u64), Detail>,
-    code: Option<Code>,
+    known_places: HashMap<(Unplaced, u64), Option<Placing>>,
+    earlier_places: HashMap<(Unplaced, u64), Option<Placing>>,
+    /// The PCs that may be at a barrier, each with its kernel.
+    code: Option<Vec<(u64, u64)>>,
     /// The next two hold from step to step, until the program runs freely.
     run: u64,
     functions: Vec<Vec<Instruction>>,
@@ -40,7 +48,7 @@ pub struct GridReader {
 impl GridReader {
     /// Call it in every frame that shows any of it.
     pub fn advance(&mut self, session: &Session) {
-        let fetched = session.fetch(Residents);
+        let fetched = session.read(Residents, |gpu, _| Ok(GpuState::clone(&*gpu.state()?)));
         self.is_fresh = fetched.fresh().is_some();
         self.error = fetched.fresh_error().map(str::to_owned);
         let is_known = |it: &Rc<_>| {
@@ -56,7 +64,9 @@ impl GridReader {
 
     /// Call it after [`Self::advance`], for the exceptions, callers and barriers.
     pub fn refine(&mut self, session: &Session) {
-        if self.is_fresh && (self.take_details(session) | self.take_code(session)) {
+        if self.is_fresh
+            && (self.take_exceptions(session) | self.take_places(session) | self.take_code(session))
+        {
             self.positions = ThreadPositions::of(&self.state);
         }
     }
@@ -81,10 +91,10 @@ impl GridReader {
 
     /// What the picture still lacks.
     pub fn refining(&self) -> Option<&'static str> {
-        match self.details.front() {
-            Some((_, Details(next))) if next[0].may_have_faulted => Some("reading exceptions…"),
-            Some(_) => Some("reading callers…"),
-            None => self.code.as_ref().map(|_| "finding barriers…"),
+        match self.unplaced.is_empty() {
+            _ if !self.unchecked.is_empty() => Some("reading exceptions…"),
+            false => Some("reading callers…"),
+            true => self.code.as_ref().map(|_| "finding barriers…"),
         }
     }
 
@@ -107,87 +117,142 @@ impl GridReader {
         self.edition += 1;
         self.site_numbers.clear();
         self.sightings.record(&self.state);
-        let may_have_faulted = matches!(session.reason(), Some(StopReason::Exception(_)));
-        let is_foreign = |site: &Site| site.line.as_ref().is_none_or(is_library);
-        let is_foreign: Vec<_> = self.state.sites.iter().map(is_foreign).collect();
-        let want = |(index, warp): (usize, &Warp)| {
-            let parts = warp.parts.iter().map(|it| (it.lanes, is_foreign[it.site]));
-            let parts: Vec<_> = parts.collect();
-            let is_wanted = may_have_faulted || parts.iter().any(|part| part.1);
-            let wanted = Wanted {
-                warp: warp.id,
-                may_have_faulted,
-                parts,
-            };
-            is_wanted.then_some((index, wanted))
-        };
-        let mut wanted: Vec<_> = self
-            .state
-            .warps
-            .iter()
-            .enumerate()
-            .filter_map(want)
-            .collect();
-        let mut known = std::mem::take(&mut self.known_details);
-        wanted.retain(|(index, wanted)| {
-            let key = (wanted.clone(), self.state.warps[*index].read_in);
-            let detail = known.remove(&key);
-            detail.map(|it| self.apply(*index, key.0, it)).is_none()
-        });
-        let focus = session.view().and_then(|view| view.focus.gpu());
-        let focused = focus.map(|it| self.state.block_range(it.kernel, it.block));
-        wanted.sort_by_key(|(index, _)| !focused.as_ref().is_some_and(|it| it.contains(index)));
-        let query = |chunk: &[(usize, Wanted)]| {
-            let (indices, wanted) = chunk.iter().cloned().unzip();
-            (indices, Details(wanted))
-        };
-        self.details = wanted.chunks(WARPS_PER_QUERY).map(query).collect();
         self.code = barriers::code_to_read(&self.state);
+        self.earlier_places = std::mem::take(&mut self.known_places);
+        self.unplaced.clear();
+        self.unchecked.clear();
+        let focus = session.view().and_then(|view| view.focus.gpu());
+        let focused = focus.map_or(0..0, |it| self.state.block_range(it.kernel, it.block));
+        let others = (0..self.state.warps.len()).filter(|it| !focused.contains(it));
+        let all: Vec<_> = focused.clone().chain(others).collect();
+        match session.reason() {
+            Some(StopReason::Exception(_)) => {
+                self.unchecked = all.chunks(query_size(session)).map(Vec::from).collect();
+            }
+            Some(StopReason::Signal { name, .. }) if name == "SIGTRAP" => {
+                self.unchecked.push_back(all)
+            }
+            _ => self.plan_places(session, &all, &[]),
+        }
     }
 
-    fn take_details(&mut self, session: &Session) -> bool {
-        let before = self.details.len();
-        let mut position = 0;
-        while position < self.details.len().min(QUERIES_IN_FLIGHT) {
-            let fetched = session.fetch(self.details[position].1.clone());
-            if fetched.is_stale {
-                position += 1;
-            } else if let Some((indices, Details(wanted))) = self.details.remove(position) {
-                let details = fetched.fresh().into_iter().flatten();
-                for ((index, wanted), detail) in indices.into_iter().zip(wanted).zip(details) {
-                    self.apply(index, wanted, detail.clone());
+    fn exceptions(&self, session: &Session, indices: &[usize]) -> Fetched<Vec<GpuException>> {
+        if matches!(session.reason(), Some(StopReason::Exception(_))) {
+            let warps = indices.iter().map(|&index| self.state.warps[index].id);
+            return session.read(Faults(warps.collect()), |gpu, _| gpu.exceptions());
+        }
+        let reported = session.reported().and_then(Focus::gpu);
+        session.compute("traps", Scope::Stop, move |gpu| {
+            reported.map_or(Ok(Vec::new()), |thread| details::read_traps(gpu, thread))
+        })
+    }
+
+    fn take_exceptions(&mut self, session: &Session) -> bool {
+        let mut unchecked = std::mem::take(&mut self.unchecked);
+        let answered = take_answered(&mut unchecked, |indices| self.exceptions(session, indices));
+        self.unchecked = unchecked;
+        for (indices, exceptions) in &answered {
+            self.plan_places(session, indices, exceptions);
+        }
+        !answered.is_empty()
+    }
+
+    /// Marks these warps' faults, and lists the lanes whose own line is not the one to show.
+    fn plan_places(&mut self, session: &Session, indices: &[usize], exceptions: &[GpuException]) {
+        let mut raised: HashMap<_, Vec<_>> = HashMap::new();
+        for exception in exceptions {
+            if let Some((warp, lanes)) = exception.warp {
+                raised.entry(warp).or_default().push((lanes, exception));
+            }
+        }
+        let is_foreign = |site: &Site| site.line.as_ref().is_none_or(is_library);
+        let is_foreign: Vec<_> = self.state.sites.iter().map(is_foreign).collect();
+        let mut unplaced = Vec::new();
+        for &index in indices {
+            let warp = &mut self.state.warps[index];
+            let own = raised.remove(&warp.id).unwrap_or_default();
+            warp.faults = own
+                .iter()
+                .map(|(lanes, it)| (*lanes, it.name.clone()))
+                .collect();
+            for &Part { lanes, site } in &warp.parts {
+                let exception = own.iter().find(|(faulted, _)| faulted & lanes != 0);
+                let fault = exception.and_then(|(_, it)| it.error_pc);
+                if is_foreign[site] || fault.is_some() {
+                    unplaced.push((
+                        index,
+                        Unplaced {
+                            warp: warp.id,
+                            lanes,
+                            fault,
+                        },
+                    ));
                 }
             }
         }
-        self.details.len() < before
+        unplaced.retain(|&(index, part)| {
+            let placing = self
+                .earlier_places
+                .remove(&(part, self.state.warps[index].read_in));
+            placing.map(|it| self.apply(index, part, it)).is_none()
+        });
+        let query = |chunk: &[(usize, Unplaced)]| {
+            let (indices, parts): (_, Vec<_>) = chunk.iter().copied().unzip();
+            (indices, parts.into())
+        };
+        self.unplaced
+            .extend(unplaced.chunks(query_size(session)).map(query));
     }
 
-    fn apply(&mut self, index: usize, wanted: Wanted, detail: Detail) {
-        self.state.warps[index].faults.clone_from(&detail.faults);
-        for (lanes, line, inside) in &detail.places {
-            let site = self
-                .state
-                .site_of(&self.state.warps[index], lanes.trailing_zeros());
-            let site = Site {
-                line: line.clone(),
-                inside: inside.clone(),
-                ..site.cloned().unwrap_or_default()
-            };
-            self.place(index, *lanes, site);
+    fn take_places(&mut self, session: &Session) -> bool {
+        let answered = take_answered(&mut self.unplaced, |(_, parts)| {
+            let parts = parts.clone();
+            session.compute(parts.clone(), Scope::Stop, move |gpu| {
+                details::place(gpu, &parts)
+            })
+        });
+        for ((indices, parts), placings) in &answered {
+            for ((&index, &part), placing) in indices.iter().zip(&**parts).zip(&**placings) {
+                self.apply(index, part, placing.clone());
+            }
         }
-        let read_in = self.state.warps[index].read_in;
-        self.known_details.insert((wanted, read_in), detail);
+        !answered.is_empty()
+    }
+
+    fn apply(&mut self, index: usize, part: Unplaced, placing: Option<Placing>) {
+        let warp = &self.state.warps[index];
+        let (site, read_in) = (
+            self.state.site_of(warp, part.lanes.trailing_zeros()),
+            warp.read_in,
+        );
+        if let Some((line, inside)) = placing.clone() {
+            let pc = site.map_or(0, |site| site.pc);
+            let site = Site {
+                pc,
+                line,
+                inside,
+                at_barrier: false,
+            };
+            self.place(index, part.lanes, site);
+        }
+        self.known_places.insert((part, read_in), placing);
     }
 
     fn take_code(&mut self, session: &Session) -> bool {
-        let code = self.code.as_ref().filter(|_| self.details.is_empty());
-        let Some((code, reason)) = code.zip(session.reason()) else {
+        let is_next = self.unchecked.is_empty() && self.unplaced.is_empty();
+        let Some((pcs, reason)) = self.code.as_ref().filter(|_| is_next).zip(session.reason())
+        else {
             return false;
         };
-        let missing = code.outside(&self.functions);
-        if !missing.0.is_empty() {
-            // nvdisasm holds the debugger up for half a second, so everything else goes first.
-            let fetched = session.fetch_if(!session.cache.is_waiting(), missing);
+        let mut missing = pcs.clone();
+        missing.retain(|&(pc, _)| !details::holds(&self.functions, pc));
+        if !missing.is_empty() {
+            // nvdisasm holds a debugger up for half a second, so everything else goes first.
+            let may_ask = session.dump().is_some() || !session.cache.is_waiting();
+            let fetched =
+                session.compute_if(may_ask, missing.clone(), Scope::Stop, move |gpu, _| {
+                    details::read_code(gpu, &missing)
+                });
             if fetched.is_stale {
                 return false;
             }
@@ -210,4 +275,29 @@ impl GridReader {
         });
         self.state.warps[index].place(lanes, *number);
     }
+}
+
+/// A dump's file answers for a whole GPU at once.
+fn query_size(session: &Session) -> usize {
+    session.dump().map_or(WARPS_PER_QUERY, |_| usize::MAX)
+}
+
+/// Asks the first few `questions`, and takes out those that have an answer. A refusal is an empty one.
+fn take_answered<Q, T>(
+    questions: &mut VecDeque<Q>,
+    ask: impl Fn(&Q) -> Fetched<Vec<T>>,
+) -> Vec<(Q, Rc<Vec<T>>)> {
+    let (mut answered, mut position) = (Vec::new(), 0);
+    while position < questions.len().min(QUERIES_IN_FLIGHT) {
+        let fetched = ask(&questions[position]);
+        match fetched.is_stale {
+            true => position += 1,
+            false => answered.extend(
+                questions
+                    .remove(position)
+                    .zip(Some(fetched.value.unwrap_or_default())),
+            ),
+        }
+    }
+    answered
 }

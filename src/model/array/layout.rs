@@ -54,9 +54,22 @@ pub enum LayoutError {
     TooManyStrides(usize, usize),
     #[error("It has {0} elements, so there is no element {1} to start from.")]
     StartsPastTheEnd(u64, u64),
+    #[error("That lies past the last address.")]
+    PastTheLastAddress,
 }
 
 impl Extent {
+    /// Behind a bare address.
+    pub fn of_bytes() -> Self {
+        Self {
+            item_name: "bytes".into(),
+            item_size: 1,
+            element: None,
+            length: None,
+            inner_lengths: Vec::new(),
+        }
+    }
+
     /// Its size in bytes, where it is known.
     pub fn size(&self) -> Option<u64> {
         let outer = self.length?.saturating_mul(self.item_size);
@@ -121,6 +134,14 @@ impl ArrayLayout {
             strides: sizes(strides),
             first: wishes.first,
         })
+    }
+
+    /// The first element's address, where the expression points at `pointer`.
+    pub fn start_from(&self, pointer: u64) -> Result<u64, LayoutError> {
+        (self.first.checked_mul(self.element.size() as u64))
+            .and_then(|offset| pointer.checked_add(offset))
+            .filter(|it| it.checked_add(self.byte_length() as u64).is_some())
+            .ok_or(LayoutError::PastTheLastAddress)
     }
 
     pub fn shape(&self) -> &[usize] {

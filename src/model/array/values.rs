@@ -21,6 +21,15 @@ pub struct RawMemory {
     cause: Option<String>,
 }
 
+impl From<Vec<u8>> for RawMemory {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self {
+            bytes,
+            ..Self::default()
+        }
+    }
+}
+
 impl RawMemory {
     pub fn with_capacity(capacity: usize) -> Self {
         Self {

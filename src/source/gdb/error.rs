@@ -2,6 +2,9 @@
 
 use crate::host::HostError;
 
+/// For a panic.
+pub const FAILED_INSIDE: &str = "Warpscope failed inside. Please report this.";
+
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     /// The debugger's own words, or ours for something that it cannot do.

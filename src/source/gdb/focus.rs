@@ -156,7 +156,13 @@ impl Gdb {
             Some((known, arrival)) if *known == place.focus.at_frame(0) => {
                 earlier = Some(arrival.clone());
             }
-            _ => step(switch_command(place.focus)),
+            _ => match switch_command(place.focus) {
+                Some(command) => step(command),
+                None => {
+                    let refusal = Err(Error::refused("No thread has the focus."));
+                    return std::future::ready(refusal).boxed_local().shared();
+                }
+            },
         }
         if self.may_be_above_frame_0.replace(place.frame > 0) || place.frame > 0 {
             step(format!("-stack-select-frame {}", place.frame));
@@ -266,13 +272,14 @@ fn keeps_place(command: &str) -> bool {
     }
 }
 
-fn switch_command(focus: Focus) -> String {
-    match focus {
+fn switch_command(focus: Focus) -> Option<String> {
+    Some(match focus {
+        Focus::NoThread => return None,
         Focus::Host(id) => format!("-thread-select {id}"),
         Focus::Gpu(GpuThread {
             kernel,
             block,
             thread,
         }) => format!("-cuda-focus-switch kernel {kernel} block {block} thread {thread}"),
-    }
+    })
 }

@@ -23,6 +23,7 @@ pub type Mappings = HashMap<PathBuf, PathBuf>;
 
 pub type OnOutput = Arc<dyn Fn(&[u8]) + Send + Sync>;
 
+#[derive(Clone)]
 pub struct Setup {
     pub plan: Plan,
     pub stops: BreakpointSet,
@@ -47,11 +48,16 @@ pub enum Request {
     Assign(Place, ValuePath, String),
     /// While the program runs there is no place.
     Console(Option<Place>, String),
+    /// Answered by [`Event::Echo`], once the requests before it are carried out.
+    Echo,
 }
 
 #[derive(Debug)]
 pub enum Event {
     Progress(String),
+    /// The program is a dump on this machine. This backend ends, and leaves the choice of the
+    /// reader to its session.
+    FoundDump(PathBuf),
     Ready(Box<Info>),
     Process(u32),
     /// The program has loaded this shared library.
@@ -68,6 +74,7 @@ pub enum Event {
     Changed,
     Breakpoint(BreakpointId, BreakpointStatus),
     Console(ConsoleLine),
+    Echo,
     /// Something that the user asked for did not go as asked.
     Note(String),
     /// The command that the debugger has long left unanswered, or `None` when it speaks again.

@@ -21,6 +21,7 @@ mod prepare;
 mod program;
 pub mod queries;
 mod query;
+mod same_frame;
 mod server;
 mod shutdown;
 mod start;
@@ -28,9 +29,10 @@ mod thread;
 mod transcript;
 
 pub use control::FIRST_FRAMES;
-pub use error::Error;
+pub use error::{Error, FAILED_INSIDE};
 pub use messages::{BreakpointSet, ConsoleKind, ConsoleLine, Event, Info, Kind, Request, Setup};
 /// A run outside the debugger finds its program as a session does.
 pub use prepare::locate as locate_program;
 pub use query::{Answer, Query, Scope};
+pub use same_frame::{FindFrame, FoundFrame, same_level};
 pub use thread::Backend;

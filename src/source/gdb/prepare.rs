@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::dump;
 use super::error::{Error, Result};
-use super::messages::{Kind, Reporter, Setup};
+use super::messages::{Event, Kind, Reporter, Setup};
 use super::program::check_program;
 pub use super::program::locate;
 use super::server::Link;
@@ -36,7 +36,12 @@ pub fn prepare(mut setup: Setup, cancel: Cancel, reporter: &Reporter) -> Result<
         reporter.progress("Connecting");
     }
     let host = Host::connect(&plan.machine, &setup.prompts, &cancel)?;
+    let was_program = plan.target == Target::Launch;
     let kind = check_target(&host, plan)?;
+    if let (Target::Dump(dump), true) = (&plan.target, was_program && host.is_local()) {
+        reporter.send(Event::FoundDump(dump.clone()));
+        return Err(Error::Cancelled);
+    }
     let found = (setup.find_debugger)(&host, plan).map_err(Error::Refused)?;
     let scratch = host.scratch();
     let scratch = scratch.map_err(|error| Error::from(error).during("No temporary folder"))?;

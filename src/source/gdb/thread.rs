@@ -8,7 +8,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::connection::Connection;
 use super::control::Control;
-use super::error::{Error, Result};
+use super::error::{Error, FAILED_INSIDE, Result};
 use super::gpu_source::{Channel, GdbSource};
 use super::messages::{Event, Reporter, Request, Setup};
 use super::prepare::prepare;
@@ -60,7 +60,7 @@ impl Backend {
                 Ok(Ok(ending)) => ending,
                 Ok(Err(Error::Cancelled)) => Ending::Stopped,
                 Ok(Err(error)) => Ending::Failed(error.to_string()),
-                Err(_) => Ending::Failed("Warpscope failed inside. Please report this.".into()),
+                Err(_) => Ending::Failed(FAILED_INSIDE.into()),
             };
             reporter.send(Event::Ended(ending));
         });

@@ -3,7 +3,7 @@
 use egui::{ComboBox, Ui, vec2};
 
 use crate::diagnosis::shorten_name;
-use crate::engine::SessionAction;
+use crate::engine::{Kind, Session, SessionAction};
 use crate::model::{Dim3, Focus, FocusTarget, GpuThread, Kernel, Slot, View};
 use crate::ui::action::Action;
 use crate::ui::feature::Cx;
@@ -140,6 +140,9 @@ fn kernel_choice(ui: &mut Ui, kernels: &[Kernel], focused: Option<u64>, cx: &Cx)
     let text = match (current, focused) {
         (Some(kernel), _) => shorten_name(&kernel.name),
         (None, Some(id)) => format!("kernel {id}"),
+        (None, None) if cx.session().and_then(Session::kind) == Some(Kind::Dump) => {
+            "No thread".to_owned()
+        }
         (None, None) => "Host".to_owned(),
     };
     let combo = ComboBox::from_id_salt("kernel").width(130.0).truncate();

@@ -83,3 +83,9 @@ fn a_dump_without_memory_says_so_and_shows_no_zeros() {
     choose(&mut window, "Memory space", "shared");
     window.wait_for("The shared memory at 0x400 cannot be read.");
 }
+
+crate::also_through_cuda_gdb!(
+    every_memory_space_and_number_format_is_read,
+    an_array_that_runs_off_its_allocation_keeps_what_is_there,
+    a_dump_without_memory_says_so_and_shows_no_zeros,
+);

@@ -1,7 +1,7 @@
 //! The focused kernel's occupancy, from core dumps: no GPU is needed to know it.
 
 use super::screenshots;
-use crate::support::fixture;
+use crate::support::{Window, cuda_gdb, fixture};
 use crate::window;
 
 #[test]
@@ -27,8 +27,9 @@ fn occupancy_names_what_limits_it() {
 }
 
 #[test]
-fn a_dump_without_memory_gives_only_a_bound() {
-    let mut window = window![fixture("dumps/torch-lightweight.nvcudmp.xz")];
+fn cuda_gdb_gives_only_a_bound_for_a_dump_without_memory() {
+    let Some(debugger) = cuda_gdb() else { return };
+    let mut window = Window::through(&debugger, fixture("dumps/torch-lightweight.nvcudmp.xz"));
     window.wait_for("Core dump");
     window.panel("Devices");
     window.wait_for("Occupancy at most");
@@ -42,3 +43,5 @@ fn the_table_of_ranks_says_where_a_kernel_stands() {
     window.panel("Ranks");
     window.wait_for("handshake: 95 at faults.cu:27 (barrier), 1 at faults.cu:26");
 }
+
+crate::also_through_cuda_gdb!(occupancy_names_what_limits_it,);

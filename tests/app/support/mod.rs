@@ -1,11 +1,13 @@
 //! What the tests share: fixtures, real tools, and drivers for the engine and the window.
 
 mod check;
+mod dumps;
 mod engine;
 mod tools;
 mod window;
 
 pub use check::check;
+pub use dumps::IS_THROUGH_CUDA_GDB;
 pub use engine::Headless;
 pub use tools::*;
 pub use window::Window;

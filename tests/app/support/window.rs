@@ -21,6 +21,7 @@ pub struct Window {
     /// The texts of one pass, since walking the accessibility tree is slow.
     texts: RefCell<(u64, Vec<String>)>,
     _state: Option<TempDir>,
+    pub(super) project: Option<TempDir>,
 }
 
 const POLL: Duration = Duration::from_millis(5);
@@ -45,6 +46,9 @@ fn is_clutter(text: &str) -> bool {
 impl Window {
     pub fn with_cuda_gdb(arguments: &[&OsStr]) -> Option<Self> {
         let debugger = cuda_gdb()?;
+        if let ([dump], true) = (arguments, super::IS_THROUGH_CUDA_GDB.get()) {
+            return Some(Self::through(&debugger, dump));
+        }
         let choice = [OsStr::new("--debugger"), debugger.as_os_str()];
         Some(Self::open(&[&choice, arguments].concat()))
     }
@@ -79,6 +83,7 @@ impl Window {
             waits_for_panels: false,
             texts: RefCell::default(),
             _state: None,
+            project: None,
         }
     }
 

@@ -95,10 +95,7 @@ impl Query for LocateArray {
             Some(_) => pointer & !SPACE_TAG,
             None => pointer,
         };
-        let address = (layout.first.checked_mul(layout.element.size() as u64))
-            .and_then(|offset| pointer.checked_add(offset))
-            .filter(|it| it.checked_add(layout.byte_length() as u64).is_some())
-            .ok_or_else(|| Error::refused("That lies past the last address."))?;
+        let address = layout.start_from(pointer).map_err(Error::refused)?;
         let space = match request.space.or(source.kind.space) {
             Some(space) => space,
             None if layout.count() == 0 => MemorySpace::Host,

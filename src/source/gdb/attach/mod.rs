@@ -5,5 +5,5 @@ mod kernel_needs;
 mod main_thread;
 
 pub use device_variable::DeviceVariable;
-pub use kernel_needs::KernelNeeds;
+pub use kernel_needs::{KernelNeeds, KernelUse};
 pub use main_thread::MainThread;

@@ -17,7 +17,7 @@ use futures_util::future::OptionFuture;
 use tokio::sync::mpsc;
 
 pub use self::console::{run_setup_commands, run_user_line, user_command};
-pub use self::view::{FIRST_FRAMES, read_view};
+pub use self::view::{FIRST_FRAMES, FOCUS_QUERY, gpu_focus, read_view};
 
 use self::breakpoints::{Breakpoints, Owner};
 use self::contexts::Contexts;
@@ -238,6 +238,10 @@ impl Control {
             Request::SetBreakpoints(stops) => self.set_stops(stops).await,
             Request::Console(place, line) => {
                 self.console(place.filter(|_| is_current), &line).await
+            }
+            Request::Echo => {
+                self.gdb.reporter.send(Event::Echo);
+                Ok(())
             }
             _ if !is_current => Ok(()),
             Request::Resume(place, motion) => self.resume(place, motion).await,

@@ -193,7 +193,7 @@ impl Control {
         self.breakpoints.remove_once();
         let mut view = read_view(&self.gdb, located.0, located.1, &reason, FIRST_FRAMES).await?;
         // An interrupt lands on any thread, often on one of the driver's.
-        let is_a_helper = matches!(view.focus, Focus::Host(2..)) && !view::has_users_frame(&view);
+        let is_a_helper = matches!(view.focus, Focus::Host(2..)) && !view.has_users_frame();
         if reason == StopReason::Paused && is_a_helper {
             let last = self.shown.as_ref().map(|(_, view)| view.focus);
             let focus = last

@@ -1,6 +1,5 @@
 //! Which thread has the focus, its stack, and the frame to show first.
 
-use crate::model::is_library;
 use crate::model::{Fault, Focus, FocusTarget, GpuThread, Slot, StopReason, View};
 use crate::source::gdb::device_pages;
 use crate::source::gdb::error::{Error, Result};
@@ -11,7 +10,7 @@ use crate::source::gdb::mi::{self, Fields};
 /// Unwinding a runaway recursion takes seconds, so deeper frames wait until they are asked for.
 pub const FIRST_FRAMES: u32 = 200;
 
-const FOCUS_QUERY: &str = "-cuda-focus-query kernel block thread device sm warp lane";
+pub const FOCUS_QUERY: &str = "-cuda-focus-query kernel block thread device sm warp lane";
 
 pub type Located = (Focus, Option<Slot>);
 
@@ -67,23 +66,12 @@ pub async fn switch_to(gdb: &Gdb, target: FocusTarget) -> Result<Located> {
         let found = gdb.send(FOCUS_QUERY);
         switched.await.and(found.await)
     };
-    let (answer, absent) = match target {
+    let answer = match target {
         FocusTarget::Thread(focus @ Focus::Host(_)) => {
             return gdb.select(focus.at_frame(0)).await.map(|()| (focus, None));
         }
-        FocusTarget::Thread(focus) => (
-            gdb.at(focus.at_frame(0), FOCUS_QUERY).await,
-            format!("{focus} is not on the GPU: it has finished, not started, or does not exist"),
-        ),
-        FocusTarget::Slot(Slot {
-            device,
-            sm,
-            warp,
-            lane,
-        }) => {
-            let slot = format!("device {device} sm {sm} warp {warp} lane {lane}");
-            (switch(&slot).await, format!("{slot} runs no thread"))
-        }
+        FocusTarget::Thread(focus) => gdb.at(focus.at_frame(0), FOCUS_QUERY).await,
+        FocusTarget::Slot(slot) => switch(&slot.to_string()).await,
         FocusTarget::Kernel(id) => {
             // Without a block cuda-gdb keeps the present one, which that kernel need not have.
             let warps = gdb
@@ -96,15 +84,12 @@ pub async fn switch_to(gdb: &Gdb, target: FocusTarget) -> Result<Located> {
                 Some(format!(" block {block} thread {thread}"))
             });
             let thread = format!("kernel {id}{}", first.unwrap_or_default());
-            (
-                switch(&thread).await,
-                format!("kernel {id} has no thread on the GPU"),
-            )
+            switch(&thread).await
         }
     };
     match answer {
         Ok(answer) => gpu_focus(&answer.fields).ok_or(Error::Missing("focus")),
-        Err(Error::Refused(_)) => Err(Error::Refused(format!("The focus stays: {absent}."))),
+        Err(Error::Refused(_)) => Err(Error::Refused(target.absence())),
         Err(other) => Err(other),
     }
 }
@@ -165,7 +150,7 @@ pub async fn read_view(
         selected: 0,
         fault,
     };
-    view.selected = frame_to_show(&view, reason);
+    view.selected = view.frame_to_show(reason);
     Ok(view)
 }
 
@@ -179,39 +164,6 @@ fn faulting_instruction(reason: &StopReason) -> Option<&'static str> {
         StopReason::Exception(_) => Some("$errorpc"),
         _ => None,
     }
-}
-
-/// The innermost frame where the user asked to stop; else the innermost of the user's own code.
-fn frame_to_show(view: &View, reason: &StopReason) -> u32 {
-    let mut levels = 0..view.frames.len() as u32;
-    let with_source = levels.clone().find(|&level| view.line_of(level).is_some());
-    let came_unasked = reason.is_failure()
-        || matches!(
-            reason,
-            StopReason::Paused | StopReason::Attached | StopReason::Snapshot
-        );
-    let own = levels.find(|&level| came_unasked && is_users_own(view, level));
-    own.or(with_source).unwrap_or(0)
-}
-
-pub fn has_users_frame(view: &View) -> bool {
-    (0..view.frames.len() as u32).any(|level| is_users_own(view, level))
-}
-
-fn is_users_own(view: &View, level: u32) -> bool {
-    let Some(source) = view.line_of(level) else {
-        return false;
-    };
-    // nvcc gives a kernel's name and line to the host function that launches it.
-    let callee = level
-        .checked_sub(1)
-        .and_then(|it| view.frames.get(it as usize));
-    let callee = callee.and_then(|frame| frame.function.as_deref());
-    let is_launch_stub = callee.is_some_and(|name| name.contains("__device_stub_"));
-    let path = source.file.to_string_lossy();
-    // libc's separate debug info has paths such as `./nptl/x.c`.
-    let is_from_a_distribution = path.starts_with("./") || path.starts_with("../");
-    !is_launch_stub && !is_from_a_distribution && !is_library(source)
 }
 
 #[cfg(test)]
@@ -234,7 +186,7 @@ mod tests {
             selected: 0,
             fault: None,
         };
-        view.selected = frame_to_show(&view, &StopReason::ApiError(String::new()));
+        view.selected = view.frame_to_show(&StopReason::ApiError(String::new()));
         assert_eq!(view.line().unwrap().to_string(), "faults.cu:52");
     }
 }

@@ -131,12 +131,6 @@ impl GpuSource for GdbSource {
         }
     }
 
-    fn faults(&self, warps: &[WarpId]) -> SourceResult<Vec<Vec<(u32, String)>>> {
-        let start = |&warp: &WarpId| self.start(async move |gdb| exceptions::of(gdb, warp).await);
-        let answers: Vec<_> = warps.iter().map(start).collect();
-        answers.into_iter().map(Self::wait).collect()
-    }
-
     fn layout(&self, kernel: u64) -> SourceResult<KernelLayout> {
         self.find_layout(kernel)
     }

@@ -1,13 +1,13 @@
 //! Questions about many GPU threads at once.
 
-mod details;
+mod faults;
 mod lane_positions;
 mod last_picture;
 mod residents;
 mod sites;
 mod warp_values;
 
-pub use details::{Code, Detail, Details, Wanted};
+pub use faults::{Faults, error_pc, exceptions_of};
 pub use last_picture::LastPicture;
 pub use residents::{Residents, read_residents};
 pub use warp_values::{FrameChoice, StaleNames, WarpValues};

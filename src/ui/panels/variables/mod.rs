@@ -51,6 +51,8 @@ impl VariablesPanel {
                 (None, None) => "This frame has no debug information.",
             };
             lines.push(Line::Remark(0, remark.to_owned()));
+        } else if lines.is_empty() && session.is_starting_debugger() {
+            lines.push(Line::Remark(0, "Starting cuda-gdb…".to_owned()));
         }
         if view.focus.gpu().is_some() {
             lines.push(Line::Heading("Built-ins", Some(!self.hides_built_ins)));

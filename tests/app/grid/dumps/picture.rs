@@ -88,7 +88,7 @@ fn threads_in_a_library_function_count_at_the_line_that_called_it() {
     let mut window = open!("tiled");
     wait_for_all(
         &mut window,
-        &["2×2 blocks of 32×32 · 4 resident", "4,096 active"],
+        &["2×2 blocks of 32×32 · 4 resident", "4,096 faulted"],
     );
     color_by(&mut window, "Value");
     window.submit("Expression to colour by", "index");
@@ -272,7 +272,7 @@ fn each_gpu_has_its_own_kernels_and_sms() {
     let body = format!("sed -u 's/device 1/device 0/' | '{debugger}' \"$@\" | sed -uE '{edits}'");
     let edited = script(&folder.path().join("cuda-gdb"), &body);
     let dump = fixture("dumps/grids-two.nvcudmp.xz");
-    let mut window = Window::open(&["--debugger".as_ref(), edited.as_os_str(), dump.as_os_str()]);
+    let mut window = Window::through(&edited, dump);
     wait_for_all(
         &mut window,
         &["6 blocks of 100 · 6 resident · GPU 1", "2,104 active"],
@@ -283,3 +283,12 @@ fn each_gpu_has_its_own_kernels_and_sms() {
     assert!(window.has("SM 130 of GPU 1") && !window.has("SM 130 of GPU 0"));
     window.screenshot("grid-two-gpus");
 }
+
+crate::also_through_cuda_gdb!(
+    a_fault_marks_its_warp_and_counts_at_the_faulting_line,
+    a_hang_shows_one_thread_apart_from_those_at_the_barrier,
+    partial_warps_and_slices_add_up,
+    the_hardware_view_shows_both_kernels_on_their_sms,
+    clusters_are_named,
+    a_setting_that_changes_the_tables_does_not_change_the_counts,
+);

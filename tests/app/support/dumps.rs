@@ -1,0 +1,55 @@
+//! Opening a dump through cuda-gdb, which runs the code that reads a live GPU.
+
+use std::cell::Cell;
+use std::ffi::OsStr;
+use std::path::Path;
+
+use serde_json::json;
+use tempfile::TempDir;
+
+use super::{Window, fixture};
+
+thread_local!(pub static IS_THROUGH_CUDA_GDB: Cell<bool> = const { Cell::new(false) });
+
+/// Runs these tests of a file a second time, with `window![dump]` going through cuda-gdb.
+#[macro_export]
+macro_rules! also_through_cuda_gdb {
+    ($($test:ident),+ $(,)?) => {
+        mod through_cuda_gdb {
+            $(#[test]
+            fn $test() {
+                $crate::support::IS_THROUGH_CUDA_GDB.set(true);
+                super::$test();
+            })+
+        }
+    };
+}
+
+impl Window {
+    /// A configuration with a setup command leaves the dump to `debugger`.
+    pub fn through(debugger: &Path, dump: impl AsRef<Path>) -> Self {
+        let project = TempDir::new().unwrap();
+        let folder = project.path().join(".vscode");
+        let launch = json!({"configurations": [{
+            "name": "dump", "type": "cuda-gdb", "request": "launch",
+            "coreDumpPath": dump.as_ref(),
+            "setupCommands": [{"text": "set confirm off"}],
+        }]});
+        std::fs::create_dir(&folder).unwrap();
+        std::fs::write(folder.join("launch.json"), launch.to_string()).unwrap();
+        let source = fixture("programs/faults.cu");
+        std::fs::copy(source, project.path().join("faults.cu")).unwrap();
+        let arguments: [&OsStr; 5] = [
+            "--debugger".as_ref(),
+            debugger.as_ref(),
+            project.path().as_ref(),
+            "--config".as_ref(),
+            "dump".as_ref(),
+        ];
+        let mut window = Self::open(&arguments);
+        window.wait_for("gdb 1");
+        assert!(!window.shows("dump reader"));
+        window.project = Some(project);
+        window
+    }
+}
