@@ -13,6 +13,7 @@ use crate::engine::events::Events;
 use crate::engine::{Event, Phase, Session, SessionAction, Sessions};
 use crate::host::{Cancel, Host, Job, background};
 use crate::model::{Ending, Machine, Plan, Target};
+use crate::source::coredump::without_packed_copies;
 
 /// cuda-gdb holds a dump's whole state in memory: 700 MB for a full H100.
 const MOST_AT_ONCE: usize = 4;
@@ -50,11 +51,13 @@ impl Batch {
             let host = || connector.connect(&Cancel::default());
             match inputs {
                 Inputs::Named(targets) => Some(host().and_then(|host| expand(&host, targets))),
-                Inputs::Folder(folder) => Some(host().and_then(|host| list(&host, &folder))),
+                Inputs::Folder(folder) => Some(host().and_then(|host| list_ranks(&host, &folder))),
                 Inputs::Guess(folder) => {
                     let is_here = connector.machine == Machine::Local;
                     let may_be = is_here && !folder.join(".vscode").exists();
-                    may_be.then(|| list(&Host::local(), &folder).ok())?.map(Ok)
+                    may_be
+                        .then(|| list_ranks(&Host::local(), &folder).ok())?
+                        .map(Ok)
                 }
             }
         }));
@@ -76,7 +79,7 @@ fn expand(host: &Host, named: Vec<Target>) -> Listed {
     for target in named {
         match target {
             Target::Dump(path) if host.info(&path).is_ok_and(|info| info.is_folder) => {
-                targets.extend(list(host, &path)?);
+                targets.extend(list(host, &path)?.into_iter().map(Target::Dump));
             }
             other => targets.push(other),
         }
@@ -84,12 +87,18 @@ fn expand(host: &Host, named: Vec<Target>) -> Listed {
     Ok(targets)
 }
 
-fn list(host: &Host, folder: &Path) -> Listed {
+/// For the table that counts them, where a packed copy would be one more.
+fn list_ranks(host: &Host, folder: &Path) -> Listed {
+    let dumps = without_packed_copies(host, list(host, folder)?);
+    Ok(dumps.into_iter().map(Target::Dump).collect())
+}
+
+fn list(host: &Host, folder: &Path) -> Result<Vec<PathBuf>, String> {
     match dumps_in(host, folder) {
         Ok(dumps) if dumps.is_empty() => {
             Err(format!("{} holds no GPU core dump", folder.display()))
         }
-        Ok(dumps) => Ok(dumps.into_iter().map(Target::Dump).collect()),
+        Ok(dumps) => Ok(dumps),
         Err(error) => Err(format!("{}: {error}", folder.display())),
     }
 }

@@ -162,13 +162,14 @@ fn no_code(address: u64) -> SourceError {
 
 /// Innermost first.
 fn return_addresses(dump: &Contents, lane: &Lane) -> Option<Vec<u64>> {
-    if lane.call_depth == 0 {
-        return Some(Vec::new());
-    }
-    let table = Table::read(&dump.storage, &dump.sections[lane.return_addresses?])?;
+    let Some(section) = lane.return_addresses else {
+        return (lane.call_depth == 0).then(Vec::new);
+    };
+    let table = Table::read(&dump.storage, &dump.sections[section])?;
     let rows = table.rows().map(|row| row.u32(16).zip(row.u64(8)));
     let mut rows: Vec<_> = rows.collect::<Option<_>>()?;
     rows.sort_unstable();
-    let is_whole = rows.iter().map(|row| row.0).eq(0..lane.call_depth);
+    let depth = lane.call_depth.max(rows.len() as u32);
+    let is_whole = rows.iter().map(|row| row.0).eq(0..depth);
     is_whole.then(|| rows.into_iter().map(|(_, address)| address).collect())
 }

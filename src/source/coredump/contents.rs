@@ -4,7 +4,6 @@ use std::path::Path;
 
 use super::damage::Damage;
 use super::error::DumpError;
-use super::rows::LARGEST_TABLE;
 use super::sections::{Kind, Section, SectionId, Sections};
 use super::storage::Storage;
 use super::tables::Tables;
@@ -13,6 +12,7 @@ use crate::host::Cancel;
 use crate::source::{SourceError, SourceResult};
 
 const LARGEST_BANK: u64 = 64 << 10;
+const LARGEST_REGISTER_FILE: u64 = 4 << 10;
 
 pub struct Contents {
     pub storage: Storage,
@@ -64,10 +64,10 @@ impl Contents {
         self.absent(SourceError::Unavailable(reason))
     }
 
-    /// A whole section of 32-bit values. Empty if it is missing.
+    /// A whole section of registers or predicates. Empty if it is missing.
     pub fn words(&self, id: Option<SectionId>) -> SourceResult<Vec<u32>> {
         let section = id.map(|id| &self.sections[id]);
-        let Some(section) = section.filter(|it| it.size <= LARGEST_TABLE) else {
+        let Some(section) = section.filter(|it| it.size <= LARGEST_REGISTER_FILE) else {
             return Ok(Vec::new());
         };
         let bytes = self

@@ -16,6 +16,8 @@ const WINDOW_BYTES: u64 = 1 << 24;
 /// It holds the addresses of a module's variables and strings.
 const ADDRESS_BANK: u32 = 4;
 
+const LARGEST_READ: usize = 1 << 30;
+
 pub struct Memory<'a> {
     pub dump: &'a Contents,
     pub code: &'a Code,
@@ -23,6 +25,11 @@ pub struct Memory<'a> {
 
 impl Memory<'_> {
     pub fn read(&self, space: AddressSpace, address: u64, length: usize) -> SourceResult<Vec<u8>> {
+        if length > LARGEST_READ {
+            return Err(SourceError::Unavailable(
+                "at most 1 GiB is read at once".into(),
+            ));
+        }
         let end = address.checked_add(length as u64);
         let range = address..end.ok_or(SourceError::NotMapped)?;
         let tables = &self.dump.tables;

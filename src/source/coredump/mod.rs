@@ -2,6 +2,7 @@
 
 mod code;
 mod contents;
+mod copies;
 mod damage;
 mod dump;
 mod error;
@@ -19,6 +20,7 @@ mod storage;
 mod tables;
 mod walk;
 
+pub use copies::without_packed_copies;
 pub use dump::CoreDump;
 pub use error::DumpError;
 pub use header::{HEADER_BYTES, check_length};

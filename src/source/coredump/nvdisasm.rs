@@ -1,11 +1,15 @@
 //! SASS through nvdisasm, as cuda-gdb prints it.
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use rustix::fs::{MemfdFlags, memfd_create};
+
 use super::packing::check_size_limit;
 use super::sass_cache::SassCache;
+use super::storage::path_for_others;
 use crate::host::{Host, Spawn};
 
 /// Since Volta.
@@ -67,15 +71,11 @@ impl Disassembler {
 fn run(nvdisasm: &Path, architecture: u32, code: &[u8]) -> Result<String, String> {
     let failed =
         |cause: &dyn std::fmt::Display| format!("{} could not be run: {cause}", nvdisasm.display());
-    if check_size_limit(code.len() as u64).is_err() {
-        return Err(failed(&"its input is past the file size limit"));
-    }
-    let mut input = tempfile::NamedTempFile::with_prefix("warpscope-").map_err(|it| failed(&it))?;
-    input.write_all(code).map_err(|it| failed(&it))?;
+    let (_file, input) = in_memory(code).map_err(|it| failed(&it))?;
     let spawn = Spawn::new(nvdisasm)
         .args(["--binary", &format!("SM{architecture}"), "--no-dataflow"])
         .args(["--base-address", &format!("{STAND_IN_ADDRESS:#x}")])
-        .arg(input.path());
+        .arg(input);
     let output = Host::local()
         .output(&spawn, TIME_LIMIT)
         .map_err(|it| failed(&it))?;
@@ -88,6 +88,15 @@ fn run(nvdisasm: &Path, architecture: u32, code: &[u8]) -> Result<String, String
             said.lines().next().unwrap_or_default().trim()
         )
     })
+}
+
+/// A file that needs no disk, and that a kill does not leave behind.
+fn in_memory(bytes: &[u8]) -> io::Result<(File, PathBuf)> {
+    check_size_limit(bytes.len() as u64).map_err(|_| io::ErrorKind::FileTooLarge)?;
+    let mut file = File::from(memfd_create("sass", MemfdFlags::CLOEXEC)?);
+    file.write_all(bytes)?;
+    let path = path_for_others(&file)?;
+    Ok((file, path))
 }
 
 /// Reads lines such as `/*5a3c00000010*/  @P0 LDL R3, [R16] ;`. `None` unless all are there.

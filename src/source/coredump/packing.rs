@@ -20,11 +20,12 @@ const SPARE_DISK: u64 = 64 << 20;
 const LARGEST_WINDOW: u64 = 2 << 30;
 const PROGRESS_BYTES: u64 = 16 << 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The quickest to unpack first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Packing {
-    Xz,
-    Gzip,
     Zstd,
+    Gzip,
+    Xz,
 }
 
 impl Packing {
@@ -84,7 +85,7 @@ impl Packing {
 }
 
 /// Reads until `buffer` is full or the stream ends.
-pub fn fill(reader: &mut impl Read, buffer: &mut [u8]) -> io::Result<usize> {
+fn fill(reader: &mut impl Read, buffer: &mut [u8]) -> io::Result<usize> {
     let mut filled = 0;
     while filled < buffer.len() {
         match reader.read(&mut buffer[filled..])? {

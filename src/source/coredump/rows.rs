@@ -15,22 +15,30 @@ pub struct Table {
 impl Table {
     /// `None` if it cannot be read, or is not made of whole rows.
     pub fn read(storage: &Storage, section: &Section) -> Option<Self> {
-        // The first driver's.
-        let shortest = match section.kind {
-            Kind::Grids => 104,
-            Kind::Devices => 72,
-            Kind::Lanes => 48,
-            Kind::Contexts => 40,
-            Kind::Warps | Kind::Metadata => 28,
-            Kind::Blocks | Kind::ReturnAddresses => 20,
-            Kind::ConstantBanks => 16,
-            Kind::Modules => 8,
-            _ => 4,
+        // The first driver's row, and far more rows than any GPU has.
+        let (shortest, most_rows) = match section.kind {
+            Kind::Devices => (72, 1024),
+            Kind::Contexts => (40, 1024),
+            Kind::Modules => (8, 65536),
+            Kind::Grids => (104, 4096),
+            Kind::ConstantBanks => (16, 256),
+            Kind::Sms => (4, 4096),
+            Kind::Blocks => (20, 256),
+            Kind::Warps => (28, 256),
+            Kind::Lanes => (48, 32),
+            Kind::ReturnAddresses => (20, 65536),
+            Kind::Metadata => (28, 1),
+            _ => return None,
         };
-        let row_bytes = usize::from(section.row_bytes).max(shortest);
-        let is_whole = usize::from(section.row_bytes) == row_bytes
-            && section.size.is_multiple_of(row_bytes as u64);
-        if section.size > LARGEST_TABLE || !(is_whole || section.size == 0) {
+        let stated = match section.kind {
+            // It has one row, and does not say so.
+            Kind::Metadata => section.size as usize,
+            _ => section.row_bytes.into(),
+        };
+        let row_bytes = stated.max(shortest);
+        let is_whole = stated == row_bytes && section.size.is_multiple_of(row_bytes as u64);
+        let largest = LARGEST_TABLE.min((row_bytes as u64).saturating_mul(most_rows));
+        if section.size > largest || !(is_whole || section.size == 0) {
             return None;
         }
         let bytes = storage.read(section.offset, section.size).ok()?;

@@ -66,7 +66,7 @@ impl SassCache {
     }
 }
 
-pub fn hash(parts: &[&[u8]]) -> String {
+fn hash(parts: &[&[u8]]) -> String {
     let digest = (parts.iter()).fold(Sha256::new(), |digest, part| digest.chain_update(part));
     digest
         .finalize()
@@ -163,4 +163,19 @@ fn trim(folder: &Path, most_bytes: u64) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+#[test]
+fn the_listings_that_were_used_longest_ago_make_room() {
+    let folder = tempfile::tempdir().unwrap();
+    for (age, name) in (1..).zip(["new", "old", "oldest"]) {
+        through_folder(folder.path(), name, || Ok("NOP\n".repeat(100))).unwrap();
+        let file = File::open(folder.path().join(name)).unwrap();
+        file.set_modified(SystemTime::now() - Duration::from_secs(age))
+            .unwrap();
+    }
+    through_folder(folder.path(), "oldest", || Err("it is not cached".into())).unwrap();
+    trim(folder.path(), 1000).unwrap();
+    let left = ["new", "old", "oldest"].map(|name| folder.path().join(name).exists());
+    assert_eq!(left, [true, false, true]);
 }

@@ -15,7 +15,7 @@ use super::storage::Storage;
 type Entry = SectionHeader64<LE>;
 
 const ENTRY_BYTES: u64 = size_of::<Entry>() as u64;
-/// A thread takes four, so this is a dozen full GPUs.
+/// A thread takes four, so this is about 30 full GPUs.
 const MOST_SECTIONS: u64 = 1 << 24;
 /// As many as stay in the processor's cache.
 const ENTRIES_AT_ONCE: u64 = 2048;
@@ -77,6 +77,22 @@ impl Kind {
             None if entry.sh_type(LE) == SHT_STRTAB => Self::Strings,
             _ => Self::Other,
         }
+    }
+
+    /// The table whose rows have sections of this kind.
+    fn parent(self) -> Option<Self> {
+        use Kind::*;
+        Some(match self {
+            GlobalMemory | Devices | Metadata | Strings | Other | Lost => return None,
+            Contexts | Grids | Sms => Devices,
+            Modules => Contexts,
+            Image => Modules,
+            Parameters | ConstantBanks => Grids,
+            Blocks => Sms,
+            SharedMemory | Warps => Blocks,
+            UniformRegisters | UniformPredicates | Lanes => Warps,
+            Registers | Predicates | LocalMemory | ReturnAddresses => Lanes,
+        })
     }
 }
 
@@ -157,16 +173,22 @@ impl Sections {
                 .push(position..end);
             position = end;
         }
-        Ok(Self {
+        let mut sections = Self {
             all,
             children,
             names,
             is_truncated: count < stated,
-        })
+        };
+        sections.lose_orphans(damage);
+        Ok(sections)
     }
 
     pub fn is_truncated(&self) -> bool {
         self.is_truncated
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Section> {
+        self.all.iter()
     }
 
     fn under(&self, parent: u32) -> impl Iterator<Item = SectionId> {
@@ -199,8 +221,8 @@ impl Sections {
                         contested.push((row as usize, column));
                     }
                 }
-                _ if matches!(kind, Kind::Other | Kind::Lost) => {}
-                _ => damage.lose("the owner of", "section"),
+                (_, None) => {}
+                (None, _) => damage.lose("the owner of", "section"),
             }
         }
         for (row, column) in contested {
@@ -210,27 +232,17 @@ impl Sections {
         found
     }
 
-    /// Counts those that name a parent which is not a table.
-    pub fn lose_orphans(&self, damage: &mut Damage) {
-        for &parent in self.children.keys().filter(|&&parent| parent != 0) {
+    /// Gives up those whose parent is not the kind of table that it must be.
+    fn lose_orphans(&mut self, damage: &mut Damage) {
+        for (&parent, runs) in &self.children {
             let found = self.all.binary_search_by_key(&parent, |it| it.index);
-            let kind = found.map_or(Kind::Lost, |at| self.all[at].kind);
-            let has_children = matches!(
-                kind,
-                Kind::Devices
-                    | Kind::Contexts
-                    | Kind::Modules
-                    | Kind::Grids
-                    | Kind::Sms
-                    | Kind::Blocks
-                    | Kind::Warps
-                    | Kind::Lanes
-            );
-            if !has_children {
-                for _ in self
-                    .under(parent)
-                    .filter(|&id| self[id].kind != Kind::Other)
+            let kind = (parent != 0).then(|| found.map_or(Kind::Lost, |at| self.all[at].kind));
+            for at in runs.iter().flat_map(Range::clone) {
+                let section = &mut self.all[at as usize];
+                if !matches!(section.kind, Kind::Other | Kind::Lost)
+                    && section.kind.parent() != kind
                 {
+                    section.kind = Kind::Lost;
                     damage.lose("the owner of", "section");
                 }
             }

@@ -90,7 +90,7 @@ impl Storage {
         let Bytes::Temporary(file) = &self.bytes else {
             return None;
         };
-        Some(format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()).into())
+        path_for_others(file).ok()
     }
 
     /// Whether what was read so far is from the file as it was opened.
@@ -141,6 +141,12 @@ impl Storage {
             position: 0,
         }
     }
+}
+
+/// The path by which our children can open a file that has no name.
+pub fn path_for_others(file: &File) -> io::Result<PathBuf> {
+    let own = std::fs::canonicalize("/proc/self")?;
+    Ok(own.join(format!("fd/{}", file.as_raw_fd())))
 }
 
 struct Part<'a> {

@@ -71,6 +71,7 @@ pub struct Lane {
     pub number: u32,
     pub pc: u64,
     pub exception: u32,
+    /// Its calls, but for those inside the driver's own code.
     pub call_depth: u32,
     pub registers: Option<SectionId>,
     pub predicates: Option<SectionId>,

@@ -20,6 +20,9 @@ const LARGEST_GRID: Dim3 = Dim3::new(i32::MAX as u32, 65535, 65535);
 const MOST_SMS: u32 = 4096;
 const MOST_WARPS_PER_SM: u32 = 256;
 
+/// `CUDBG_GRID_STATUS_ACTIVE`.
+const ACTIVE_GRID: u32 = 2;
+
 pub fn read_tables(
     storage: &Storage,
     sections: &Sections,
@@ -30,7 +33,6 @@ pub fn read_tables(
     if strings.is_none() {
         damage.note("the names of its devices");
     }
-    sections.lose_orphans(damage);
     let mut walk = Walk {
         storage,
         sections,
@@ -130,7 +132,9 @@ impl Walk<'_> {
         );
         let kinds = [Kind::Parameters, Kind::ConstantBanks];
         self.each_row(grids, kinds, "kernel", |walk, row, children| {
-            walk.grid(gpu.id, &windows, row, children)
+            // One that was not running has no threads to lose.
+            let is_idle = row.u32(64) != Some(ACTIVE_GRID);
+            (walk.grid(gpu.id, &windows, row, children)).or(is_idle.then_some(()))
         });
         let (first_warp, mut seen) = (self.tables.warps.len(), HashSet::new());
         let has_sms = self.each_row(sms, [Kind::Blocks], "SM", |walk, row, [blocks]| {
@@ -280,12 +284,16 @@ impl Walk<'_> {
             if registers.is_none() || predicates.is_none() {
                 walk.damage.lose("the registers of", "thread");
             }
+            let call_depth = row.u32(36)?.saturating_sub(row.u32(40)?);
+            if call_depth > 0 && return_addresses.is_none() {
+                walk.damage.lose("the callers of", "thread");
+            }
             listed |= 1 << number;
             lanes.push(Lane {
                 number,
                 pc,
                 exception: row.u32(32)?,
-                call_depth: row.u32(36)?,
+                call_depth,
                 registers,
                 predicates,
                 local,

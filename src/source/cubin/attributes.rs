@@ -46,3 +46,28 @@ pub fn parameters_offset(info: &[u8]) -> Option<u32> {
     let (_, halves) = attributes(info).find(|(attribute, _)| *attribute == PARAMETER_BANK)?;
     halves.get(2).copied()
 }
+
+/// From nvcc 13.0, for `big(char, Big, int *)` with 8,000 bytes in `Big`.
+#[test]
+fn parameters_past_four_kibibytes_have_their_own_attribute() {
+    let words: [u32; 14] = [
+        0x0004_3704,
+        0x82,
+        0x000c_4504,
+        0,
+        0x1f48_0002,
+        0x0500_0008,
+        0x000c_4504,
+        0,
+        0x0004_0001,
+        0x1f40,
+        0x000c_4504,
+        0,
+        0,
+        1,
+    ];
+    let info = words.map(u32::to_le_bytes).concat();
+    let expected = [(0, 1), (4, 8000), (8008, 8)].map(|(offset, size)| Parameter { offset, size });
+    assert_eq!(parameters(&info), expected);
+    assert_eq!(parameters(&info[..info.len() - 1]), []);
+}

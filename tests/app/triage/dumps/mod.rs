@@ -2,6 +2,7 @@
 
 mod broken;
 mod command;
+mod copies;
 mod released;
 mod truths;
 mod window;
