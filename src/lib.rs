@@ -48,11 +48,14 @@ pub mod testing {
     pub use crate::engine::runs::RunKind;
     pub use crate::engine::{Command, Edit, Engine, Event, Options, Phase, Session, SessionAction};
     pub use crate::host::set_own_executable;
+    pub use crate::model::{AddressSpace, Frame, GpuState, MemoryRead, Part, lanes_of};
     pub use crate::model::{
         Arguments, ArrayRequest, ArrayWindow, Binding, Breakpoint, Dim3, Ending, Focus,
         FocusTarget, GpuThread, Motion, Pin, Plan, Slot, SourceLine, StopReason, Target, Trigger,
         Warp,
     };
+    pub use crate::source::coredump::{CoreDump, Disassembler, DumpError};
+    pub use crate::source::{GpuSource, SourceError};
     pub use crate::ui::{App, install_theme};
 
     /// What `warpscope ARGUMENTS` would open, with its saved state in `state_folder`.

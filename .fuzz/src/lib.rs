@@ -5,6 +5,8 @@
 
 #![allow(unused, reason = "only the parsers are called")]
 
+#[path = "../../tests/app/coredump/answers.rs"]
+mod answers;
 #[path = "../../src/diagnosis/mod.rs"]
 mod diagnosis;
 #[path = "../../src/host/mod.rs"]
@@ -13,12 +15,33 @@ mod host;
 mod mi;
 #[path = "../../src/model/mod.rs"]
 mod model;
+#[path = "../../src/source/mod.rs"]
+mod source;
 #[path = "../../src/text/mod.rs"]
 mod text;
 #[path = "../../src/workspace/mod.rs"]
 mod workspace;
 
+use model::{AddressSpace, GpuThread, lanes_of};
+use source::GpuSource;
+use source::coredump::{CoreDump, Disassembler};
 pub use workspace::fuzzing::{compiler_output, env_file, variables};
+
+pub fn coredump(data: &[u8]) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, data).unwrap();
+    let cancel = host::Cancel::default();
+    if let Ok(dump) = CoreDump::open(file.path(), Disassembler::default(), &cancel, &|_| {}) {
+        answers::Answers::of(&dump);
+        let state = dump.state().unwrap();
+        for (index, warp) in state.warps.iter().enumerate() {
+            for lane in lanes_of(warp.live()) {
+                assert_eq!(state.locate(warp.id.thread(lane)), Some((index, lane)));
+                assert!(state.site_of(warp, lane).is_some());
+            }
+        }
+    }
+}
 
 pub fn mi(data: &[u8]) {
     mi::parse(data).ok();

@@ -5,6 +5,7 @@ mod arrays;
 mod attach;
 mod bad_input;
 mod breakpoints;
+mod coredump;
 mod dump_sessions;
 mod dumps;
 mod editor;
