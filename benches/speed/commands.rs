@@ -69,17 +69,6 @@ pub fn triage(samples: &Samples, report: &mut Report) -> Outcome {
     Ok(())
 }
 
-pub fn triage_full_gpu(samples: &Samples, report: &mut Report) -> Outcome {
-    compare_triage(
-        report,
-        &samples.debugger()?,
-        "full-GPU",
-        &samples.full_dump()?,
-        1,
-    );
-    Ok(())
-}
-
 /// Beside opening the dump, listing the stack, and disassembling the kernel in `frame` where
 /// Warpscope does so too. Each round has an empty cache of disassembled code.
 fn compare_triage(report: &mut Report, debugger: &Path, name: &str, dump: &Path, frame: u32) {

@@ -8,6 +8,7 @@
 mod bare;
 mod commands;
 mod driver;
+mod dumps;
 mod frame;
 mod native;
 mod reading;
@@ -48,12 +49,21 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("start", native::start_and_memory),
     ("processes", commands::processes),
     ("triage", commands::triage),
-    ("triage-full-gpu", commands::triage_full_gpu),
+    ("dump-grid", dumps::grid),
+    ("dump-triage-full-gpu", dumps::triage_full_gpu),
+    ("dump-triage-ranks", dumps::triage_ranks),
+    ("dump-triage-huge-memory", dumps::triage_huge_memory),
 ];
 
 fn main() -> ExitCode {
     if std::env::args().any(|it| it == native::EMPTY_WINDOW) {
         native::empty_window();
+        return ExitCode::SUCCESS;
+    }
+    if let [_, flag, debugger, dump] = &Vec::from_iter(std::env::args_os())[..]
+        && flag == dumps::GRID_ALONE
+    {
+        dumps::grid_alone(debugger.as_ref(), dump.as_ref());
         return ExitCode::SUCCESS;
     }
     // Cargo adds `--bench`.

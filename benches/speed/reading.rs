@@ -33,14 +33,14 @@ struct Times {
 pub fn dump(samples: &Samples, report: &mut Report) -> Outcome {
     let (debugger, dump) = (samples.debugger()?, samples.full_dump()?);
     let open = || Driver::open(&debugger, &dump);
-    compare(samples, report, open, || Bare::open(&debugger, &dump));
+    compare(samples, report, 1.0, open, || Bare::open(&debugger, &dump));
     Ok(())
 }
 
 pub fn live(samples: &Samples, report: &mut Report) -> Outcome {
     let (debugger, tiled) = (samples.debugger()?, samples.tiled()?);
     let launch = || Driver::launch(&debugger, &tiled, 33, None, None);
-    compare(samples, report, launch, || {
+    compare(samples, report, 1.5, launch, || {
         Bare::launch(&debugger, &tiled, "tiled.cu:33")
     });
     Ok(())
@@ -75,6 +75,7 @@ fn count_threads(grid: &GridReader) -> u32 {
 fn compare(
     samples: &Samples,
     report: &mut Report,
+    heat_map_goal: f64,
     driver: impl Fn() -> Driver,
     bare: impl Fn() -> Bare,
 ) {
@@ -146,7 +147,7 @@ fn compare(
             "a 2048x2048 float matrix as a heat map",
             &ours.heat_map,
             &theirs.heat_map,
-            Goal::AtMost(1.5),
+            Goal::AtMost(heat_map_goal),
         ),
     ] {
         report.row(work, ours, theirs, goal);
