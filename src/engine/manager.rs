@@ -55,6 +55,7 @@ impl Sessions {
     pub(super) fn new(
         machine: Machine,
         forced_debugger: Option<PathBuf>,
+        prompts: Prompts,
         wake_client: Wake,
     ) -> Self {
         let (waker, woken) = mpsc::sync_channel(1);
@@ -76,7 +77,7 @@ impl Sessions {
             forced_debugger,
             preferred_debugger: None,
             machine,
-            prompts: Prompts::new(wake.clone()),
+            prompts,
             wake,
             woken,
         }

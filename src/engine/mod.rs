@@ -41,6 +41,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
+use crate::host::Prompts;
 use crate::model::{Machine, Problem};
 
 const PREFERRED_DEBUGGER: &str = "debugger";
@@ -74,14 +75,19 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// For a client that blocks in [`Self::wait`] or [`Self::wait_for_event`].
+    /// For a client that blocks in [`Self::wait`] or [`Self::wait_for_event`]. What ssh asks goes
+    /// to the terminal.
     pub fn new(options: Options) -> Self {
-        Self::with_wake(options, Arc::new(|| ()))
+        Self::with(options, Prompts::default(), Arc::new(|| ()))
     }
 
     /// `wake` is called, from any thread, when there is something to [`Self::poll`].
     pub fn with_wake(options: Options, wake: Wake) -> Self {
-        let sessions = Sessions::new(options.machine, options.debugger, wake);
+        Self::with(options, Prompts::new(wake.clone()), wake)
+    }
+
+    fn with(options: Options, prompts: Prompts, wake: Wake) -> Self {
+        let sessions = Sessions::new(options.machine, options.debugger, prompts, wake);
         let mut engine = Self {
             launcher: project::Launcher::new(options.state_folder, sessions.wake.clone()),
             sessions,

@@ -120,8 +120,7 @@ impl Workers {
             let debugger = client.debugger_for(&machine, None);
             let (prompts, wake) = (client.prompts.clone(), client.wake.clone());
             std::thread::spawn(move || {
-                let mut sessions = Sessions::new(machine, debugger, Arc::new(|| ()));
-                sessions.prompts = prompts;
+                let mut sessions = Sessions::new(machine, debugger, prompts, Arc::new(|| ()));
                 let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
                 for index in indices.take_while(|&it| it < targets.len() && !cancel.is_cancelled())
                 {

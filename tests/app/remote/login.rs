@@ -203,15 +203,17 @@ fn a_name_that_is_no_host_name_is_refused() {
 fn a_subcommand_without_a_terminal_says_what_it_would_ask() {
     let far = far!();
     far.sshd.configure_client("");
-    let mut command = Command::new(warpscope_binary());
-    command.arg("processes").args(far.ssh_arguments());
-    let output = command.stdin(Stdio::null()).output().unwrap();
-    let errors = String::from_utf8_lossy(&output.stderr);
-    assert!(!output.status.success());
-    assert!(
-        errors.contains("no terminal to ask") && errors.contains("password"),
-        "{errors}"
-    );
+    for words in [&["processes"][..], &["triage", "core"]] {
+        let mut command = Command::new(warpscope_binary());
+        command.args(words).args(far.ssh_arguments());
+        let output = command.stdin(Stdio::null()).output().unwrap();
+        let errors = String::from_utf8_lossy(&output.stderr);
+        assert!(!output.status.success());
+        assert!(
+            errors.contains("no terminal to ask") && errors.contains("password"),
+            "{errors}"
+        );
+    }
 }
 
 #[test]
