@@ -22,7 +22,7 @@ pub enum Command {
     Start,
     /// For `--config NAME`, which needs no trust.
     StartNamed(String),
-    /// The active session. A configuration goes through its build again.
+    /// The active session, live or not. A configuration goes through its build again.
     Restart,
     /// Ends the active session, and a start that is under way.
     Stop,
@@ -83,7 +83,7 @@ impl Engine {
             Command::Debug(plan) => self.debug(*plan),
             Command::Start => self.start(None),
             Command::StartNamed(name) => self.launcher.start_with_consent(name),
-            Command::Restart => self.restart(),
+            Command::Restart => self.restart(Vec::new()),
             Command::Stop => self.stop(),
             Command::Attach(query) => {
                 let plan = Plan::of(Target::Attach(None));
@@ -115,7 +115,11 @@ impl Engine {
             Command::RunToFinding(problem) => self.run_to_finding(&problem),
             Command::ResumeToFinding => runs.to_finding.iter().for_each(|it| it.resume(sessions)),
             Command::DismissFinding => runs.to_finding = None,
-            Command::RestartWithPythonSettings => self.restart_with_python_settings(),
+            Command::RestartWithPythonSettings if self.python.lacking.is_empty() => {}
+            Command::RestartWithPythonSettings => {
+                let lacking = std::mem::take(&mut self.python.lacking);
+                self.restart(lacking.iter().flat_map(|it| it.settings()).collect());
+            }
             Command::DismissPythonSettings => self.python.lacking.clear(),
             Command::Triage(targets) => self.batch.start(Inputs::Named(targets), sessions),
             Command::TriageFolder(folder) => self.batch.start(Inputs::Folder(folder), sessions),

@@ -124,7 +124,7 @@ impl Engine {
                     (self.runs.to_finding).take_if(|it| !it.on_stop(id, &mut self.sessions));
                 }
                 Event::Diagnosed(id) => self.sessions.focus_culprit(id),
-                Event::Ended(id) => self.on_end(id),
+                Event::Ended(id) => self.run_post_task(id),
                 _ => {}
             }
         }

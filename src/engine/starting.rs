@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::project::{ProjectAction, folder_for};
 use super::runs::RunKind;
-use super::{Edit, Engine, Event, Kind, SessionAction, SessionId};
-use crate::model::{Machine, Plan, ProcessInfo, Target};
+use super::{Edit, Engine, Event, Kind, Session, SessionAction, SessionId};
+use crate::model::{EnvChange, Machine, Plan, ProcessInfo, Target};
 
 #[derive(Default)]
 pub struct Starts {
@@ -14,10 +14,10 @@ pub struct Starts {
     direct: Option<Plan>,
     /// It waits until its folder's saved breakpoints are back.
     waiting: Option<Plan>,
-    /// The live sessions that came from a configuration.
+    /// The sessions that came from a configuration.
     configured: HashSet<SessionId>,
-    /// To start again once it has ended.
-    restarting: Option<(SessionId, Plan)>,
+    /// To start again once it has ended, with whether it came from a configuration.
+    restarting: Option<(SessionId, Plan, bool)>,
     /// The configuration that is being built is for this, and not for a session.
     run: Option<RunKind>,
 }
@@ -82,6 +82,7 @@ impl Engine {
             return self.events.push(Event::PickProcess(Box::new(plan), None));
         }
         let id = self.start_session(plan);
+        (self.starts.configured).retain(|id| self.sessions.get(*id).is_some());
         self.starts.configured.extend(is_configured.then_some(id));
     }
 
@@ -119,27 +120,18 @@ impl Engine {
         }
     }
 
-    pub(super) fn restart(&mut self) {
-        let live = self.sessions.active().filter(|session| session.is_live());
-        self.starts.restarting = live.map(|session| (session.id, session.plan.clone()));
-        self.sessions.act_on_active(SessionAction::End);
-    }
-
-    pub(super) fn restart_with_python_settings(&mut self) {
-        let Some(session) = self.sessions.active() else {
-            return;
-        };
-        let mut plan = session.plan.clone();
-        (plan.environment).extend(self.python.lacking.drain(..).flat_map(|it| it.settings()));
-        if !session.is_live() {
-            return self.debug(plan);
+    /// With `settings` added to its environment, it is no longer a configuration's.
+    pub(super) fn restart(&mut self, settings: Vec<EnvChange>) {
+        if let Some(session) = self.sessions.active() {
+            let is_configured = settings.is_empty() && self.starts.configured.contains(&session.id);
+            let mut plan = session.plan.clone();
+            plan.environment.extend(settings);
+            self.starts.restarting = Some((session.id, plan, is_configured));
+            self.sessions.act_on_active(SessionAction::End);
         }
-        self.starts.configured.remove(&session.id);
-        self.starts.restarting = Some((session.id, plan));
-        self.sessions.act_on_active(SessionAction::End);
     }
 
-    pub(super) fn on_end(&mut self, ended: SessionId) {
+    pub(super) fn run_post_task(&mut self, ended: SessionId) {
         let task = self.sessions.get(ended).map(|it| &it.plan.post_debug_task);
         // The ranks of one attach share their configuration's task.
         let mut live = self.sessions.all().iter().filter(|it| it.is_live());
@@ -148,19 +140,19 @@ impl Engine {
         {
             self.launcher.run_post_task(label);
         }
-        let is_configured = self.starts.configured.remove(&ended);
-        match self.starts.restarting.take_if(|(id, _)| *id == ended) {
-            Some((_, plan)) if is_configured && !matches!(plan.target, Target::Attach(_)) => {
+    }
+
+    pub(super) fn poll_starts(&mut self) {
+        let is_over = |id| !self.sessions.get(id).is_some_and(Session::is_live);
+        match self.starts.restarting.take_if(|(id, ..)| is_over(*id)) {
+            Some((_, plan, true)) if !matches!(plan.target, Target::Attach(_)) => {
                 // The user may have chosen another one since this session started.
                 self.act_on_project(ProjectAction::Choose(plan.name));
                 self.start(None);
             }
-            Some((_, plan)) => self.begin(plan, is_configured),
+            Some((_, plan, is_configured)) => self.begin(plan, is_configured),
             None => {}
         }
-    }
-
-    pub(super) fn poll_starts(&mut self) {
         if let Some(plan) = self.launcher.poll(&mut self.sessions, &mut self.events) {
             match self.starts.run.take() {
                 Some(kind) => self.run_outside(kind, plan),
