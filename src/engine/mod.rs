@@ -2,7 +2,6 @@
 
 pub mod advice;
 pub mod arrays;
-pub mod attach;
 mod backend;
 mod breakpoints;
 mod cache;
@@ -14,7 +13,8 @@ mod dump;
 mod events;
 mod faults;
 pub mod grid;
-mod machine;
+pub mod kernel;
+pub mod machine;
 mod manager;
 pub mod project;
 pub mod runs;

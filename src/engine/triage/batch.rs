@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use super::dumps_in;
 use crate::diagnosis::Report;
-use crate::engine::attach::Connector;
 use crate::engine::events::Events;
+use crate::engine::machine::Connector;
 use crate::engine::{Event, Phase, Session, SessionAction, Sessions};
 use crate::host::{Cancel, Host, Job, background};
 use crate::model::{Ending, Machine, Plan, Target};

@@ -1,7 +1,7 @@
 //! Opens the process picker when an attach needs a process, and gives the engine the answer.
 
 use super::process_picker::{Picked, ProcessPicker};
-use crate::engine::attach::{Connector, ProcessList};
+use crate::engine::machine::{Connector, ProcessList};
 use crate::engine::{Command, Event};
 use crate::model::Plan;
 use crate::ui::action::{Action, Actions};

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use egui::{Align, Label, Layout, RichText, ScrollArea, Ui};
 
-use crate::engine::attach::{Connector, Doctor};
+use crate::engine::machine::{Connector, Doctor};
 use crate::engine::{Command, Sessions};
 use crate::model::{Check, Checkup, Health, Machine};
 use crate::ui::feature::{Cx, Feature};

@@ -7,7 +7,7 @@ use egui::{Align, Context, Key, Layout, Modifiers, RichText, Ui, vec2};
 
 use self::choice::Choice;
 use self::rows::Processes;
-use crate::engine::attach::{ProcessList, Refreshed};
+use crate::engine::machine::{ProcessList, Refreshed};
 use crate::model::{Machine, ProcessInfo};
 use crate::ui::feature::Cx;
 use crate::ui::theme::{CONTROL_HEIGHT, ROW_HEIGHT, palette};

@@ -3,7 +3,7 @@
 use egui::{Align, Rect, RichText, Sense, Ui, vec2};
 
 use crate::diagnosis::{counted, shorten_name};
-use crate::engine::attach::FocusedKernel;
+use crate::engine::kernel::FocusedKernel;
 use crate::model::{
     BlockNeeds, MAX_BLOCK, MAX_BLOCK_THREADS, Occupancy, SmLimits, SmResource, byte_size,
 };

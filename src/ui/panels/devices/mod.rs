@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use egui::{Align, Layout, RichText, Ui};
 
 use self::properties::{Filter, Subject};
-use crate::engine::attach::{Connector, Inspector};
+use crate::engine::machine::{Connector, Inspector};
 use crate::engine::{Fetched, Sessions};
 use crate::model::{Children, DeviceProps, DeviceReport, Variable};
 use crate::ui::action::Action;

@@ -1,4 +1,14 @@
-//! What a backend needs to know of its machine, which only `cuda` can find out.
+//! Examining a machine: its processes, its devices, its toolkit and its debugger.
+
+mod connector;
+mod devices;
+mod doctor;
+mod processes;
+
+pub use connector::Connector;
+pub use devices::Inspector;
+pub use doctor::Doctor;
+pub use processes::{ProcessList, Refreshed};
 
 use crate::host::Host;
 use crate::model::{DebuggerPath, Plan, Refusal, Target};

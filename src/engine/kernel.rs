@@ -1,14 +1,4 @@
-//! Picking processes, watching several at once, and examining a machine and its devices.
-
-mod connector;
-mod doctor;
-mod inspector;
-mod processes;
-
-pub use connector::Connector;
-pub use doctor::Doctor;
-pub use inspector::Inspector;
-pub use processes::{ProcessList, Refreshed};
+//! What Ranks and Devices read from a session: its main thread, its device and its kernel.
 
 use super::{Fetched, Session};
 use crate::model::{BlockNeeds, DeviceProps, Gpu, Kernel, SmLimits, Version, View};
