@@ -67,3 +67,24 @@ fn a_stop_is_diagnosed_unasked_and_the_focus_moves_to_its_culprit() {
         (it.view()?.focus.to_string() == culprit).then_some(())
     });
 }
+
+#[test]
+fn a_triage_of_many_dumps_tells_of_each_once_and_keeps_few() {
+    let folder = TempDir::new().unwrap();
+    let inputs = Vec::from_iter((0..300).map(|rank| match rank % 100 {
+        7 => Target::Dump(fixture("dumps/address.nvcudmp.xz")),
+        _ => Target::Dump(folder.path().join(format!("missing{rank}"))),
+    }));
+    let mut engine = headless![];
+    engine.send(Command::Triage(inputs));
+    let mut told = Vec::from_iter((0..300).map(|_| {
+        match engine.event("a result", |it| matches!(it, Event::Triaged(..))) {
+            Event::Triaged(index, outcome) => (index, outcome.is_ok()),
+            _ => unreachable!(),
+        }
+    }));
+    told.sort();
+    assert_eq!(told, Vec::from_iter((0..300).map(|it| (it, it % 100 == 7))));
+    assert!(engine.engine.history().count() < 300);
+    assert!(engine.engine.sessions().all().is_empty());
+}

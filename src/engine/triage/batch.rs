@@ -16,7 +16,9 @@ use crate::model::{Ending, Machine, Plan, Target};
 use crate::source::coredump::without_packed_copies;
 
 /// cuda-gdb holds a dump's whole state in memory: 700 MB for a full H100.
-const MOST_AT_ONCE: usize = 4;
+const MOST_DEBUGGERS: usize = 4;
+/// Each may hold a dump that it has unpacked.
+const MOST_READERS: usize = 32;
 /// The work waits for a client that has so many results left to read.
 const MOST_UNREAD: usize = 32;
 /// Nobody watches a batch job, to end a debugger that hangs.
@@ -131,7 +133,14 @@ impl Workers {
             })
         };
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let count = targets.len().min(cores).min(MOST_AT_ONCE);
+        let needs_debugger = client.machine != Machine::Local
+            || targets.iter().any(|it| !matches!(it, Target::Dump(_)));
+        let most = if needs_debugger {
+            MOST_DEBUGGERS
+        } else {
+            MOST_READERS
+        };
+        let count = targets.len().min(cores).min(most);
         Self {
             threads: (0..count).map(worker).collect(),
             results: Some(results),
