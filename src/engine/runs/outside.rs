@@ -5,7 +5,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -13,8 +13,9 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::diagnosis::{Sanitizer, read_findings};
 use crate::engine::Sessions;
+use crate::engine::machine::Connector;
 use crate::engine::triage::dumps_in;
-use crate::host::{Cancel, Host, Spawn, Wake};
+use crate::host::{Cancel, Host, Spawn, Wake, lock};
 use crate::model::{Arguments, EnvChange, Plan, Problem, Target};
 use crate::source::gdb::locate_program;
 use crate::toolkit::find_tool;
@@ -80,7 +81,8 @@ struct Shared {
 
 impl OutsideRun {
     pub(in crate::engine) fn start(kind: RunKind, mut plan: Plan, sessions: &Sessions) -> Self {
-        plan.machine = sessions.machine_for(&plan.machine).clone();
+        let connector = Connector::of(&plan.machine, sessions);
+        plan.machine = connector.machine.clone();
         plan.debugger = sessions.forced_debugger.clone().or(plan.debugger);
         let shared = Arc::new(Shared {
             cancel: Cancel::default(),
@@ -90,10 +92,9 @@ impl OutsideRun {
         });
         let (sender, ends) = mpsc::channel();
         let worker = std::thread::spawn({
-            let (plan, shared, prompts) = (plan.clone(), shared.clone(), sessions.prompts.clone());
+            let (plan, shared) = (plan.clone(), shared.clone());
             move || {
-                let host = Host::connect(&plan.machine, &prompts, &shared.cancel)
-                    .map_err(|error| error.to_string());
+                let host = connector.connect(&shared.cancel);
                 let _ = sender.send(host.and_then(|host| carry_out(kind, &plan, &host, &shared)));
                 (shared.wake)();
             }
@@ -118,12 +119,7 @@ impl OutsideRun {
 
     /// The end of what the program has printed.
     pub fn output(&self) -> String {
-        let output = self
-            .shared
-            .output
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        String::from_utf8_lossy(&output).into_owned()
+        String::from_utf8_lossy(&lock(&self.shared.output)).into_owned()
     }
 }
 
@@ -323,7 +319,7 @@ fn supervise(
 fn keep_output(mut stream: impl Read, shared: &Shared) {
     let mut chunk = [0; 16 << 10];
     while let Ok(count @ 1..) = stream.read(&mut chunk) {
-        let mut output = shared.output.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut output = lock(&shared.output);
         output.extend_from_slice(&chunk[..count]);
         let excess = output.len().saturating_sub(KEPT_OUTPUT);
         output.drain(..excess);
