@@ -132,37 +132,6 @@ fn a_makefile_is_offered_built_and_debugged() {
 }
 
 #[test]
-fn nvidias_walkthrough_builds_and_runs() {
-    if tool("cmake").is_none() {
-        return;
-    }
-    let project = Project::with_recorder(r#""program": "${workspaceFolder}/build/matrixMul""#);
-    project.write(
-        "CMakeLists.txt",
-        "cmake_minimum_required(VERSION 3.14)\nproject(m C)\nadd_executable(matrixMul main.c)",
-    );
-    project.write(
-        ".vscode/tasks.json",
-        r#"{"version": "2.0.0", "tasks": [{"label": "build", "type": "shell", "problemMatcher": ["$nvcc"],
-            "command": "cmake -B build -DCMAKE_BUILD_TYPE=Debug -DENABLE_CUDA_DEBUG=ON && cmake --build build"}]}"#,
-    );
-    let mut window = open!(project, "--config", "run");
-    assert_eq!(project.seen(&mut window), [""; 0]);
-
-    // The folder is configured, but CMake was never asked for its targets.
-    project.configure(
-        r#""program": "${command:cmake.launchTargetPath}", "preLaunchTask": "", "args": "again""#,
-    );
-    window.press(Key::F5);
-    assert_eq!(project.seen(&mut window), ["again"]);
-    assert!(
-        !project
-            .read("build/CMakeCache.txt")
-            .contains("CMAKE_CUDA_FLAGS_DEBUG")
-    );
-}
-
-#[test]
 fn a_background_task_outlives_the_build_and_is_replaced_at_the_next() {
     let project = Project::with_recorder(r#""preLaunchTask": "serve""#);
     project.write(

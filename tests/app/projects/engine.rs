@@ -5,12 +5,19 @@ use std::ffi::OsStr;
 use warpscope::testing::*;
 
 use super::Project;
-use crate::support::Headless;
+use crate::support::{Headless, tool};
 
 fn open(project: &Project, arguments: &[&str]) -> Option<Headless> {
     let arguments = arguments.iter().map(OsStr::new);
     let all = Vec::from_iter(arguments.chain([project.folder.as_os_str()]));
     Headless::with_cuda_gdb(&all, Some(&project.state()))
+}
+
+/// Waits for the recorder's run to end, and returns what it saw.
+fn seen(project: &Project, engine: &mut Headless) -> Vec<String> {
+    engine.wait("the recorder", |_| project.has("seen").then_some(()));
+    assert_eq!(engine.ending(), Ending::Exited(0));
+    project.take_seen()
 }
 
 #[test]
@@ -53,4 +60,64 @@ fn breakpoints_come_back_with_their_folder_before_its_program_starts() {
     let mut engine = open(&project, &["--config", "run"]).unwrap();
     assert_eq!(engine.stop(), "main.c:7");
     assert_eq!(engine.engine.sessions().watches(), ["argc"]);
+}
+
+#[test]
+fn arguments_reach_argv_exactly_and_the_tasks_run_around_the_session() {
+    let project = Project::with_recorder(
+        r#""args": ["1","a b","q\"x","$HOME","x;y",""], "postDebugTask": "tidy",
+        "environment": [{"name": "GREETING", "value": "loses"}], "envFile": ".env""#,
+    );
+    project.write(".env", "export GREETING='hello $there'\r\n");
+    let Some(mut engine) = open(&project, &["--config", "run"]) else {
+        return;
+    };
+    assert_eq!(
+        seen(&project, &mut engine),
+        ["1", "a b", "q\"x", "$HOME", "x;y", "", "hello $there"]
+    );
+    engine.wait("the postDebugTask", |_| project.has("tidied").then_some(()));
+}
+
+#[test]
+fn a_string_of_arguments_is_shell_text() {
+    let project = Project::with_recorder(r#""args": "'a b' ${workspaceFolder}/in < main.c""#);
+    let Some(mut engine) = open(&project, &["--config", "run"]) else {
+        return;
+    };
+    let path = format!("{}/in", project.folder.display());
+    assert_eq!(seen(&project, &mut engine), ["a b", &path]);
+}
+
+#[test]
+fn nvidias_walkthrough_builds_and_runs() {
+    if tool("cmake").is_none() {
+        return;
+    }
+    let project = Project::with_recorder(r#""program": "${workspaceFolder}/build/matrixMul""#);
+    project.write(
+        "CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.14)\nproject(m C)\nadd_executable(matrixMul main.c)",
+    );
+    project.write(
+        ".vscode/tasks.json",
+        r#"{"version": "2.0.0", "tasks": [{"label": "build", "type": "shell", "problemMatcher": ["$nvcc"],
+            "command": "cmake -B build -DCMAKE_BUILD_TYPE=Debug -DENABLE_CUDA_DEBUG=ON && cmake --build build"}]}"#,
+    );
+    let Some(mut engine) = open(&project, &["--config", "run"]) else {
+        return;
+    };
+    assert_eq!(seen(&project, &mut engine), [""; 0]);
+
+    // The folder is configured, but CMake was never asked for its targets.
+    project.configure(
+        r#""program": "${command:cmake.launchTargetPath}", "preLaunchTask": "", "args": "again""#,
+    );
+    engine.send(Command::Start);
+    assert_eq!(seen(&project, &mut engine), ["again"]);
+    assert!(
+        !project
+            .read("build/CMakeCache.txt")
+            .contains("CMAKE_CUDA_FLAGS_DEBUG")
+    );
 }

@@ -113,6 +113,10 @@ impl Project {
         window.wait_until("the program's end", |it| {
             self.has("seen") && it.shows("Exited")
         });
+        self.take_seen()
+    }
+
+    fn take_seen(&self) -> Vec<String> {
         let seen = self.read("seen");
         std::fs::remove_file(self.folder.join("seen")).unwrap();
         seen.split_terminator('\0').map(str::to_owned).collect()

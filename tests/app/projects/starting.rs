@@ -5,29 +5,6 @@ use egui::{Key, Modifiers};
 use super::*;
 
 #[test]
-fn arguments_reach_argv_exactly_and_the_tasks_run_around_the_session() {
-    let project = Project::with_recorder(
-        r#""args": ["1","a b","q\"x","$HOME","x;y",""], "postDebugTask": "tidy",
-        "environment": [{"name": "GREETING", "value": "loses"}], "envFile": ".env""#,
-    );
-    project.write(".env", "export GREETING='hello $there'\r\n");
-    let mut window = open!(project, "--config", "run");
-    assert_eq!(
-        project.seen(&mut window),
-        ["1", "a b", "q\"x", "$HOME", "x;y", "", "hello $there"]
-    );
-    window.wait_until("the postDebugTask", |_| project.has("tidied"));
-}
-
-#[test]
-fn a_string_of_arguments_is_shell_text() {
-    let project = Project::with_recorder(r#""args": "'a b' ${workspaceFolder}/in < main.c""#);
-    let mut window = open!(project, "--config", "run");
-    let path = format!("{}/in", project.folder.display());
-    assert_eq!(project.seen(&mut window), ["a b", &path]);
-}
-
-#[test]
 fn nothing_runs_until_the_folder_is_trusted_and_that_is_remembered() {
     let project =
         Project::with_recorder(r#""args": ["x y"], "initCommands": "set pagination off""#);

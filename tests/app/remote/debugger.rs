@@ -134,10 +134,10 @@ fn an_array_is_fetched_from_there() {
 fn a_server_that_allows_few_channels_is_logged_in_to_again() {
     let far = far!();
     far.sshd.configure_server("MaxSessions 2", "/usr/bin:/bin");
-    let mut window = far.over_ssh(&["--break", LINE, text(&far.program)]);
-    window.wait_for_exactly("number = 21");
+    let mut engine = far.engine_over_ssh(&["--break", LINE, text(&far.program)]);
+    engine.check(&[("wait", "breakpoint at far.c:9"), ("local number", "21")]);
     assert!(far.sshd.logins() > 1);
-    far.close(window);
+    far.close(engine);
 }
 
 #[test]
@@ -246,12 +246,12 @@ fn an_attached_process_survives_a_link_that_falls_silent_mid_step() {
 #[test]
 fn a_launched_program_ends_with_its_link() {
     let far = far!();
-    let mut window = far.over_ssh(&[text(&far.program), "spin"]);
-    window.wait_for_exactly("Running");
+    let mut engine = far.engine_over_ssh(&[text(&far.program), "spin"]);
+    engine.check(&[("phase", "Running")]);
     let is_program = |line: &String| line.ends_with("far spin");
     wait_until("it runs", || far.sshd.processes().iter().any(is_program));
     far.sshd.cut();
-    window.wait_for("The connection to gpu-box was lost");
+    engine.check_fails("The connection to gpu-box was lost");
     far.wait_until_tidy();
 }
 

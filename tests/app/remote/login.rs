@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::sshd::{HOST, PASSPHRASE, PASSWORD};
 use super::{Far, LINE, Owned, far, text};
-use crate::support::{Window, succeed, tool, wait_until, warpscope_binary};
+use crate::support::{Headless, Window, succeed, tool, wait_until, warpscope_binary};
 
 const FIELD: &str = "Password or passphrase";
 
@@ -128,11 +128,11 @@ fn the_users_configuration_applies_with_its_jump_host() {
     far.close(window);
 }
 
-fn check_fails(far: &Far, cause: &str) -> Window {
-    let mut window = launch(far);
-    window.wait_for(cause);
+fn check_fails(far: &Far, cause: &str) -> Headless {
+    let mut engine = far.engine_over_ssh(&[text(&far.program)]);
+    engine.check_fails(cause);
     far.wait_until_tidy();
-    window
+    engine
 }
 
 #[test]
@@ -140,7 +140,10 @@ fn a_changed_host_key_is_refused_without_a_question() {
     let far = far!();
     far.sshd.trust(&far.sshd.new_key("earlier-key", ""));
     let known = far.sshd.read("known_hosts");
-    check_fails(&far, "The host key of gpu-box has changed").screenshot("changed-key");
+    let mut window = launch(&far);
+    window.wait_for("The host key of gpu-box has changed");
+    window.screenshot("changed-key");
+    far.wait_until_tidy();
     assert_eq!(
         (far.sshd.read("known_hosts"), far.sshd.logins()),
         (known, 0)
@@ -164,11 +167,11 @@ fn a_closed_or_silent_port_is_unreachable() {
     let holder = std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
     let closed = holder.local_addr().unwrap().port();
     far.sshd.configure_client(&format!("Port {closed}"));
-    assert!(check_fails(&far, "Cannot reach gpu-box").shows("Connection refused"));
+    check_fails(&far, "Cannot reach gpu-box").check_fails("Connection refused");
 
     far.sshd.configure_client("ConnectTimeout 1");
     far.sshd.set_silent(true);
-    assert!(check_fails(&far, "Cannot reach gpu-box").shows("timed out"));
+    check_fails(&far, "Cannot reach gpu-box").check_fails("timed out");
 }
 
 #[test]
@@ -193,8 +196,8 @@ fn a_name_that_is_no_host_name_is_refused() {
         json!({"target": {"host": "gpu box; true"}}),
         json!({"autostart": {"sshUsername": "$(true)"}}),
     ] {
-        far.autostart("linux-remote-upload", keys)
-            .wait_for("is not a valid SSH");
+        far.autostart_engine("linux-remote-upload", keys)
+            .check_fails("is not a valid SSH");
     }
     assert_eq!(far.sshd.read("log"), "");
 }

@@ -87,6 +87,12 @@ impl Far {
         Window::with_cuda_gdb(&all.map(OsStr::new).collect::<Vec<_>>()).unwrap()
     }
 
+    fn engine_over_ssh(&self, arguments: &[&str]) -> Headless {
+        let ssh = self.ssh_arguments();
+        let all = ssh.iter().map(String::as_str).chain(arguments.to_vec());
+        Headless::with_cuda_gdb(&all.map(OsStr::new).collect::<Vec<_>>(), None).unwrap()
+    }
+
     /// Starts a configuration that has these keys, with a breakpoint at [`LINE`].
     fn start(&self, kind: &str, keys: Value) -> Window {
         Window::open(&self.command_line(kind, keys))
