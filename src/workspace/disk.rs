@@ -23,9 +23,14 @@ pub(super) fn read(file: &Path) -> io::Result<Option<Vec<u8>>> {
     }
 }
 
+/// UTF-8, or what a byte order mark names. A byte that does not fit becomes U+FFFD.
+pub fn decode_text(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
+
 /// For files that only give hints, so that a missing one and a bad one are the same.
 pub(super) fn peek(file: &Path) -> Option<String> {
-    Some(super::decode_text(&read(file).ok()??))
+    Some(decode_text(&read(file).ok()??))
 }
 
 pub(super) fn list(folder: &Path) -> Vec<PathBuf> {

@@ -2,16 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
+use encoding_rs::{Encoding, UTF_8, UTF_16BE};
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstRootNode};
 use serde_json::Value;
 
+use super::disk;
 use super::jsonc::{FileError, Node, parse_options};
-use super::text::encode_like;
-use super::{decode_text, disk};
 
 pub(super) struct Document {
     file: PathBuf,
-    bytes: Vec<u8>,
+    /// What its byte order mark names, if it has one.
+    marked: Option<&'static Encoding>,
     root: CstRootNode,
     list: CstArray,
     /// The elements of `list` as they were read.
@@ -23,7 +24,12 @@ impl Document {
     pub fn open(file: &Path, list: &str) -> Result<Self, FileError> {
         let bytes = disk::read(file).map_err(|error| FileError::whole(file, error))?;
         let bytes = bytes.unwrap_or_default();
-        let mut text = decode_text(&bytes);
+        let (text, _, is_lossy) = UTF_8.decode(&bytes);
+        if is_lossy {
+            let cause = "a change would spoil its characters that are not UTF-8: save it as UTF-8";
+            return Err(FileError::whole(file, cause));
+        }
+        let mut text = text.into_owned();
         if !text.contains('\n') {
             text = text.replace('\r', "\n");
         }
@@ -42,7 +48,7 @@ impl Document {
         let items = node.iter().flat_map(|node| node.items_at(list));
         Ok(Self {
             file: file.to_owned(),
-            bytes,
+            marked: Encoding::for_bom(&bytes).map(|(encoding, _)| encoding),
             list: array.ok_or_else(|| FileError::whole(file, cause))?,
             items: items.map(Node::to_json).collect(),
             root,
@@ -64,7 +70,13 @@ impl Document {
     }
 
     pub fn save(self) -> Result<(), FileError> {
-        let bytes = encode_like(&self.bytes, &self.root.to_string());
+        let text = format!("{}{}", self.marked.map_or("", |_| "\u{feff}"), self.root);
+        let units = text.encode_utf16();
+        let bytes = match self.marked.unwrap_or(UTF_8) {
+            encoding if encoding == UTF_8 => text.into_bytes(),
+            encoding if encoding == UTF_16BE => units.flat_map(u16::to_be_bytes).collect(),
+            _ => units.flat_map(u16::to_le_bytes).collect(),
+        };
         disk::write_atomically(&self.file, &bytes, 0o666)
             .map_err(|error| FileError::whole(&self.file, format!("cannot write it: {error}")))
     }

@@ -32,8 +32,8 @@ fn parse_line(line: &str) -> Option<Vec<EnvChange>> {
 
 fn change(name: &str, value: Option<String>) -> Option<EnvChange> {
     let is_name = |c: char| c.is_alphanumeric() || "_.-".contains(c);
-    let has_nul = value.as_ref().is_some_and(|value| value.contains('\0'));
-    (!name.is_empty() && name.chars().all(is_name) && !has_nul).then(|| EnvChange {
+    let is_spoilt = (value.iter()).any(|it| it.contains(['\0', char::REPLACEMENT_CHARACTER]));
+    (!name.is_empty() && name.chars().all(is_name) && !is_spoilt).then(|| EnvChange {
         name: name.to_owned(),
         value,
     })

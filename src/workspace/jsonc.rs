@@ -65,6 +65,10 @@ impl Node {
     }
 
     pub fn parse(file: &Path, text: &str) -> Result<Option<Self>, FileError> {
+        if text.chars().take(2).any(|c| c == '\0') {
+            let cause = "it is UTF-16 without a byte order mark: save it with one, or as UTF-8";
+            return Err(FileError::whole(file, cause));
+        }
         // The parser would take the rest of a file with lone CRs for part of its first comment.
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let mut cursor = Cursor {

@@ -21,12 +21,12 @@ mod store;
 mod tasks;
 #[cfg(test)]
 mod testing;
-mod text;
 mod trust;
 mod variables;
 mod watcher;
 
 pub use configuration::{Configuration, Kind};
+pub use disk::decode_text;
 pub use jsonc::FileError;
 pub use launch::{Draft, KEYS, Key, Launch, Shape};
 pub use offers::Offer;
@@ -34,6 +34,5 @@ pub use project::Project;
 pub use state::{FolderState, GlobalState, default_state_folder};
 pub use store::Saved;
 pub use tasks::{LineKind, Outcome, Output, Step, TaskError, TaskRun};
-pub use text::decode_text;
 pub use variables::{Context, Question};
 pub use watcher::Watcher;

@@ -21,7 +21,7 @@ pub enum LoadError {
     Gone,
     #[error("The file is larger than {} MiB, the limit for a source file.", MAX_BYTES >> 20)]
     TooLarge,
-    #[error("This is not a text file.")]
+    #[error("This is not a text file. If it is UTF-16, save it with a byte order mark.")]
     Binary,
     #[error("The file cannot be read: {0}.")]
     Unreadable(String),

@@ -258,7 +258,8 @@ fn add_env_file(fields: &Fields, launch: &mut Launch) -> Read<()> {
             let (changes, bad_lines) = env_file::parse(&decode_text(&bytes));
             launch.plan.environment.extend(changes);
             for line in bad_lines.iter().take(100) {
-                let warning = format!("{name}:{line}: ignored: expected NAME=value or unset NAME");
+                let warning =
+                    format!("{name}:{line}: ignored: expected NAME=value or unset NAME, in UTF-8");
                 fields.resolver.warn(warning);
             }
             return Ok(());

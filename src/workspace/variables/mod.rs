@@ -150,6 +150,9 @@ impl<'a> Resolver<'a> {
         if rest.contains('\0') {
             return Err(node.error("a program cannot be given a NUL character"));
         }
+        if rest.contains(char::REPLACEMENT_CHARACTER) {
+            return Err(node.error("this text is not UTF-8: save the file as UTF-8"));
+        }
         while let Some((before, tail)) = rest.split_once("${")
             && let Some((name, after)) = tail.split_once('}')
         {

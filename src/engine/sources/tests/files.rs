@@ -125,7 +125,7 @@ fn a_changed_file_is_read_again_and_is_newer_than_the_program() {
     let before = read("k.cu");
 
     fs::write(&file.path, b"// caf\xe9\r\n").unwrap();
-    let after = read("// café");
+    let after = read("// caf\u{fffd}");
     bench.until(|sources| sources.is_newer(&after, &host, &program).then_some(()));
     assert!(!bench.sources.is_newer(&before, &host, &program));
 

@@ -33,6 +33,45 @@ fn an_edit_changes_nothing_else() {
 }
 
 #[test]
+fn an_edit_keeps_the_encoding_or_is_refused() {
+    let folder = Folder::new();
+    let file = folder.path.join(".vscode/launch.json");
+    let text = |program| {
+        format!(r#"{{"configurations": [{{"type": "cuda-gdb", "program": "{program}"}}]}}"#)
+    };
+    let edit = |bytes: &[u8]| {
+        folder.write(".vscode/launch.json", bytes);
+        let mut draft = Draft::of(&folder.project().configurations()[0]).unwrap();
+        draft.set("program", json!("𝛑"));
+        (draft.save(&folder.project()), std::fs::read(&file).unwrap())
+    };
+    for order in [u16::to_le_bytes, u16::to_be_bytes] {
+        let encode = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(order));
+        let marked = |program| encode(&format!("\u{feff}// größe\r\n{}", text(program)));
+        assert_eq!(edit(&marked("app")), (Ok(()), marked("𝛑")));
+        folder.write(".vscode/launch.json", encode(&text("app")));
+        let error = folder.resolve(&Context::default()).unwrap_err();
+        assert!(error.cause.contains("without a byte order mark"), "{error}");
+    }
+    let latin = [b"// gr\xF6\xDFe\n", text("app").as_bytes()].concat();
+    let (saved, bytes) = edit(&latin);
+    assert!(saved.unwrap_err().cause.contains("not UTF-8") && bytes == latin);
+}
+
+#[test]
+fn a_value_that_is_not_utf8_never_reaches_the_program() {
+    let folder = Folder::new();
+    folder.write(".env", b"# gr\xF6\xDFe\nA=1\nB=\xF6\n");
+    let launch = folder.launch(r#""envFile": ".env""#);
+    assert_eq!(launch.plan.environment, [EnvChange::set("A", "1")]);
+    assert!(launch.warnings[0].ends_with("in UTF-8"));
+    let file = b"{\"configurations\": [{\"type\": \"cuda-gdb\", \"args\": [\"\xF6\"]}]}";
+    folder.write(".vscode/launch.json", file);
+    let error = folder.resolve(&Context::default()).unwrap_err();
+    assert!(error.cause.contains("not UTF-8"), "{error}");
+}
+
+#[test]
 fn templates_and_any_text_survive_saving() {
     let folder = Folder::new();
     let text = "a\"b\\c\n\t\u{1}é";
