@@ -312,7 +312,11 @@ mod tests {
         check(&machine(Version(13, 2), V13, HOPPER), &[(Limited, "PTX")]);
         check(
             &machine(Version(11, 4), V13, HOPPER),
-            &[(Broken, "11.8 or later"); 2],
+            &[
+                (Broken, "12.4"),
+                (Broken, "11.8 or later"),
+                (Broken, "11.8 or later"),
+            ],
         );
         check(
             &machine(V13, V13, &[(75, 7), (76, 0)]),
