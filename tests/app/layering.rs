@@ -2,45 +2,35 @@
 
 mod imports;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
 use self::imports::Crate;
 
-const MAY_IMPORT: [(&str, &[&str]); 10] = [
-    ("text", &[]),
-    ("model", &["text"]),
-    ("diagnosis", &["text", "model", "source"]),
-    ("host", &["text", "model"]),
-    ("workspace", &["text", "model", "host"]),
-    ("toolkit", &["text", "model", "host"]),
-    ("source", &["text", "model", "host"]),
+const MAY_IMPORT: [(&str, &str); 10] = [
+    ("text", ""),
+    ("model", "text"),
+    ("host", "text model"),
+    ("workspace", "text model host"),
+    ("toolkit", "text model host"),
+    ("source", "text model host"),
+    ("diagnosis", "text model source"),
     (
         "engine",
-        &[
-            "text",
-            "model",
-            "diagnosis",
-            "host",
-            "workspace",
-            "toolkit",
-            "source",
-        ],
+        "text model host workspace toolkit source diagnosis",
     ),
-    ("ui", &["text", "model", "diagnosis", "workspace", "engine"]),
-    (
-        "cli",
-        &[
-            "text",
-            "model",
-            "diagnosis",
-            "host",
-            "workspace",
-            "toolkit",
-            "engine",
-        ],
-    ),
+    ("ui", "text model workspace diagnosis engine"),
+    ("cli", "text model host workspace toolkit diagnosis engine"),
+];
+
+/// Which of the folders in `source` each of these may name. The rest of `source` is `GpuSource`
+/// with its errors, so a diagnosis cannot tell a dump from a live GPU.
+const MAY_SEE_IN_SOURCE: [(&str, &str); 4] = [
+    ("src/diagnosis", ""),
+    ("src/source/mod.rs", ""),
+    ("src/source/cubin", "cubin"),
+    ("src/source/coredump", "cubin coredump"),
 ];
 
 /// Each source file's module, path, and code without its comments.
@@ -62,6 +52,16 @@ fn sources() -> Vec<(String, PathBuf, String)> {
     sources
 }
 
+fn is_test(path: &Path) -> bool {
+    path.iter()
+        .any(|part| part == "tests" || part == "tests.rs")
+}
+
+/// A `#[cfg(test)] mod tests;` among the first lines hides nothing.
+fn without_tests(code: &str) -> &str {
+    code.split("#[cfg(test)]\nmod tests {").next().unwrap()
+}
+
 #[test]
 fn modules_import_only_the_layers_below_them() {
     let import = Regex::new(r"crate::(\w+|\{)").unwrap();
@@ -70,12 +70,37 @@ fn modules_import_only_the_layers_below_them() {
         let rule = MAY_IMPORT.iter().find(|(name, _)| *name == module);
         let (_, allowed) = rule.unwrap_or_else(|| panic!("{module} has no rule"));
         for used in import.captures_iter(&code).map(|found| found[1].to_owned()) {
-            if used != module && !allowed.contains(&used.as_str()) {
+            if used != module && !allowed.split(' ').any(|it| it == used) {
                 offences.push(format!("{} uses crate::{used}", path.display()));
             }
         }
     }
     assert!(offences.is_empty(), "{offences:#?}");
+}
+
+#[test]
+fn a_diagnosis_sees_only_the_trait_and_the_dump_reader_no_debugger() {
+    let paths = Regex::new(r"\b(?:source|super)::(\w+|\{[^;]*)").unwrap();
+    let word = Regex::new(r"\w+").unwrap();
+    let sources = sources();
+    let folders: Vec<_> = (sources.iter())
+        .filter(|(module, ..)| module == "source")
+        .filter_map(|(_, path, _)| path.iter().nth(2)?.to_str())
+        .map(|name| name.trim_end_matches(".rs"))
+        .collect();
+    assert!(folders.contains(&"gdb") && folders.contains(&"coredump"));
+    for (_, path, code) in &sources {
+        let rule = MAY_SEE_IN_SOURCE.iter().find(|it| path.starts_with(it.0));
+        let Some((_, allowed)) = rule.filter(|_| !is_test(path)) else {
+            continue;
+        };
+        let paths = paths.find_iter(without_tests(code));
+        for name in paths.flat_map(|it| word.find_iter(it.as_str())) {
+            let name = name.as_str();
+            let is_allowed = !folders.contains(&name) || allowed.contains(name);
+            assert!(is_allowed, "{} names source::{name}", path.display());
+        }
+    }
 }
 
 #[test]
@@ -115,10 +140,10 @@ fn the_window_starts_nothing_by_itself() {
 fn the_pure_modules_do_no_io() {
     let io = Regex::new(r"\b(std::(fs|process|net)|tokio)::").unwrap();
     for (module, path, code) in sources() {
-        let product = code.split("#[cfg(test)]").next().unwrap();
+        let product = without_tests(&code);
         let is_pure = (["text", "model", "diagnosis"].contains(&module.as_str())
             || path.starts_with("src/source/gdb/mi"))
-            && !path.ends_with("tests.rs");
+            && !is_test(&path);
         assert!(!is_pure || !io.is_match(product), "{}", path.display());
     }
 }
