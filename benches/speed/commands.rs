@@ -87,10 +87,10 @@ fn compare_triage(report: &mut Report, debugger: &Path, name: &str, dump: &Path,
             .args(["triage", "--json", "--debugger"])
             .args([debugger, dump]);
         ours.push(timed(|| line = succeed(&mut command)));
-        assert!(serde_json::from_str::<Value>(&line).unwrap()["kernel"].is_string());
-        disassembles = ignore::Walk::new(&cache)
-            .flatten()
-            .any(|it| it.path().is_file());
+        let found: Value = serde_json::from_str(&line).unwrap();
+        assert!(found["kernel"].is_string());
+        let mut cached = ignore::Walk::new(&cache).flatten();
+        disassembles = found["instruction"].is_string() || cached.any(|it| it.path().is_file());
         let commands = &commands[..if disassembles { 3 } else { 1 }];
         theirs.push(timed(|| drop(Bare::open(debugger, dump).ask(commands))));
     }
