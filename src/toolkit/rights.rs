@@ -9,9 +9,9 @@ use crate::model::{EnvChange, Refusal};
 
 /// What `rights.sh` printed.
 #[derive(Debug, Default)]
-pub(super) struct Rights(HashMap<String, String>);
+pub(super) struct DebugRights(HashMap<String, String>);
 
-impl Rights {
+impl DebugRights {
     /// `environment` is the debugger's.
     pub fn read(host: &Host, pid: Option<u32>, environment: &[EnvChange]) -> io::Result<Self> {
         let pid = pid.map(|pid| pid.to_string());
@@ -180,7 +180,7 @@ pub fn prepare_attach(
     pid: u32,
     environment: &mut Vec<EnvChange>,
 ) -> Result<(), Refusal> {
-    let rights = Rights::read(host, Some(pid), environment).unwrap_or_default();
+    let rights = DebugRights::read(host, Some(pid), environment).unwrap_or_default();
     let is_fixed = environment.iter().any(|change| change.name == "TMPDIR");
     let tmpdir = rights.tmpdir_for(pid, is_fixed)?;
     environment.extend(tmpdir.map(|folder| EnvChange::set("TMPDIR", folder)));
@@ -196,7 +196,7 @@ pub fn explain_refusal(
     environment: &[EnvChange],
     said: &str,
 ) -> Option<Refusal> {
-    Rights::read(host, Some(pid), environment)
+    DebugRights::read(host, Some(pid), environment)
         .ok()?
         .explain(pid, said)
 }
@@ -211,7 +211,7 @@ mod tests {
     fn check(changes: &str, said: &str, expected: Option<&str>) {
         let usual = "scope=0\nuid=1000\ngroups=ann video\ncapabilities=0\ntmpdir=\nstate=S (sleeping)\n\
                      process=7\nits uids=1000\t1000\t1000\t1000\ntracer=0\n";
-        let found = Rights::parse(&format!("{usual}{changes}")).explain(7, said);
+        let found = DebugRights::parse(&format!("{usual}{changes}")).explain(7, said);
         let found = found.map(|found| format!("{} {}", found.cause, found.remedy));
         match (&found, expected) {
             (Some(found), Some(expected)) => assert!(found.contains(expected), "{found}"),
@@ -251,7 +251,7 @@ mod tests {
     #[test]
     fn a_tmpdir_that_cannot_be_matched_stops_the_attach_to_a_cuda_process() {
         let tmpdir = |facts: &str, is_fixed| {
-            let rights = Rights::parse(&format!("its tmpdir=/a\ntmpdir=/b\n{facts}"));
+            let rights = DebugRights::parse(&format!("its tmpdir=/a\ntmpdir=/b\n{facts}"));
             let tmpdir = rights.tmpdir_for(7, is_fixed);
             tmpdir.map_or_else(|refusal| refusal.remedy, |found| format!("{found:?}"))
         };

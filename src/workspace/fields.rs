@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use super::jsonc::{Node, Read};
+use super::jsonc::{FileResult, Node};
 use super::layers::{Layers, flag, whole_number};
 use super::variables::Resolver;
 use crate::model::EnvChange;
@@ -14,30 +14,30 @@ pub(super) struct Fields<'a> {
 }
 
 impl Fields<'_> {
-    pub fn text(&self, key: &str) -> Read<Option<String>> {
+    pub fn text(&self, key: &str) -> FileResult<Option<String>> {
         let text = self.layers.node(key).map(|node| self.resolver.text(node));
         Ok(text.transpose()?.filter(|text| !text.is_empty()))
     }
 
     /// A path on this machine.
-    pub fn path(&self, key: &str) -> Read<Option<PathBuf>> {
+    pub fn path(&self, key: &str) -> FileResult<Option<PathBuf>> {
         Ok(self.text(key)?.map(|text| self.resolver.path(&text)))
     }
 
     /// Every element, the empty ones too.
-    pub fn words(&self, key: &str) -> Read<Vec<String>> {
+    pub fn words(&self, key: &str) -> FileResult<Vec<String>> {
         let items = self.layers.items(key).iter();
         items.map(|node| self.resolver.text(node)).collect()
     }
 
-    pub fn lines(&self, key: &str) -> Read<Vec<String>> {
+    pub fn lines(&self, key: &str) -> FileResult<Vec<String>> {
         let mut lines = self.words(key)?;
         lines.retain(|line| !line.trim().is_empty());
         Ok(lines)
     }
 
     /// A list, or one string that is split as a shell would.
-    pub fn split_words(&self, key: &str) -> Read<Vec<String>> {
+    pub fn split_words(&self, key: &str) -> FileResult<Vec<String>> {
         match self.layers.node(key) {
             Some(node) if !node.is_list() => shlex::split(&self.resolver.shell(node)?)
                 .ok_or_else(|| node.error("a quote is not closed")),
@@ -51,7 +51,7 @@ impl Fields<'_> {
         key: &str,
         what: &str,
         parse: impl FnOnce(&str) -> Option<T>,
-    ) -> Read<Option<T>> {
+    ) -> FileResult<Option<T>> {
         let Some(node) = self.layers.node(key) else {
             return Ok(None);
         };
@@ -66,11 +66,11 @@ impl Fields<'_> {
         Ok(Some(parse(text.trim()).ok_or_else(|| node.error(cause()))?))
     }
 
-    pub fn number<T: FromStr>(&self, key: &str, what: &str) -> Read<Option<T>> {
+    pub fn number<T: FromStr>(&self, key: &str, what: &str) -> FileResult<Option<T>> {
         self.parsed(key, what, whole_number)
     }
 
-    pub fn choice<T: Copy>(&self, key: &str, choices: &[(&str, T)]) -> Read<Option<T>> {
+    pub fn choice<T: Copy>(&self, key: &str, choices: &[(&str, T)]) -> FileResult<Option<T>> {
         let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
         self.parsed(key, &format!("one of {}", names.join(", ")), |text| {
             let found = choices.iter().find(|(n, _)| n.eq_ignore_ascii_case(text));
@@ -78,21 +78,21 @@ impl Fields<'_> {
         })
     }
 
-    pub fn flag(&self, key: &str) -> Read<Option<bool>> {
+    pub fn flag(&self, key: &str) -> FileResult<Option<bool>> {
         self.parsed(key, "true or false", flag)
     }
 
-    pub fn is_on(&self, key: &str) -> Read<bool> {
+    pub fn is_on(&self, key: &str) -> FileResult<bool> {
         Ok(self.flag(key)?.unwrap_or(false))
     }
 
-    pub fn environment(&self, key: &str) -> Read<Vec<EnvChange>> {
+    pub fn environment(&self, key: &str) -> FileResult<Vec<EnvChange>> {
         let node = self.layers.node(key);
         node.map_or(Ok(Vec::new()), |node| self.environment_in(node))
     }
 
     /// `[{name, value}]`, `[{"K": "V"}]`, `{"K": "V"}` or `["K=V"]`. A null value unsets.
-    pub fn environment_in(&self, node: &Node) -> Read<Vec<EnvChange>> {
+    pub fn environment_in(&self, node: &Node) -> FileResult<Vec<EnvChange>> {
         let mut changes = Vec::new();
         let mut add = |at: &Node, name: &str, value| {
             if name.contains(['=', '\0']) {

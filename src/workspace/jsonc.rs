@@ -14,7 +14,7 @@ use super::{decode_text, disk};
 
 pub(super) const MAX_DEPTH: usize = 128;
 
-pub(super) type Read<T> = Result<T, FileError>;
+pub(super) type FileResult<T> = Result<T, FileError>;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}:{line}:{column}: {cause}", file.display())]

@@ -1,9 +1,9 @@
 //! From the facts about a machine to findings and their fixes. No I/O.
 
-use super::{Facts, Started};
+use super::{Facts, ToolVersion};
 use crate::model::Health::{self, Broken, Limited};
 use crate::model::{Check, DeviceProps, Refusal, Version};
-use crate::toolkit::rights::Rights;
+use crate::toolkit::rights::DebugRights;
 use crate::toolkit::toolkits::DISASSEMBLERS;
 
 fn good(subject: &'static str, finding: impl Into<String>) -> Check {
@@ -62,12 +62,12 @@ impl Facts {
         checks
     }
 
-    fn debugger_in_use(&self) -> Option<&Started> {
+    fn debugger_in_use(&self) -> Option<&ToolVersion> {
         let path = self.in_use.as_ref()?.as_ref().ok()?;
         self.debuggers.iter().find(|found| found.tool.path == *path)
     }
 
-    fn other(&self, name: &str) -> impl Iterator<Item = &Started> {
+    fn other(&self, name: &str) -> impl Iterator<Item = &ToolVersion> {
         (self.others.iter()).filter(move |found| found.tool.path.ends_with(name))
     }
 
@@ -82,27 +82,31 @@ impl Facts {
 
     fn debugger_checks(&self) -> Vec<Check> {
         let in_use = self.debugger_in_use().map(|found| &found.tool);
-        let mut checks = Vec::from_iter(self.debuggers.iter().map(|Started { tool, version }| {
-            let is_used = in_use == Some(tool);
-            let used = if is_used { ", in use" } else { "" };
-            let place = format!("{} ({}{used})", tool.path.display(), tool.origin.label());
-            match version {
-                Ok(version) if let Some(warning) = version.debugger_warning() => {
-                    let health = if is_used { Broken } else { Limited };
-                    good("cuda-gdb", format!("{version} at {place}. {warning}"))
-                        .but(health, INSTALL)
+        let mut checks =
+            Vec::from_iter(self.debuggers.iter().map(|ToolVersion { tool, version }| {
+                let is_used = in_use == Some(tool);
+                let used = if is_used { ", in use" } else { "" };
+                let place = format!("{} ({}{used})", tool.path.display(), tool.origin.label());
+                match version {
+                    Ok(version) if let Some(warning) = version.debugger_warning() => {
+                        let health = if is_used { Broken } else { Limited };
+                        good("cuda-gdb", format!("{version} at {place}. {warning}"))
+                            .but(health, INSTALL)
+                    }
+                    Ok(version) => good("cuda-gdb", format!("{version} at {place}")),
+                    Err(said) => {
+                        let fix = match said.contains("shared libraries") || said.contains("ython")
+                        {
+                            true => {
+                                "Install the library that it names, or choose another cuda-gdb."
+                            }
+                            false => "Install it again, or choose another cuda-gdb.",
+                        };
+                        let health = if is_used { Broken } else { Limited };
+                        good("cuda-gdb", format!("{place} does not start: {said}")).but(health, fix)
+                    }
                 }
-                Ok(version) => good("cuda-gdb", format!("{version} at {place}")),
-                Err(said) => {
-                    let fix = match said.contains("shared libraries") || said.contains("ython") {
-                        true => "Install the library that it names, or choose another cuda-gdb.",
-                        false => "Install it again, or choose another cuda-gdb.",
-                    };
-                    let health = if is_used { Broken } else { Limited };
-                    good("cuda-gdb", format!("{place} does not start: {said}")).but(health, fix)
-                }
-            }
-        }));
+            }));
         let missing = match &self.in_use {
             Some(Ok(gdb)) if in_use.is_none() => {
                 format!(
@@ -133,7 +137,7 @@ impl Facts {
                 );
                 checks.push(good(name, format!("Not found: {loss}.")).but(Limited, fix));
             }
-            for (index, Started { tool, version }) in self.other(name).enumerate() {
+            for (index, ToolVersion { tool, version }) in self.other(name).enumerate() {
                 let path = tool.path.display();
                 checks.push(match (version, debugger) {
                     (Err(said), _) => good(name, format!("{path} does not start: {said}"))
@@ -238,7 +242,7 @@ impl Facts {
     }
 }
 
-fn rights_checks(rights: &Rights) -> Vec<Check> {
+fn rights_checks(rights: &DebugRights) -> Vec<Check> {
     let refused =
         |subject, health, Refusal { cause, remedy }| good(subject, cause).but(health, remedy);
     let mut checks = vec![match (rights.scope_refusal(), rights.get("scope")) {
@@ -265,7 +269,7 @@ mod tests {
 
     /// A machine with this toolkit, driver and device.
     fn machine(toolkit: Version, driver: Version, attributes: &[(u16, i32)]) -> Facts {
-        let started = |name: &str| Started {
+        let started = |name: &str| ToolVersion {
             tool: Tool::chosen(format!("/kit/{name}").into()),
             version: Ok(toolkit),
         };
@@ -275,7 +279,7 @@ mod tests {
             debuggers: vec![started("cuda-gdb")],
             in_use: Some(Ok("/kit/cuda-gdb".into())),
             others: ["nvcc", "cuobjdump", "nvdisasm"].map(started).into(),
-            rights: Some(Rights::parse("scope=0")),
+            rights: Some(DebugRights::parse("scope=0")),
             ..Facts::default()
         };
         facts.report.devices.push(device);
@@ -336,7 +340,7 @@ mod tests {
             &[(Broken, "freeze")],
         );
         let mut facts = machine(V13, V13, HOPPER);
-        facts.rights = Some(Rights::parse("scope=1\ntegra=yes\nuid=1000"));
+        facts.rights = Some(DebugRights::parse("scope=1\ntegra=yes\nuid=1000"));
         check(&facts, &[(Limited, "ptrace_scope=0"), (Broken, "usermod")]);
     }
 

@@ -5,7 +5,7 @@ mod checks;
 use std::path::{Path, PathBuf};
 use std::thread;
 
-use super::rights::Rights;
+use super::rights::DebugRights;
 use super::toolkits::{DISASSEMBLERS, Tool, Tools};
 use super::{PROBE_LIMIT, find_debugger, probe_devices, script};
 use crate::host::{Host, Spawn};
@@ -13,7 +13,7 @@ use crate::model::{Checkup, DeviceReport, InstalledDebugger, Version};
 
 /// A tool, and its version if it starts.
 #[derive(Debug)]
-struct Started {
+struct ToolVersion {
     tool: Tool,
     version: Result<Version, String>,
 }
@@ -21,19 +21,19 @@ struct Started {
 #[derive(Debug, Default)]
 struct Facts {
     /// Every cuda-gdb.
-    debuggers: Vec<Started>,
+    debuggers: Vec<ToolVersion>,
     /// The debugger that a session would use, or why there is none.
     in_use: Option<Result<PathBuf, String>>,
     /// Every nvcc, and the disassemblers that the debugger would use.
-    others: Vec<Started>,
+    others: Vec<ToolVersion>,
     report: DeviceReport,
-    rights: Option<Rights>,
+    rights: Option<DebugRights>,
 }
 
 /// `chosen` is the debugger that the user asked for, if any.
 pub fn examine(host: &Host, chosen: Option<&Path>) -> Checkup {
     let facts = gather(host, chosen);
-    let installed = |started: &Started| InstalledDebugger {
+    let installed = |started: &ToolVersion| InstalledDebugger {
         path: started.tool.path.clone(),
         start: started.version.clone(),
     };
@@ -46,7 +46,7 @@ pub fn examine(host: &Host, chosen: Option<&Path>) -> Checkup {
 fn gather(host: &Host, chosen: Option<&Path>) -> Facts {
     thread::scope(|scope| {
         let report = scope.spawn(|| probe_devices(host, PROBE_LIMIT));
-        let rights = scope.spawn(|| Rights::read(host, None, &[]).ok());
+        let rights = scope.spawn(|| DebugRights::read(host, None, &[]).ok());
         let names = ["cuda-gdb", "nvcc", DISASSEMBLERS[0], DISASSEMBLERS[1]];
         let tools = Tools::find(host, &names).unwrap_or_default();
         let in_use = find_debugger(host, chosen, false);
@@ -85,7 +85,7 @@ fn gather(host: &Host, chosen: Option<&Path>) -> Facts {
     })
 }
 
-fn start(host: &Host, tool: Tool, arguments: &[&str]) -> Started {
+fn start(host: &Host, tool: Tool, arguments: &[&str]) -> ToolVersion {
     let output = host.output(&Spawn::new(&tool.path).args(arguments), script::LIMIT);
     let version = output
         .map_err(|error| error.to_string())
@@ -97,7 +97,7 @@ fn start(host: &Host, tool: Tool, arguments: &[&str]) -> Started {
             version_in(&String::from_utf8_lossy(&output.stdout))
                 .ok_or_else(|| "it runs, but is not a CUDA tool".to_owned())
         });
-    Started { tool, version }
+    ToolVersion { tool, version }
 }
 
 /// From `NVIDIA (R) cuda-gdb 13.2`, or `11.8 release` in older ones, or nvcc's `release 13.0,`.

@@ -12,7 +12,7 @@ pub use keys::{KEYS, Key, Shape};
 pub use plan::Launch;
 
 use super::fields::Fields;
-use super::jsonc::{FileError, Read};
+use super::jsonc::{FileError, FileResult};
 use super::layers::Layers;
 use super::tasks::{Schedule, TaskError};
 use super::variables::{Context, Resolver};
@@ -59,7 +59,7 @@ impl Project {
     }
 
     /// Reads files, and runs nothing.
-    pub fn resolve(&self, configuration: &Configuration, context: &Context) -> Read<Launch> {
+    pub fn resolve(&self, configuration: &Configuration, context: &Context) -> FileResult<Launch> {
         let Some(kind) = configuration.kind else {
             let Configuration { name, debugger, .. } = configuration;
             return Err(configuration.node.error(format!(

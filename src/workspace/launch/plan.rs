@@ -8,7 +8,7 @@ use crate::model::{
 };
 use crate::workspace::configuration::{DEBUGGER, Kind};
 use crate::workspace::fields::Fields;
-use crate::workspace::jsonc::{FileError, Read};
+use crate::workspace::jsonc::{FileError, FileResult};
 use crate::workspace::layers::{Layers, whole_number};
 use crate::workspace::{Question, Step, TaskError, decode_text, disk, env_file};
 
@@ -31,7 +31,7 @@ pub struct Launch {
     pub env_file_error: Option<FileError>,
 }
 
-pub(super) fn read(fields: &Fields, kind: Kind) -> Read<Launch> {
+pub(super) fn read(fields: &Fields, kind: Kind) -> FileResult<Launch> {
     let resolver = fields.resolver;
     fields.choice("request", &[("launch", ()), ("attach", ())])?;
     for key in [
@@ -166,7 +166,7 @@ fn find_program(fields: &Fields, text: &str, cwd: Option<&PathBuf>) -> PathBuf {
     in_cwd.or_else(on_path).unwrap_or(in_project)
 }
 
-fn process_id(fields: &Fields) -> Read<Option<u32>> {
+fn process_id(fields: &Fields) -> FileResult<Option<u32>> {
     let is_picker = |text: &str| {
         let text = text.trim();
         text.starts_with("${command:") && text.contains("pick") && text.ends_with("Process}")
@@ -183,7 +183,7 @@ fn process_id(fields: &Fields) -> Read<Option<u32>> {
     })
 }
 
-fn machine(fields: &Fields) -> Read<Machine> {
+fn machine(fields: &Fields) -> FileResult<Machine> {
     let pipe = Fields {
         layers: Layers::of(fields.layers.all("pipeTransport")),
         resolver: fields.resolver,
@@ -205,7 +205,7 @@ fn machine(fields: &Fields) -> Read<Machine> {
     }))
 }
 
-fn setup_commands(fields: &Fields) -> Read<Vec<SetupCommand>> {
+fn setup_commands(fields: &Fields) -> FileResult<Vec<SetupCommand>> {
     let mut commands = Vec::new();
     for item in ["initCommands", "setupCommands"]
         .iter()
@@ -229,7 +229,7 @@ fn setup_commands(fields: &Fields) -> Read<Vec<SetupCommand>> {
     Ok(commands)
 }
 
-fn source_map(fields: &Fields) -> Read<Vec<(PathBuf, PathBuf)>> {
+fn source_map(fields: &Fields) -> FileResult<Vec<(PathBuf, PathBuf)>> {
     let entries = fields
         .layers
         .node("sourceFileMap")
@@ -245,7 +245,7 @@ fn source_map(fields: &Fields) -> Read<Vec<(PathBuf, PathBuf)>> {
     Ok(pairs)
 }
 
-fn add_env_file(fields: &Fields, launch: &mut Launch) -> Read<()> {
+fn add_env_file(fields: &Fields, launch: &mut Launch) -> FileResult<()> {
     let (Some(node), Some(file)) = (fields.layers.node("envFile"), fields.path("envFile")?) else {
         return Ok(());
     };

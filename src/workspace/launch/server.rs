@@ -5,12 +5,12 @@ use std::time::Duration;
 use super::keys::MODES;
 use crate::model::{Autostart, AutostartMode, ImageAndSymbols, Server, SshLogin};
 use crate::workspace::fields::Fields;
-use crate::workspace::jsonc::Read;
+use crate::workspace::jsonc::FileResult;
 use crate::workspace::layers::whole_number;
 
 const PORT: &str = "a port, from 0 to 65535";
 
-pub(super) fn read(fields: &Fields, qnx: bool) -> Read<Server> {
+pub(super) fn read(fields: &Fields, qnx: bool) -> FileResult<Server> {
     let address = fields.parsed("miDebuggerServerAddress", "HOST:PORT", |text| {
         let (host, port) = text.rsplit_once(':')?;
         Some((host.to_owned(), whole_number::<u16>(port)?))
@@ -45,7 +45,7 @@ pub(super) fn read(fields: &Fields, qnx: bool) -> Read<Server> {
     })
 }
 
-fn autostart(fields: &Fields, host: &str, qnx: bool) -> Read<Option<Autostart>> {
+fn autostart(fields: &Fields, host: &str, qnx: bool) -> FileResult<Option<Autostart>> {
     use AutostartMode::*;
     let modes = [
         Local,

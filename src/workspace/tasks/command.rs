@@ -7,10 +7,10 @@ use super::matcher::Matching;
 use crate::host::{Spawn, shell_quote};
 use crate::workspace::disk::{self, text_of};
 use crate::workspace::fields::Fields;
-use crate::workspace::jsonc::{Node, Read};
+use crate::workspace::jsonc::{FileResult, Node};
 use crate::workspace::variables::{Resolver, falls_apart};
 
-pub(super) fn read(fields: &Fields, task: &Node) -> Read<Step> {
+pub(super) fn read(fields: &Fields, task: &Node) -> FileResult<Step> {
     let resolver = fields.resolver;
     let command = fields.layers.node("command");
     let command = command.ok_or_else(|| task.error("this task has no \"command\""))?;
@@ -59,7 +59,11 @@ pub(super) fn read(fields: &Fields, task: &Node) -> Read<Step> {
     })
 }
 
-pub(super) fn with_options(mut spawn: Spawn, fields: &Fields, default_cwd: &Path) -> Read<Spawn> {
+pub(super) fn with_options(
+    mut spawn: Spawn,
+    fields: &Fields,
+    default_cwd: &Path,
+) -> FileResult<Spawn> {
     spawn.cwd = fields
         .path("options.cwd")?
         .or_else(|| Some(default_cwd.to_owned()));
@@ -86,7 +90,7 @@ pub(in crate::workspace) fn line_of(spawn: &Spawn) -> String {
     words.map(text_of).map(quote).collect::<Vec<_>>().join(" ")
 }
 
-fn shell(fields: &Fields) -> Read<Spawn> {
+fn shell(fields: &Fields) -> FileResult<Spawn> {
     let program = match fields.text("options.shell.executable")? {
         Some(program) => program.into(),
         None => which::which("bash").unwrap_or_else(|_| "/bin/sh".into()),
@@ -106,7 +110,7 @@ fn value_of(word: &Node) -> &Node {
 }
 
 /// As in VS Code, only a word with spaces is quoted: `&&`, `*.cu` and `$HOME` reach the shell.
-fn shell_word(resolver: &Resolver, word: &Node) -> Read<String> {
+fn shell_word(resolver: &Resolver, word: &Node) -> FileResult<String> {
     let node = value_of(word);
     let as_written = resolver.shell(node)?;
     Ok(match word.text_at("quoting") {

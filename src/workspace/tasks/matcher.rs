@@ -7,7 +7,7 @@ use regex::{Captures, Regex};
 
 use crate::model::{Problem, Severity, SourceLine};
 use crate::workspace::fields::Fields;
-use crate::workspace::jsonc::{Node, Read};
+use crate::workspace::jsonc::{FileResult, Node};
 use crate::workspace::layers::whole_number;
 
 const MAX_DETAILS: usize = 12;
@@ -53,7 +53,7 @@ struct OwnPattern {
 }
 
 impl Matching {
-    pub fn read(fields: &Fields) -> Read<Self> {
+    pub fn read(fields: &Fields) -> FileResult<Self> {
         let mut matching = Self::default();
         // These are JavaScript's expressions. The rare one that Rust cannot read stops no build.
         let regex = |node: &Node| {

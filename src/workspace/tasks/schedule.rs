@@ -6,7 +6,7 @@ use super::{Step, TaskError, command};
 use crate::host::Spawn;
 use crate::workspace::cmake::Cmake;
 use crate::workspace::fields::Fields;
-use crate::workspace::jsonc::{MAX_DEPTH, Node, Read};
+use crate::workspace::jsonc::{FileResult, MAX_DEPTH, Node};
 use crate::workspace::layers::{Layers, nearest};
 use crate::workspace::variables::Resolver;
 
@@ -32,7 +32,7 @@ impl<'a> Schedule<'a> {
     }
 
     /// The steps that make CMake describe its targets, if a variable waits for them.
-    pub fn configure(resolver: &'a Resolver<'a>) -> Read<Vec<Step>> {
+    pub fn configure(resolver: &'a Resolver<'a>) -> FileResult<Vec<Step>> {
         let mut schedule = Self::new(resolver);
         if resolver.notes.borrow().needs_configure {
             let cmake = resolver.cmake()?;
@@ -43,7 +43,7 @@ impl<'a> Schedule<'a> {
     }
 
     /// Builds the target that `${command:cmake.launchTargetPath}` chose, after the rest.
-    pub fn add_cmake_target(&mut self) -> Read<()> {
+    pub fn add_cmake_target(&mut self) -> FileResult<()> {
         let target = self.resolver.notes.borrow().cmake_target.clone();
         if let Some(target) = target {
             let cmake = self.resolver.cmake()?;
@@ -165,7 +165,7 @@ impl<'a> Schedule<'a> {
         action: &str,
         fields: &Fields,
         mut after: Vec<usize>,
-    ) -> Read<usize> {
+    ) -> FileResult<usize> {
         let cmake = self.resolver.cmake()?;
         // `${command:cmake.activeBuildPresetName}` is whatever the build folder was set up with.
         let is_named = fields

@@ -6,18 +6,18 @@ use super::{Found, Question, Resolver};
 use crate::host::Spawn;
 use crate::workspace::cmake::{Cmake, Executable, find_build};
 use crate::workspace::disk::text_of;
-use crate::workspace::jsonc::Read;
+use crate::workspace::jsonc::FileResult;
 use crate::workspace::python;
 
 impl<'a> Resolver<'a> {
-    pub(super) fn command(&self, command: &str) -> Read<Found<'a>> {
+    pub(super) fn command(&self, command: &str) -> FileResult<Found<'a>> {
         Ok(self.known_command(command)?.unwrap_or_else(|| {
             let why = format!("Warpscope cannot run the VS Code command {command}.");
             self.ask_for(&format!("command:{command}"), why)
         }))
     }
 
-    pub(super) fn known_command(&self, command: &str) -> Read<Option<Found<'a>>> {
+    pub(super) fn known_command(&self, command: &str) -> FileResult<Option<Found<'a>>> {
         if command == "python.interpreterPath" {
             return self.python().map(Some);
         }
@@ -41,7 +41,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// Follows the settings of VS Code's CMake Tools, where the folder has them.
-    pub fn cmake(&self) -> Read<Cmake> {
+    pub fn cmake(&self) -> FileResult<Cmake> {
         let folder = self.project.folder();
         let path = |name| Ok(self.setting(name)?.map(|text| self.path(&text)));
         let program = self.setting("cmake.cmakePath")?;
@@ -53,7 +53,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// A build folder that is already set up keeps its options.
-    pub fn cmake_configure(&self, cmake: &Cmake) -> Read<Spawn> {
+    pub fn cmake_configure(&self, cmake: &Cmake) -> FileResult<Spawn> {
         let mut spawn = cmake.command().arg("-S").arg(&cmake.source);
         spawn = spawn.arg("-B").arg(&cmake.build);
         if cmake.is_configured() {
@@ -68,7 +68,7 @@ impl<'a> Resolver<'a> {
         }
         let setting = |name| self.project.setting(name);
         for (name, value) in setting("cmake.configureSettings").map_or(&[][..], |n| n.entries()) {
-            let parts: Read<Vec<_>> = value.items().iter().map(|n| self.text(n)).collect();
+            let parts: FileResult<Vec<_>> = value.items().iter().map(|n| self.text(n)).collect();
             spawn = spawn.arg(format!("-D{name}={}", parts?.join(";")));
         }
         for argument in setting("cmake.configureArgs").map_or(&[][..], |n| n.items()) {
@@ -117,7 +117,7 @@ impl<'a> Resolver<'a> {
         Some(Executable { name, path })
     }
 
-    fn python(&self) -> Read<Found<'a>> {
+    fn python(&self) -> FileResult<Found<'a>> {
         for name in ["python.defaultInterpreterPath", "python.pythonPath"] {
             if let Some(path) = self.setting(name)?.map(|text| self.path(&text))
                 && let Some(path) = python::interpreter_in(&path).or(path.is_file().then_some(path))

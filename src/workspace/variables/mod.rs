@@ -14,7 +14,7 @@ pub(super) use quoting::falls_apart;
 use super::Project;
 use super::cmake::Executable;
 use super::disk::{self, MAX_BYTES, text_of};
-use super::jsonc::{MAX_DEPTH, Node, Read};
+use super::jsonc::{FileResult, MAX_DEPTH, Node};
 use super::layers::flag;
 
 /// Settings that name one another can double at each level.
@@ -111,18 +111,18 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    pub fn text(&self, node: &Node) -> Read<String> {
+    pub fn text(&self, node: &Node) -> FileResult<String> {
         let mut out = Expansion::default();
         self.expand(node, &mut out).map(|()| out.text)
     }
 
     /// Text for a shell: paths are quoted, and the shell's own variables are left to it.
-    pub fn shell(&self, node: &Node) -> Read<String> {
+    pub fn shell(&self, node: &Node) -> FileResult<String> {
         let mut out = Expansion::for_shell();
         self.expand(node, &mut out).map(|()| out.text)
     }
 
-    pub fn setting(&self, name: &str) -> Read<Option<String>> {
+    pub fn setting(&self, name: &str) -> FileResult<Option<String>> {
         let node = self.project.setting(name).and_then(|n| n.items().first());
         let text = node.map(|node| self.text(node)).transpose()?;
         Ok(text.filter(|text| !text.is_empty()))
@@ -145,7 +145,7 @@ impl<'a> Resolver<'a> {
         self.notes.borrow_mut().warnings.push(warning);
     }
 
-    fn expand(&self, node: &Node, out: &mut Expansion) -> Read<()> {
+    fn expand(&self, node: &Node, out: &mut Expansion) -> FileResult<()> {
         let mut rest = node.scalar().ok_or_else(|| node.expected("a string"))?;
         if rest.contains('\0') {
             return Err(node.error("a program cannot be given a NUL character"));
@@ -169,7 +169,7 @@ impl<'a> Resolver<'a> {
         Ok(())
     }
 
-    fn substitute(&self, name: &str, node: &Node, out: &mut Expansion) -> Read<()> {
+    fn substitute(&self, name: &str, node: &Node, out: &mut Expansion) -> FileResult<()> {
         self.expansions.set(self.expansions.get() + 1);
         if self.expansions.get() > MAX_EXPANSIONS || out.text.len() > MAX_BYTES {
             return Err(node.error("the variables here expand past 8 MiB or 100,000 uses"));
@@ -200,7 +200,7 @@ impl<'a> Resolver<'a> {
         result
     }
 
-    fn find(&self, name: &str, for_shell: bool) -> Read<Found<'a>> {
+    fn find(&self, name: &str, for_shell: bool) -> FileResult<Found<'a>> {
         let folder = self.project.folder();
         let (kind, argument) = name.split_once(':').unwrap_or((name, ""));
         let is_this_folder = argument.is_empty() || folder.ends_with(argument);
@@ -269,7 +269,7 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn input(&self, key: &str, id: &str) -> Read<Found<'a>> {
+    fn input(&self, key: &str, id: &str) -> FileResult<Found<'a>> {
         let inputs = self.inputs.get().map_or(&[][..], |n| n.items_at("inputs"));
         let Some(input) = inputs.iter().rfind(|input| input.text_at("id") == Some(id)) else {
             return Ok(self.ask_for(key, format!("\"inputs\" has no entry \"{id}\".")));
@@ -293,7 +293,7 @@ impl<'a> Resolver<'a> {
         let answer = self.ask(Question {
             key: key.to_owned(),
             prompt: input.text_at("description").unwrap_or(id).to_owned(),
-            choices: choices.collect::<Read<_>>()?,
+            choices: choices.collect::<FileResult<_>>()?,
             suggestion: default.transpose()?.unwrap_or_default(),
             secret: input.text_at("password").and_then(flag) == Some(true),
             every_time: true,
