@@ -33,14 +33,14 @@ struct Times {
 pub fn dump(samples: &Samples, report: &mut Report) -> Outcome {
     let (debugger, dump) = (samples.debugger()?, samples.full_dump()?);
     let open = || Driver::open(&debugger, &dump);
-    compare(samples, report, 1.0, open, || Bare::open(&debugger, &dump));
+    compare(samples, report, true, open, || Bare::open(&debugger, &dump));
     Ok(())
 }
 
 pub fn live(samples: &Samples, report: &mut Report) -> Outcome {
     let (debugger, tiled) = (samples.debugger()?, samples.tiled()?);
     let launch = || Driver::launch(&debugger, &tiled, 33, None, None);
-    compare(samples, report, 1.5, launch, || {
+    compare(samples, report, false, launch, || {
         Bare::launch(&debugger, &tiled, "tiled.cu:33")
     });
     Ok(())
@@ -72,10 +72,11 @@ fn count_threads(grid: &GridReader) -> u32 {
     warps.map(|it| it.live().count_ones()).sum()
 }
 
+/// The dump reader does most of its work in opening, so there the pictures count that on both sides.
 fn compare(
     samples: &Samples,
     report: &mut Report,
-    heat_map_goal: f64,
+    is_dump: bool,
     driver: impl Fn() -> Driver,
     bare: impl Fn() -> Bare,
 ) {
@@ -83,15 +84,22 @@ fn compare(
     let mut threads = 0;
     for _ in 0..rounds() {
         samples.empty_cache();
-        let (grid, frame) = measure_ours(driver(), &mut ours);
+        let opened = |start: Instant| {
+            if is_dump {
+                start.elapsed()
+            } else {
+                Duration::ZERO
+            }
+        };
+        let start = Instant::now();
+        let (grid, frame) = measure_ours(driver(), opened(start), &mut ours);
         threads = count_threads(&grid);
-        let mut bare = bare();
-        measure_bare(
-            &mut bare,
-            frame,
-            &samples.folder().join("matrix"),
-            &mut theirs,
-        );
+        let start = Instant::now();
+        let (mut bare, opening) = (bare(), opened(start));
+        let bulk = timed(|| drop(bare.ask(&BULK_QUERIES)));
+        theirs.picture.push(opening + bulk);
+        let file = samples.folder().join("matrix");
+        measure_bare(&mut bare, frame, &file, &mut theirs);
         // After the bulk queries, which name the warps and are not counted.
         let query = |warp: &Warp| {
             let Slot {
@@ -100,66 +108,36 @@ fn compare(
             format!("-cuda-info-lanes device {device} sm {sm} warp {warp}")
         };
         let queries: Vec<_> = grid.state().warps.iter().map(query).collect();
-        theirs
-            .picture_in_detail
-            .push(timed(|| drop(bare.ask(&queries))));
+        let lanes = timed(|| drop(bare.ask(&queries)));
+        theirs.picture_in_detail.push(opening + lanes);
     }
-    let picture = format!("the picture of {threads} threads");
-    let none = Vec::new();
-    for (work, ours, theirs, goal) in [
-        (
-            &*picture,
-            &ours.picture,
-            &theirs.picture,
-            Goal::AtMost(1.25),
-        ),
-        (
-            "the same, beside a lanes query per warp",
-            &ours.picture,
-            &theirs.picture_in_detail,
-            Goal::TimesFaster(10.0),
-        ),
-        (
-            "the same, until callers and barriers are in",
-            &ours.picture_in_detail,
-            &none,
-            Goal::None,
-        ),
-        (
-            "an expression over a warp",
-            &ours.warp,
-            &theirs.warp,
-            Goal::AtMost(1.2),
-        ),
-        (
-            "an expression over 1,024 threads",
-            &ours.block,
-            &theirs.block,
-            Goal::AtMost(1.2),
-        ),
-        (
-            "its first rows",
-            &ours.first_rows,
-            &none,
-            Goal::Milliseconds(50),
-        ),
-        (
-            "a 2048x2048 float matrix as a heat map",
-            &ours.heat_map,
-            &theirs.heat_map,
-            Goal::AtMost(heat_map_goal),
-        ),
-    ] {
-        report.row(work, ours, theirs, goal);
-    }
+    let from = if is_dump { ", from opening" } else { "" };
+    let work = format!("the picture of {threads} threads{from}");
+    report.row(&work, &ours.picture, &theirs.picture, Goal::AtMost(1.25));
+    let (work, goal) = (
+        "the same, beside a lanes query per warp",
+        Goal::TimesFaster(10.0),
+    );
+    report.row(work, &ours.picture, &theirs.picture_in_detail, goal);
+    let work = "the same, until callers and barriers are in";
+    report.row(work, &ours.picture_in_detail, &[], Goal::None);
+    let work = "an expression over a warp";
+    report.row(work, &ours.warp, &theirs.warp, Goal::AtMost(1.2));
+    let work = "an expression over 1,024 threads";
+    report.row(work, &ours.block, &theirs.block, Goal::AtMost(1.2));
+    let work = "its first rows";
+    report.row(work, &ours.first_rows, &[], Goal::Milliseconds(50));
+    let work = "a 2048x2048 float matrix as a heat map";
+    let goal = Goal::AtMost(if is_dump { 1.0 } else { 1.5 });
+    report.row(work, &ours.heat_map, &theirs.heat_map, goal);
 }
 
 /// Gives the picture, and the level of the kernel's frame.
-fn measure_ours(mut driver: Driver, times: &mut Times) -> (GridReader, u32) {
+fn measure_ours(mut driver: Driver, opening: Duration, times: &mut Times) -> (GridReader, u32) {
     let start = Instant::now();
     let (grid, picture) = driver.read_grid();
-    times.picture.push(picture);
-    times.picture_in_detail.push(start.elapsed());
+    times.picture.push(opening + picture);
+    times.picture_in_detail.push(opening + start.elapsed());
 
     // A dump's debugger starts with the first expression. The bare one has started already, and
     // `open-dump` measures that wait.
@@ -229,8 +207,6 @@ fn heat_map(driver: &mut Driver) -> Duration {
 
 fn measure_bare(bare: &mut Bare, frame: u32, file: &Path, times: &mut Times) {
     let mut time = |commands: &[String]| timed(|| drop(bare.ask(commands)));
-
-    times.picture.push(time(&BULK_QUERIES.map(String::from)));
     times
         .warp
         .push(time(&sweep_commands(1, frame, OVER_A_WARP)));
