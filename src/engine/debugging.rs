@@ -51,6 +51,8 @@ pub enum SessionAction {
     SelectFrame(u32),
     ListAllFrames,
     Assign(ValuePath, String),
+    /// Evaluates a watch that calls or assigns.
+    RunOnce(String),
     Console(String),
 }
 
@@ -83,6 +85,7 @@ pub struct Session {
     /// How many the program has loaded, and the latest.
     pub(super) libraries: (u32, String),
     unanswered: Option<String>,
+    is_deadlocked: bool,
     console: Console,
     screen: Arc<Mutex<vt100::Parser>>,
     pub(super) cache: Cache,
@@ -147,6 +150,7 @@ impl Session {
             ever_bound: HashSet::new(),
             libraries: (0, String::new()),
             unanswered: None,
+            is_deadlocked: false,
             console: Console::default(),
             screen,
             cache: Cache::default(),
@@ -227,6 +231,11 @@ impl Session {
         self.unanswered.as_deref().filter(|_| self.is_live())
     }
 
+    /// Whether the debugger and the driver wait for each other, for good.
+    pub fn is_deadlocked(&self) -> bool {
+        self.is_deadlocked && self.is_live()
+    }
+
     pub fn console(&self) -> &Console {
         &self.console
     }
@@ -273,6 +282,9 @@ impl Session {
                     stop.view.selected = level;
                     self.request(Request::SelectFrame(level));
                 }
+            }
+            (SessionAction::RunOnce(expression), Some(place)) => {
+                self.request(Request::RunOnce(place, expression));
             }
             (SessionAction::Assign(path, value), Some(place)) => {
                 self.request(Request::Assign(place, path, value));
@@ -336,6 +348,7 @@ impl Session {
                 self.console.append(ConsoleLine { kind, text });
                 return Some(News::Note(note));
             }
+            Event::Deadlocked(is_so) => self.is_deadlocked = is_so,
             Event::Silent(command) => self.unanswered = command,
             Event::Ended(ending) => {
                 self.phase = Phase::Ended(ending);

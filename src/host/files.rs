@@ -3,7 +3,9 @@
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
 use std::time::SystemTime;
 
 use rustix::fs::OFlags;
@@ -26,6 +28,9 @@ pub struct FileInfo {
 pub struct Scratch {
     pub(super) path: PathBuf,
     pub(super) host: Host,
+    /// Removes a local folder when its input closes, as when Warpscope is killed. A remote one has
+    /// the connection's keeper.
+    pub(super) sweeper: Option<Child>,
 }
 
 impl Scratch {
@@ -34,7 +39,21 @@ impl Scratch {
             .prefix("warpscope-")
             .permissions(fs::Permissions::from_mode(0o700))
             .tempdir_in(parent)?;
+        // Not an argument: killing by the product's name must miss the sweeper.
+        let sweeper = Command::new("/bin/sh")
+            .args([
+                "-c",
+                r#"trap '' HUP TERM; read -r _; command -p rm -rf "$FOLDER""#,
+            ])
+            .env("FOLDER", std::path::absolute(folder.path())?)
+            .current_dir("/")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(0)
+            .spawn();
         Ok(Self {
+            sweeper: sweeper.ok(),
             path: folder.keep(),
             host: Host::local(),
         })
@@ -50,6 +69,9 @@ impl Drop for Scratch {
         match &self.host.remote {
             Some(remote) => remote.remove_later(&self.path),
             None => drop(fs::remove_dir_all(&self.path)),
+        }
+        if let Some(sweeper) = &mut self.sweeper {
+            let _ = sweeper.kill().and_then(|()| sweeper.wait());
         }
     }
 }

@@ -5,6 +5,7 @@
 
 mod askpass;
 mod error;
+mod family;
 mod files;
 mod job;
 mod process;
@@ -25,6 +26,7 @@ use std::time::Duration;
 
 pub use askpass::askpass;
 pub use error::HostError;
+pub use family::Family;
 pub use files::{FileInfo, Scratch, expand_home};
 pub use job::{Cancel, Job, Wake, background, lock};
 pub use process::{Spawn, kill_running_programs, own_executable, set_own_executable};
@@ -209,6 +211,7 @@ impl Host {
             Some(remote) => Ok(Scratch {
                 path: remote.make_folder()?,
                 host: self.clone(),
+                sweeper: None,
             }),
             None => Scratch::local_in(&std::env::temp_dir()),
         }

@@ -1,5 +1,11 @@
 //! Values of the debugged program.
 
+/// Why an expression that was evaluated unasked has no value.
+pub const NOT_RUN_CALLS: &str = "not run: it calls a function";
+pub const NOT_RUN_ASSIGNS: &str = "not run: it assigns";
+/// How the debugger's variables begin that keep what such an expression gave when it was asked for.
+pub const RAN_ONCE: &str = "$ran_once_";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Variable {
     pub name: String,
@@ -72,9 +78,34 @@ impl Page {
 }
 
 impl Variable {
+    pub fn unreadable(expression: &str, cause: String) -> Self {
+        Self {
+            name: expression.to_owned(),
+            value: Reading::Unreadable(cause),
+            raw_type: String::new(),
+            path: ValuePath::of(expression),
+            children: Children::None,
+            is_argument: false,
+            is_shadowed: false,
+            may_be_stale: false,
+            elements: None,
+        }
+    }
+
     /// An expression for this value, if there is one.
     pub fn expression(&self) -> Option<&str> {
         (self.path.steps.is_empty() && !self.is_shadowed).then_some(&self.path.root)
+    }
+
+    /// Whether it calls or assigns, and so is evaluated only when the user asks.
+    pub fn needs_asking(&self) -> bool {
+        let is_not_run = |cause: &str| [NOT_RUN_CALLS, NOT_RUN_ASSIGNS].contains(&cause);
+        matches!(&self.value, Reading::Unreadable(cause) if is_not_run(cause)) || self.ran_once()
+    }
+
+    /// Whether its value is from the one time that the user had it run.
+    pub fn ran_once(&self) -> bool {
+        self.path.root.starts_with(RAN_ONCE)
     }
 
     /// Its value, if it has one. With `hex`, an integer is in hexadecimal.

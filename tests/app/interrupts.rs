@@ -36,6 +36,10 @@ fn an_edit_that_cannot_interrupt_the_program_says_so() {
     let program = build("endless.c", folder.path());
     let mut window = window!["-b", "main", program, "deaf"];
     window.wait_for("Stopped: breakpoint");
+    window.panel("Console");
+    window.submit("Debugger command", "handle SIGSTOP nostop");
+    window.wait_for("Stopped (signal)");
+    window.panel("Terminal");
     window.press(Key::F5);
     window.wait_for("SIGINT is blocked");
     window.click("Enable main");

@@ -14,6 +14,7 @@ mod engine;
 mod execution;
 mod gpu;
 mod grid;
+mod harm;
 mod interrupts;
 mod layering;
 mod native;

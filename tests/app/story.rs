@@ -73,14 +73,9 @@ impl Story {
         self.play_in(&mut Window::open(&line));
         let text = std::fs::read_to_string(&unrecorded.0).unwrap();
         let commands = text.lines().filter_map(|line| line.split(" | ").next());
-        let commands: Vec<_> = commands.filter(|it| !predates_waiting(it)).collect();
+        let commands: Vec<_> = commands.collect();
         assert_eq!(commands, refused, "record app-{} again", self.name);
     }
-}
-
-/// The present recordings were made without waiting for the panels.
-fn predates_waiting(command: &str) -> bool {
-    !command.starts_with("-exec-")
 }
 
 /// The file where `replay.py` names what it refused. It explains a test that gave up waiting.

@@ -25,7 +25,7 @@ struct Walk {
     processes: BTreeSet<u32>,
 }
 
-fn length_and_seed() -> Option<(usize, u8)> {
+pub fn length_and_seed() -> Option<(usize, u8)> {
     let setting = std::env::var("WARPSCOPE_WALK").ok()?;
     let (length, seed) = setting.split_once(',').unwrap_or((&setting, "1"));
     Some((length.parse().unwrap(), seed.parse().unwrap()))

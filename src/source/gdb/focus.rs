@@ -17,8 +17,9 @@ use super::driver_calls;
 use super::error::{Error, Result};
 use super::grid::LastPicture;
 use super::messages::Reporter;
+use super::side_effects::{self, RanOnce};
 use crate::host::{Host, Scratch, Terminal};
-use crate::model::{Focus, GpuThread, Place};
+use crate::model::{Focus, GpuThread, NOT_RUN_ASSIGNS, Place};
 use crate::source::gdb::mi;
 
 /// cuda-gdb does not look where the system keeps libstdc++'s printers. Many builds have no Python.
@@ -53,6 +54,9 @@ pub struct Gdb {
     device_ranges: RefCell<Vec<Range<u64>>>,
     is_barred: Cell<bool>,
     has_printers: Cell<bool>,
+    /// gdb's `may-call-functions`, where that is known.
+    pub may_call: Cell<Option<bool>>,
+    pub ran_once: RanOnce,
 }
 
 impl Deref for Gdb {
@@ -88,12 +92,20 @@ impl Gdb {
             device_ranges: RefCell::default(),
             is_barred: Cell::new(false),
             has_printers: Cell::new(false),
+            may_call: Cell::new(None),
+            ran_once: RanOnce::default(),
         }
     }
 
-    /// Sends `command` now, wherever the debugger is.
+    /// Sends `command` now, wherever the debugger is. It can neither call nor assign.
     pub fn send(&self, command: impl Into<String>) -> Pending {
         let command = command.into();
+        if let Some(cause) = side_effects::refusal(&command) {
+            return Pending::refused(cause);
+        }
+        if side_effects::evaluates(&command) {
+            self.allow_calls(false);
+        }
         let is_at_gpu_top = |(it, _): &(Place, _)| it.frame == 0 && it.focus.gpu().is_some();
         let is_harmless = only_selects_frame_0(&command)
             && self.selected.borrow().as_ref().is_some_and(is_at_gpu_top);
@@ -107,6 +119,32 @@ impl Gdb {
     pub fn send_aloud(&self, command: impl Into<String>) -> Pending {
         self.forget_place();
         self.connection.send_aloud(command)
+    }
+
+    /// For an expression that the user has asked to be run.
+    pub fn send_asked(&self, command: String) -> Pending {
+        self.allow_calls(true);
+        self.forget_place();
+        self.connection.send(command)
+    }
+
+    pub fn allow_calls(&self, is_allowed: bool) {
+        if self.may_call.replace(Some(is_allowed)) != Some(is_allowed) {
+            let value = if is_allowed { "on" } else { "off" };
+            drop((self.connection).send(format!("-gdb-set may-call-functions {value}")));
+        }
+    }
+
+    /// A macro can hide an assignment. Device code has no record of its macros.
+    pub async fn refuse_assigning_macros(&self, place: Place, expression: &str) -> Result<()> {
+        if place.focus.gpu().is_some() {
+            return Ok(());
+        }
+        let expanded = self.at(place, mi::console(&format!("macro expand {expression}")));
+        match side_effects::assigns(&expanded.await.unwrap_or_default().console) {
+            true => Err(Error::refused(NOT_RUN_ASSIGNS)),
+            false => Ok(()),
+        }
     }
 
     /// Sends `command` now, to run at `place`. If that place is gone, that is the error.
@@ -132,9 +170,7 @@ impl Gdb {
         place: Place,
         expression: &str,
     ) -> impl Future<Output = Result<String>> + use<> {
-        // The space keeps `-x` from being read as an option.
-        let expression = mi::quote(&format!(" {expression}"));
-        self.at(place, format!("-data-evaluate-expression {expression}"))
+        self.at(place, evaluate_command(expression))
             .map(|reply| reply?.fields.string("value").ok_or(Error::Missing("value")))
     }
 
@@ -238,6 +274,12 @@ impl Gdb {
     }
 }
 
+pub fn evaluate_command(expression: &str) -> String {
+    // The space keeps `-x` from being read as an option.
+    let expression = mi::quote(&format!(" {expression}"));
+    format!("-data-evaluate-expression {expression}")
+}
+
 /// These put a GPU thread's focus back when they are done, but not its frame.
 fn only_selects_frame_0(command: &str) -> bool {
     command.starts_with("-cuda-info-") || command == "-thread-info"
@@ -246,11 +288,12 @@ fn only_selects_frame_0(command: &str) -> bool {
 /// A command is taken to move the debugger unless it is known not to: after a silent move, the
 /// next value would be another frame's.
 fn keeps_place(command: &str) -> bool {
-    const CONSOLE: [&str; 9] = [
+    const CONSOLE: [&str; 10] = [
         driver_calls::RESET,
         driver_calls::COMMAND,
         "whatis ",
         "ptype",
+        "macro expand ",
         "mem ",
         "info address ",
         "info line ",

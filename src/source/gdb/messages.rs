@@ -46,6 +46,8 @@ pub enum Request {
     SelectFrame(u32),
     SetBreakpoints(BreakpointSet),
     Assign(Place, ValuePath, String),
+    /// A watch that calls or assigns.
+    RunOnce(Place, String),
     /// While the program runs there is no place.
     Console(Option<Place>, String),
     /// Answered by [`Event::Echo`], once the requests before it are carried out.
@@ -79,6 +81,8 @@ pub enum Event {
     Note(String),
     /// The command that the debugger has long left unanswered, or `None` when it speaks again.
     Silent(Option<String>),
+    /// Whether the debugger and the driver wait for each other.
+    Deadlocked(bool),
     Ended(Ending),
 }
 

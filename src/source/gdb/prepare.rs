@@ -6,6 +6,8 @@ use std::sync::Arc;
 use super::dump;
 use super::error::{Error, Result};
 use super::messages::{Event, Kind, Reporter, Setup};
+use super::process::guard::guarded;
+use super::process::repair::Repair;
 use super::program::check_program;
 pub use super::program::locate;
 use super::server::Link;
@@ -26,6 +28,8 @@ pub struct Prepared {
     pub scratch: Option<Scratch>,
     pub terminal: Option<Arc<Terminal>>,
     pub link: Option<Link>,
+    /// For an attached process.
+    pub repair: Option<Repair>,
     /// The user's own `SHELL`, where the debugger was given another.
     pub replaced_shell: Option<String>,
 }
@@ -52,7 +56,7 @@ pub fn prepare(mut setup: Setup, cancel: Cancel, reporter: &Reporter) -> Result<
     debugger.path_folders = found.tool_folders;
     // Users rely on the debugger getting these too: TMPDIR, for one.
     debugger.environment = plan.environment.clone();
-    let (mut terminal, mut link) = (None, None);
+    let (mut terminal, mut link, mut repair) = (None, None, None);
     let plan = &setup.plan;
     match &plan.target {
         Target::Launch => {
@@ -66,6 +70,8 @@ pub fn prepare(mut setup: Setup, cancel: Cancel, reporter: &Reporter) -> Result<
             let pid = pid.ok_or_else(|| Error::refused("No process was picked."))?;
             let script = format!("attach {pid}\n");
             host.write(scratch.path().join(ATTACH_SCRIPT), script.as_bytes())?;
+            debugger = guarded(&debugger, pid, scratch.path())?;
+            repair = Some(Repair::prepare(pid, host.is_local()));
         }
         Target::Dump(path) => {
             let staged = scratch.path().join(STAGED_DUMP);
@@ -89,6 +95,7 @@ pub fn prepare(mut setup: Setup, cancel: Cancel, reporter: &Reporter) -> Result<
         scratch: Some(scratch),
         terminal,
         link,
+        repair,
         replaced_shell,
     })
 }

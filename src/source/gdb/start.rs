@@ -8,6 +8,7 @@ use super::error::{Error, Result};
 use super::focus::Gdb;
 use super::messages::{Event, Info, Kind, Reporter};
 use super::prepare::{ATTACH_SCRIPT, Prepared, STAGED_DUMP};
+use super::process::{Location, Processes, signals};
 use super::program::{load_symbols, shell_text, text};
 use crate::host::shell_quote;
 use crate::model::{OnApiError, Plan, Target, Version};
@@ -34,6 +35,8 @@ const SETTINGS: &[&str] = &[
     "-gdb-set breakpoint conditional-pending on",
     // See `control::contexts`.
     "-gdb-set cuda context_events on",
+    // See `process::signals`.
+    r#"-interpreter-exec console "handle SIGSTOP stop print nopass""#,
     "-enable-pretty-printing",
     r#"-interpreter-exec console "maint set internal-error corefile no""#,
 ];
@@ -98,6 +101,24 @@ impl Start {
         Ok(self.gdb.insert(Rc::new(gdb)).clone())
     }
 
+    pub fn processes(&self) -> Processes {
+        let Prepared {
+            host,
+            link,
+            setup,
+            kind,
+            ..
+        } = &self.prepared;
+        let location = match (&setup.plan.target, link.as_ref().and_then(|it| it.host())) {
+            (Target::Launch | Target::Attach(_), _) => Location::BesideDebugger(host.clone()),
+            (Target::Server(server), Some(target)) if !server.qnx => {
+                Location::Target(target.clone())
+            }
+            _ => Location::OutOfReach,
+        };
+        Processes::new(location, *kind == Kind::Attached)
+    }
+
     pub async fn begin(&mut self, control: &mut Control) -> Result<()> {
         let gdb = &control.gdb();
         let (plan, stops) = (&self.prepared.setup.plan, &self.prepared.setup.stops);
@@ -115,6 +136,7 @@ impl Start {
                 control.launch(stops.clone(), entry, "-exec-run").await
             }
             Target::Attach(pid) => {
+                drop(gdb.send(signals::pass_ordinary_command()));
                 run_setup_commands(gdb, &plan.setup_commands).await?;
                 self.reporter.progress("Attaching");
                 // `-target-attach` and a typed `attach` crash cuda-gdb 13.0, and the process

@@ -10,11 +10,11 @@ use super::connection::Connection;
 use super::control::Control;
 use super::error::{Error, FAILED_INSIDE, Result};
 use super::gpu_source::{Channel, GdbSource};
-use super::messages::{Event, Reporter, Request, Setup};
+use super::messages::{Event, Kind, Reporter, Request, Setup};
 use super::prepare::prepare;
 use super::query::{self, Answer, Query, Read};
 use super::server::Health;
-use super::shutdown::shut_down;
+use super::shutdown;
 use super::start::Start;
 use super::transcript::Transcript;
 use crate::host::Cancel;
@@ -135,15 +135,25 @@ async fn debug(setup: Setup, mut inbox: Inbox, reporter: &Reporter) -> Result<En
             let debugger = prepared.debugger.program.display();
             Error::from(error).during(format_args!("Cannot start {debugger}"))
         })?;
-    let kind = prepared.kind;
-    let health = Health::of(&prepared.host, prepared.link.as_ref());
+    let (kind, host, repair) = (
+        prepared.kind,
+        prepared.host.clone(),
+        prepared.repair.clone(),
+    );
+    let health = Health::of(&host, prepared.link.as_ref());
     let mut start = Start::new(prepared, reporter.clone());
+    let mut control = None;
     let session = async {
         let gdb = start.greet(Rc::clone(&connection)).await?;
         tokio::task::spawn_local(query::serve(gdb.clone(), inbox.reads));
-        let mut control = Control::new(gdb, notices);
-        start.begin(&mut control).await?;
-        control.serve(inbox.requests).await
+        let control = control.insert(Control::new(
+            gdb,
+            notices,
+            inbox.requests,
+            start.processes(),
+        ));
+        start.begin(control).await?;
+        control.serve().await
     };
     let outcome = tokio::select! {
         outcome = session => outcome.map(Some),
@@ -155,9 +165,20 @@ async fn debug(setup: Setup, mut inbox: Inbox, reporter: &Reporter) -> Result<En
         other => other,
     };
     start.stop_reading();
-    let outcome = health.blame(outcome, &connection).await;
-    let asked_for = shut_down(&connection, kind).await;
+    let mut outcome = health.blame(outcome, &connection).await;
+    match (&repair, &mut control) {
+        // Behind a link that is lost, the guard detaches by itself.
+        (Some(repair), Some(control)) if host.lost().is_none() => {
+            if let Err(verdict) = shutdown::detach(&connection, control, repair).await {
+                outcome = Err(Error::Refused(verdict));
+            }
+        }
+        _ => shutdown::end(&connection, control.as_mut(), kind == Kind::Server).await,
+    }
     let outcome = outcome.map_err(|error| start.explain(error));
     start.finish();
-    Ok(outcome?.unwrap_or(asked_for))
+    Ok(outcome?.unwrap_or(match kind {
+        Kind::Attached => Ending::Detached,
+        _ => Ending::Stopped,
+    }))
 }

@@ -2,6 +2,7 @@
 
 use egui::Ui;
 
+use crate::engine::Kind;
 use crate::engine::{Command, Phase};
 use crate::model::Ending;
 use crate::ui::feature::Cx;
@@ -20,7 +21,27 @@ pub fn show(ui: &mut Ui, cx: &Cx) {
             }
         });
     }
-    if let Some(command) = session.unanswered() {
+    if session.is_deadlocked() {
+        let way_out = match session.kind() {
+            Some(Kind::Attached) => "Warpscope can end the debugger and let the process run on.",
+            _ => "End the session and start again.",
+        };
+        let detail = format!(
+            "A host thread stopped while CUDA was creating a context, and cuda-gdb now waits for \
+             the threads that it holds. {way_out} Set host breakpoints once CUDA has started."
+        );
+        widgets::banner_with(
+            ui,
+            Severity::Error,
+            "The debugger is deadlocked",
+            &detail,
+            |ui| {
+                if ui.button("End the debugger").clicked() {
+                    cx.push(Command::Stop);
+                }
+            },
+        );
+    } else if let Some(command) = session.unanswered() {
         let detail = format!(
             "It has not answered {command} for 10 seconds. It may be reading a large file, or be \
              stuck. Your breakpoints stay if you end it."

@@ -54,7 +54,7 @@ impl Running {
         process.unwrap().status().unwrap()
     }
 
-    fn is_traced(&self) -> bool {
+    pub fn is_traced(&self) -> bool {
         self.status().tracerpid != 0
     }
 

@@ -70,6 +70,14 @@ impl Query for LocateArray {
                     .collect::<Vec<_>>(),
             )
         };
+        let typed = [
+            &request.expression,
+            &request.shape,
+            &request.strides,
+            &request.first,
+        ];
+        let typed = typed.map(String::as_str).join(" ");
+        gdb.refuse_assigning_macros(place, &typed).await?;
         let shape = numbers(&request.shape, "the shape");
         let strides = numbers(&request.strides, "the stride");
         let first = numbers(&request.first, "the start");

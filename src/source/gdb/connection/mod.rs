@@ -53,6 +53,15 @@ pub type Listener = Box<dyn Fn(&str)>;
 /// The answer to a command that is already on its way, whether or not this is awaited.
 pub struct Pending(oneshot::Receiver<Result<Reply>>);
 
+impl Pending {
+    /// The answer to a command that is not sent.
+    pub fn refused(cause: &str) -> Self {
+        let (answer, pending) = oneshot::channel();
+        let _ = answer.send(Err(Error::refused(cause)));
+        Self(pending)
+    }
+}
+
 impl Future for Pending {
     type Output = Result<Reply>;
 
@@ -71,7 +80,8 @@ struct Sent {
 }
 
 pub struct Connection {
-    input: mpsc::UnboundedSender<String>,
+    /// `None` once it is closed.
+    input: RefCell<Option<mpsc::UnboundedSender<String>>>,
     sent: RefCell<VecDeque<Sent>>,
     next_token: Cell<u64>,
     traffic: Notify,
@@ -79,6 +89,7 @@ pub struct Connection {
     running: watch::Sender<bool>,
     /// Why the process ended, once it has.
     death: watch::Sender<Option<String>>,
+    has_exited_well: Cell<bool>,
     pid: Option<Pid>,
     transcript: RefCell<Transcript>,
     announcement: RefCell<String>,
@@ -104,13 +115,14 @@ impl Connection {
         let (input, lines) = mpsc::unbounded_channel();
         let (notify, notices) = mpsc::unbounded_channel();
         let connection = Rc::new(Self {
-            input,
+            input: RefCell::new(Some(input)),
             sent: RefCell::default(),
             next_token: Cell::new(1),
             traffic: Notify::new(),
             last_heard: Cell::new(Instant::now()),
             running: watch::Sender::new(false),
             death: watch::Sender::new(None),
+            has_exited_well: Cell::new(false),
             pid: child.id().and_then(|pid| Pid::from_raw(pid as i32)),
             transcript: RefCell::new(transcript),
             announcement: RefCell::default(),
@@ -135,15 +147,16 @@ impl Connection {
     }
 
     fn enqueue(&self, command: String, printed: Option<String>) -> Pending {
-        let (answer, pending) = oneshot::channel();
         if command.contains(['\n', '\r', '\0']) {
-            let _ = answer.send(Err(Error::refused("A command must be a single line.")));
-        } else if self.death.borrow().is_none() {
+            return Pending::refused("A command must be a single line.");
+        }
+        let (answer, pending) = oneshot::channel();
+        if let Some(input) = self.input.borrow().as_ref().filter(|_| !self.is_dead()) {
             let token = self.next_token.replace(self.next_token.get() + 1);
             let line = format!("{token}{command}\n");
             self.transcript.borrow_mut().record('>', line.as_bytes());
             // A broken pipe shows as the process's end.
-            let _ = self.input.send(line);
+            let _ = input.send(line);
             let mut sent = self.sent.borrow_mut();
             if sent.is_empty() {
                 self.last_heard.set(Instant::now());
@@ -157,6 +170,19 @@ impl Connection {
             });
         }
         Pending(pending)
+    }
+
+    /// What was sent still arrives.
+    pub fn close_input(&self) {
+        self.input.take();
+    }
+
+    pub fn is_dead(&self) -> bool {
+        self.death.borrow().is_some()
+    }
+
+    pub fn has_exited_well(&self) -> bool {
+        self.has_exited_well.get()
     }
 
     pub fn filter_output(&self, filter: OutputFilter) {

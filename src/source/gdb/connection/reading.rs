@@ -17,6 +17,7 @@ use super::{Connection, Notice, Reply, Sent};
 use crate::source::gdb::error::Error;
 use crate::source::gdb::messages::ConsoleKind;
 use crate::source::gdb::mi::{self, Fields, Outcome, ParseError, Record, Stream};
+use crate::source::gdb::side_effects::reworded;
 
 /// The disassembly of a kernel of 100,000 instructions is a sixth of this.
 const LONGEST_LINE: usize = 128 << 20;
@@ -33,6 +34,7 @@ impl Connection {
             .await;
         let status =
             status.unwrap_or_else(|_| Err(std::io::Error::other("Warpscope failed inside")));
+        (self.has_exited_well).set(status.as_ref().is_ok_and(ExitStatus::success));
         self.death.send_replace(Some(self.describe_death(status)));
         self.running.send_replace(false);
         self.sent.borrow_mut().clear();
@@ -237,9 +239,9 @@ fn context_event(text: &str) -> Option<&'static str> {
 
 fn answer(sent: Sent, outcome: Outcome, fields: Fields) {
     let result = match outcome {
-        Outcome::Error => Err(Error::refused(
+        Outcome::Error => Err(Error::refused(reworded(
             fields.text("msg").unwrap_or("failed").trim(),
-        )),
+        ))),
         _ => Ok(Reply {
             fields,
             console: sent.printed.unwrap_or_default(),

@@ -1,11 +1,13 @@
 //! Lines that the user wrote for the debugger.
 
+use super::calls::AtBreakpoints;
 use super::starting::{abbreviates, guard_start, starts_program};
-use super::{Control, Run, view};
-use crate::model::{Motion, Place, SetupCommand};
+use super::{Control, Run};
+use crate::model::{Ending, Motion, Place, SetupCommand};
+use crate::source::gdb::connection::Reply;
 use crate::source::gdb::error::{Error, Result};
 use crate::source::gdb::focus::Gdb;
-use crate::source::gdb::messages::{ConsoleKind, Event};
+use crate::source::gdb::messages::ConsoleKind;
 use crate::source::gdb::mi;
 
 /// An MI line as it is; any other line through the console interpreter.
@@ -76,69 +78,85 @@ fn resumes(line: &str) -> bool {
             .any(|&(name, shortest)| abbreviates(word, name, shortest))
 }
 
+/// Whether it prints or sets an expression, and so may well call a function.
+fn evaluates(line: &str) -> bool {
+    let word = line
+        .trim_start()
+        .split([' ', '/'])
+        .next()
+        .unwrap_or_default();
+    [
+        "p", "print", "printf", "call", "output", "inspect", "set", "x",
+    ]
+    .contains(&word)
+}
+
+fn leaves(word: &str) -> bool {
+    abbreviates(word, "detach", 3)
+        || abbreviates(word, "quit", 1)
+        || ["exit", "-target-detach", "-gdb-exit"].contains(&word)
+}
+
 impl Control {
     pub(super) async fn console(&mut self, place: Option<Place>, line: &str) -> Result<()> {
+        let word = line.split_whitespace().next().unwrap_or_default();
+        if abbreviates(word, "interrupt", 6) || word == "-exec-interrupt" {
+            return self.pause().await;
+        }
+        if self.processes.is_attached && leaves(word) {
+            self.ending = Some(Ending::Detached);
+            return Ok(());
+        }
         let place = place.map(|place| self.settle(place));
-        let epoch = self.gdb.stop.get();
-        let send = async || {
-            let command = user_command(line)?;
-            if let Some(place) = place {
-                self.gdb.select(place).await?;
-                // It may resume the program, and then no query must follow it.
-                self.gdb.stop.set(None);
-            }
-            // A resume writes breakpoints, which no memory must be barred for.
-            if resumes(line) {
-                self.gdb.set_device_ranges(Vec::new());
-            }
-            // Queries that were waiting may have moved the focus again.
-            let _ = place.map(|place| self.gdb.select(place));
-            self.gdb.last_picture.forget();
-            self.gdb.send_aloud(command).await
-        };
-        match guard_start(&self.gdb, line, send).await {
+        let gdb = self.gdb.clone();
+        match guard_start(&gdb, line, async || self.send_line(place, line).await).await {
             Ok(reply) if reply.fields.0.is_empty() => {}
-            Ok(reply) => self
-                .gdb
-                .reporter
-                .say(ConsoleKind::Debugger, format!("{}\n", reply.fields)),
+            Ok(reply) => (gdb.reporter).say(ConsoleKind::Debugger, format!("{}\n", reply.fields)),
             Err(Error::Gone) => return Err(Error::Gone),
-            Err(error) => self
-                .gdb
-                .reporter
-                .say(ConsoleKind::Error, format!("{error}\n")),
+            Err(error) => gdb.reporter.say(ConsoleKind::Error, format!("{error}\n")),
         }
-        if place.is_none() {
-            return Ok(());
-        }
-        if self.gdb.is_running() {
-            self.begin_run(Run::new(Motion::Continue));
-            return Ok(());
-        }
-        let looked = self.look_again().await;
-        self.gdb.stop.set(epoch);
-        self.gdb.reporter.send(Event::Changed);
-        // After `kill` there is nothing to look at, and a notice ends the session.
-        looked.or_else(|error| {
-            if error == Error::Gone {
-                Err(error)
-            } else {
+        gdb.may_call.set(None);
+        match place {
+            None => Ok(()),
+            Some(_) if gdb.is_running() => {
+                self.deadlock.is_excused.set(true);
+                self.begin_run(Run::new(Motion::Continue));
                 Ok(())
             }
-        })
+            Some(_) => self.show_changes().await,
+        }
     }
 
-    /// The command may have moved the focus or the frame, or written to anything.
-    async fn look_again(&mut self) -> Result<()> {
-        let frame = self.gdb.send("-stack-info-frame");
-        let located = view::current_focus(&self.gdb).await?;
-        let level = frame
-            .await?
-            .fields
-            .child("frame")
-            .and_then(|it| it.parsed("level"));
-        let frames = view::FIRST_FRAMES.max(level.unwrap_or(0) + 1);
-        self.view_again(located, frames, level).await
+    async fn send_line(&mut self, place: Option<Place>, line: &str) -> Result<Reply> {
+        let command = user_command(line)?;
+        let is_attached = self.processes.is_attached;
+        if is_attached && starts_program(line) {
+            return Err(Error::refused(
+                "That would kill the attached process, to start it anew.",
+            ));
+        }
+        let Some(place) = place else {
+            if self.foreground.get().is_some() && self.gdb.is_running() {
+                return Err(Error::refused(
+                    "After a typed resume the debugger reads nothing. Pause the program first.",
+                ));
+            }
+            return self.gdb.send_aloud(command).await;
+        };
+        self.gdb.select(place).await?;
+        let at_breakpoints = match is_attached && evaluates(line) {
+            true => AtBreakpoints::Pass,
+            false => AtBreakpoints::Stop,
+        };
+        let send = |gdb: &Gdb| {
+            // A resume writes breakpoints, which no memory must be barred for.
+            if resumes(line) {
+                gdb.set_device_ranges(Vec::new());
+            }
+            gdb.allow_calls(!(is_attached && resumes(line)));
+            gdb.send_aloud(command)
+        };
+        self.call(place, at_breakpoints, send).await
     }
 }
 

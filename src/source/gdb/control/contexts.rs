@@ -21,7 +21,7 @@ pub const LONGEST_HOLD: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Contexts {
-    has_cuda: bool,
+    pub has_cuda: bool,
     alive: u32,
     /// Those that have started since the last context was created.
     new_threads: Vec<(u32, Instant)>,
@@ -53,13 +53,19 @@ impl Contexts {
         self.new_threads.clear();
     }
 
+    /// Whether some thread may be the sign of a context to come.
+    pub fn has_new_threads(&self) -> bool {
+        !self.new_threads.is_empty()
+    }
+
     /// Until when an interrupt should wait, unless a context is reported first.
-    pub async fn hold_until(&self, gdb: &Gdb) -> Option<Instant> {
+    pub async fn hold_until(&self, gdb: &Gdb, may_ask: bool) -> Option<Instant> {
         let (_, youngest) = self.new_threads.last()?;
         let suspected_until = *youngest + UNNAMED_FOR;
-        if self.alive == 0 && Instant::now() < suspected_until {
+        if (self.alive == 0 || !may_ask) && Instant::now() < suspected_until {
             return Some(suspected_until);
         }
+        may_ask.then_some(())?;
         // A server refuses this while the program runs.
         let threads = gdb.send("-thread-info").await.ok()?.fields;
         let is_the_drivers = |thread: &Fields| {

@@ -25,10 +25,13 @@ pub async fn print(gdb: &Gdb, focus: Focus, message: &str) {
         match piece {
             Piece::Text(text) => line.push_str(text),
             Piece::Expression(expression) => {
-                let global = with_global_pointers(gdb, place, expression).await;
-                let value = gdb
-                    .evaluate(place, global.as_deref().unwrap_or(expression))
-                    .await;
+                let value = async {
+                    gdb.refuse_assigning_macros(place, expression).await?;
+                    let global = with_global_pointers(gdb, place, expression).await;
+                    gdb.evaluate(place, global.as_deref().unwrap_or(expression))
+                        .await
+                };
+                let value = value.await;
                 line.push_str(&value.unwrap_or_else(|error| format!("<{error}>")));
             }
         }

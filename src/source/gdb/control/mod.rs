@@ -1,8 +1,10 @@
 //! Running and stopping the program: the one task that changes the debugger's state.
 
 mod breakpoints;
+mod calls;
 mod console;
 mod contexts;
+mod deadlock;
 mod interrupts;
 mod log_message;
 mod pinned;
@@ -11,16 +13,21 @@ mod stepping;
 mod stops;
 mod view;
 
+use std::cell::Cell;
+use std::collections::VecDeque;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use futures_util::future::OptionFuture;
 use tokio::sync::mpsc;
+use tokio::time::Instant;
 
 pub use self::console::{run_setup_commands, run_user_line, user_command};
 pub use self::view::{FIRST_FRAMES, FOCUS_QUERY, gpu_focus, read_view};
 
 use self::breakpoints::{Breakpoints, Owner};
 use self::contexts::Contexts;
+use self::deadlock::Deadlock;
 use self::interrupts::Held;
 use self::starting::guard_start;
 use self::stepping::Origin;
@@ -28,7 +35,9 @@ use super::connection::{Notice, Notices};
 use super::error::{Error, Result};
 use super::focus::Gdb;
 use super::messages::{BreakpointSet, ConsoleKind, Event, Request};
-use super::queries;
+use super::process::repair::Circumstances;
+use super::process::{Processes, guard, signals};
+use crate::host::{Host, Terminal};
 use crate::model::{
     Breakpoint, Ending, FocusTarget, Motion, OnApiError, Place, StopReason, Trigger, View,
 };
@@ -36,9 +45,25 @@ use crate::source::gdb::mi::Fields;
 
 pub const CANNOT_ATTACH: &str = "Cannot attach";
 
+pub type Requests = mpsc::UnboundedReceiver<(u64, Request)>;
+
 pub struct Control {
     gdb: Rc<Gdb>,
     notices: Notices,
+    requests: Requests,
+    /// What a function call has taken from those two, and left for later.
+    unread: VecDeque<Notice>,
+    postponed: VecDeque<(u64, Request)>,
+    processes: Rc<Processes>,
+    deadlock: Rc<Deadlock>,
+    /// While the debugger may be deaf, in a call or after a typed resume: whom to signal.
+    foreground: Cell<Option<u32>>,
+    is_in_call: bool,
+    is_shown_calling: bool,
+    /// How the program ended, while children of its are still debugged.
+    programs_ending: Option<Ending>,
+    /// Asked for in the console.
+    ending: Option<Ending>,
     breakpoints: Breakpoints,
     contexts: Contexts,
     /// Edits that wait until the program stands still.
@@ -48,7 +73,7 @@ pub struct Control {
     shown: Option<(StopReason, View)>,
     /// `Some` from a resume until the stop that the user gets to see.
     run: Option<Run>,
-    /// An interrupt lost the race with another stop: its SIGINT comes at the next resume.
+    /// An interrupt lost the race with another stop: its signal comes at the next resume.
     interrupt_is_late: bool,
 }
 
@@ -57,8 +82,8 @@ struct Run {
     origin: Option<Origin>,
     is_attaching: bool,
     user_paused: bool,
-    /// We interrupted it, for the user or to edit breakpoints.
-    is_interrupted: bool,
+    /// When we interrupted it, for the user or to edit breakpoints.
+    interrupted_at: Option<Instant>,
     held: Option<Held>,
 }
 
@@ -69,7 +94,7 @@ impl Run {
             origin: None,
             is_attaching: false,
             user_paused: false,
-            is_interrupted: false,
+            interrupted_at: None,
             held: None,
         }
     }
@@ -80,8 +105,18 @@ impl Run {
 }
 
 impl Control {
-    pub fn new(gdb: Rc<Gdb>, notices: Notices) -> Self {
+    pub fn new(gdb: Rc<Gdb>, notices: Notices, requests: Requests, processes: Processes) -> Self {
         Self {
+            requests,
+            unread: VecDeque::new(),
+            postponed: VecDeque::new(),
+            processes: Rc::new(processes),
+            deadlock: Rc::default(),
+            foreground: Cell::new(None),
+            is_in_call: false,
+            is_shown_calling: false,
+            programs_ending: None,
+            ending: None,
             breakpoints: Breakpoints::new(gdb.clone()),
             contexts: Contexts::default(),
             gdb,
@@ -96,6 +131,26 @@ impl Control {
 
     pub fn gdb(&self) -> Rc<Gdb> {
         self.gdb.clone()
+    }
+
+    pub fn is_deadlocked(&self) -> bool {
+        self.deadlock.is_certain.get()
+    }
+
+    /// `None` if the debugger holds no process.
+    pub fn circumstances(&mut self) -> Option<Circumstances> {
+        self.catch_up();
+        self.processes.oldest().map(|_| Circumstances {
+            has_cuda: self.contexts.has_cuda,
+            was_in_call: self.is_in_call,
+        })
+    }
+
+    /// A program that we have started, and that still lives.
+    pub fn launched_program(&mut self) -> Option<(Host, u32, Arc<Terminal>)> {
+        self.catch_up();
+        let host = self.processes.host()?.clone();
+        Some((host, self.processes.program()?, self.gdb.terminal.clone()?))
     }
 
     /// What to do with API errors while they do not stop the program.
@@ -121,6 +176,7 @@ impl Control {
             let main = Breakpoint::new(Trigger::Function("main".into()));
             self.breakpoints.add_once(Owner::Entry, main, None).await?;
         }
+        self.gdb.allow_calls(true);
         let send = async || self.gdb.send_aloud(command).await;
         let started = guard_start(&self.gdb, command, send).await;
         started.map_err(|error| error.during("The program did not start"))?;
@@ -129,9 +185,14 @@ impl Control {
     }
 
     pub async fn attach(&mut self, stops: BreakpointSet, command: String) -> Result<()> {
+        drop(self.gdb.send(signals::hide_wake_ups_command(true)));
+        self.gdb.allow_calls(true);
         let attached = self.gdb.send_aloud(command);
         // cuda-gdb 13.2 does not answer an attach that works. The next answer shows it is over.
-        drop(self.gdb.send("-list-features"));
+        drop(
+            self.gdb
+                .send(guard::attached_command(self.gdb.scratch.path())?),
+        );
         match attached.await {
             Ok(_) | Err(Error::Missing(_)) => {}
             Err(error) => return Err(without_script_line(error)),
@@ -145,21 +206,25 @@ impl Control {
     }
 
     /// Serves the session until the program ends.
-    pub async fn serve(
-        &mut self,
-        mut requests: mpsc::UnboundedReceiver<(u64, Request)>,
-    ) -> Result<Ending> {
+    pub async fn serve(&mut self) -> Result<Ending> {
+        let (gdb, processes) = (self.gdb.clone(), self.processes.clone());
+        tokio::task::spawn_local(self.deadlock.clone().watch(gdb.clone(), processes.clone()));
+        let mut killed = std::pin::pin!(processes.until_killed(&gdb));
         loop {
+            if let Some(ending) = self.ending.take() {
+                return Ok(ending);
+            }
             let held = self.held_interrupt().map(|it| it.until);
             tokio::select! {
                 // A request must see the state that the debugger has already reported.
                 biased;
-                notice = self.notices.recv() => {
+                notice = next(&mut self.unread, &mut self.notices) => {
                     if let Some(ending) = self.on_notice(notice.ok_or(Error::Gone)?).await? {
                         return Ok(ending);
                     }
                 }
-                request = requests.recv() => {
+                () = &mut killed => return Ok(Ending::Killed("SIGKILL".into())),
+                request = next(&mut self.postponed, &mut self.requests) => {
                     let Some((epoch, request)) = request else {
                         return Ok(Ending::Stopped);
                     };
@@ -190,7 +255,7 @@ impl Control {
             fields,
             announcement,
         } = notice;
-        self.contexts.hear(&class, &fields);
+        self.keep_track(&class, &fields);
         match class.as_str() {
             "stopped" => {
                 let ending = self.on_stop(&fields).await?;
@@ -216,7 +281,11 @@ impl Control {
             }
             "thread-group-started" => self.on_process(&fields),
             // `kill` or `detach` in the console. A program that runs ends with a stop.
-            "thread-group-exited" if self.run.is_none() && self.shown.is_some() => {
+            "thread-group-exited"
+                if self.run.is_none()
+                    && self.shown.is_some()
+                    && self.processes.oldest().is_none() =>
+            {
                 return Ok(Some(Ending::Stopped));
             }
             _ => {}
@@ -224,9 +293,37 @@ impl Control {
         Ok(None)
     }
 
+    fn keep_track(&mut self, class: &str, fields: &Fields) {
+        let had_cuda = self.contexts.has_cuda;
+        self.contexts.hear(class, fields);
+        self.processes.hear(class, fields);
+        if self.contexts.has_cuda && !had_cuda && self.processes.is_attached {
+            drop(self.gdb.send(signals::hide_wake_ups_command(true)));
+        }
+        match class {
+            "thread-created" | "context-created" => {
+                self.deadlock.suspect(self.contexts.has_new_threads())
+            }
+            signals::STOP_NOT_SENT => self.send_sigint(),
+            _ => {}
+        }
+    }
+
+    /// Learns from the notices so far without acting on them, at the session's end.
+    fn catch_up(&mut self) {
+        while let Some(notice) = self
+            .unread
+            .pop_front()
+            .or_else(|| self.notices.try_recv().ok())
+        {
+            self.keep_track(&notice.class, &notice.fields);
+        }
+    }
+
     fn on_process(&self, fields: &Fields) {
         // A dump is shown before its notices are read. Its pid is invented.
-        if let (Some(pid), None) = (fields.parsed("pid"), &self.shown) {
+        let is_the_program = |pid: &u32| Some(*pid) == self.processes.program();
+        if let (Some(pid), None) = (fields.parsed("pid").filter(is_the_program), &self.shown) {
             self.gdb.reporter.send(Event::Process(pid));
         }
     }
@@ -252,17 +349,15 @@ impl Control {
                 }
                 Ok(())
             }
-            Request::Assign(place, path, value) => {
-                self.gdb.last_picture.forget();
-                let assigned = queries::assign(&self.gdb, place, &path, &value).await;
-                self.gdb.reporter.send(Event::Changed);
-                assigned.map_err(|error| error.during("The value was not changed"))
-            }
+            Request::Assign(place, path, value) => self.assign(place, &path, &value).await,
+            Request::RunOnce(place, expression) => self.run_once(place, expression).await,
         }
     }
 
     fn begin_run(&mut self, run: Run) {
         self.gdb.stop.set(None);
+        self.gdb.ran_once.forget();
+        self.is_shown_calling = false;
         self.run = Some(run);
         self.gdb.reporter.send(Event::Running);
     }
@@ -307,6 +402,13 @@ impl Control {
             reason,
             view,
         });
+    }
+}
+
+async fn next<T>(first: &mut VecDeque<T>, then: &mut mpsc::UnboundedReceiver<T>) -> Option<T> {
+    match first.pop_front() {
+        None => then.recv().await,
+        some => some,
     }
 }
 

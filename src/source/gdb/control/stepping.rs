@@ -94,7 +94,11 @@ impl Control {
             true => self.gdb.last_picture.forget(),
             false => self.gdb.last_picture.on_step(place.focus),
         }
+        // A breakpoint's condition may call a function, but not in somebody's job.
+        self.gdb.allow_calls(!self.processes.is_attached);
         self.gdb.send_aloud(command).await?;
+        self.foreground.set(None);
+        (self.deadlock.is_excused).set(!resumes_all && place.focus.gpu().is_some());
         self.gdb.doubts_registers.update(|it| it && !resumes_all);
         Ok(())
     }

@@ -3,10 +3,11 @@
 use super::breakpoints::{Others, Verdict};
 use super::view::{self, FIRST_FRAMES, Located, read_view};
 use super::{Control, Run};
-use crate::model::{Ending, Focus, Motion, StopReason};
+use crate::model::{Ending, Focus, FocusTarget, Motion, StopReason};
 use crate::source::gdb::connection::Reply;
 use crate::source::gdb::error::{Error, Result};
 use crate::source::gdb::mi::Fields;
+use crate::source::gdb::process::signals;
 
 impl Control {
     /// A dump's stop comes in the answer to opening it.
@@ -52,7 +53,13 @@ impl Control {
 
     pub(super) async fn on_stop(&mut self, fields: &Fields) -> Result<Option<Ending>> {
         if let Some(ending) = read_ending(fields) {
-            return Ok(Some(ending));
+            if self.processes.program().is_none() {
+                self.programs_ending.get_or_insert(ending.clone());
+            }
+            if self.processes.oldest().is_none() {
+                return Ok(self.programs_ending.take().or(Some(ending)));
+            }
+            self.leave_ended_process().await?;
         }
         // Without a run, a function called in an expression has hit a breakpoint.
         if self.run.is_none() {
@@ -63,6 +70,59 @@ impl Control {
             Err(Error::Refused(_)) if self.gdb.is_running() => Ok(None),
             other => other.map(|()| None),
         }
+    }
+
+    /// With `detach-on-fork off` the end of each process stops the others.
+    async fn leave_ended_process(&self) -> Result<()> {
+        let threads = self.gdb.send("-thread-list-ids").await?.fields;
+        let alive = Vec::from_iter(
+            threads
+                .texts("thread-ids")
+                .filter_map(|it| it.parse::<u32>().ok()),
+        );
+        let last = match self.shown.as_ref().map(|it| it.1.focus) {
+            Some(Focus::Host(id)) if alive.contains(&id) => Some(id),
+            _ => alive.into_iter().min(),
+        };
+        let thread = last.ok_or(Error::Missing("thread"))?;
+        self.gdb
+            .send(format!("-thread-select {thread}"))
+            .await
+            .map(drop)
+    }
+
+    /// SIGSTOP lands on the host, and a kernel that runs is what one pauses for.
+    async fn prefer_gpu(&self, located: Located) -> Located {
+        if !self.gdb.sees_gpu || located.0.gpu().is_some() {
+            return located;
+        }
+        let kernels = self
+            .gdb
+            .send("-cuda-info-kernels")
+            .await
+            .unwrap_or_default();
+        let mut active = kernels
+            .fields
+            .rows()
+            .filter(|it| it.text("status") == Some("Active"));
+        let Some(kernel) = active.find_map(|it| it.parsed("kernel")) else {
+            return located;
+        };
+        let last = self
+            .shown
+            .as_ref()
+            .map(|it| it.1.focus)
+            .filter(|it| it.gpu().is_some());
+        for target in last
+            .map(FocusTarget::Thread)
+            .into_iter()
+            .chain([FocusTarget::Kernel(kernel)])
+        {
+            if let Ok(on_gpu) = view::switch_to(&self.gdb, target).await {
+                return on_gpu;
+            }
+        }
+        located
     }
 
     /// A resume failed after `^running`, as when a breakpoint cannot be inserted.
@@ -91,23 +151,38 @@ impl Control {
         let (user_paused, is_step) = (run.user_paused, run.is_step());
         // This stop serves as well as the interrupt that was waiting.
         run.held = None;
-        let was_interrupted = std::mem::take(&mut run.is_interrupted);
+        let was_interrupted = run.interrupted_at.take().is_some();
         let is_interrupt = reason == StopReason::Paused;
-        let was_late = std::mem::take(&mut self.interrupt_is_late);
-        self.interrupt_is_late = was_interrupted && !is_interrupt;
-        let mut is_unwanted = is_interrupt && (was_interrupted || was_late);
+        let is_expected = was_interrupted || self.interrupt_is_late;
+        self.interrupt_is_late = is_expected && !is_interrupt;
+        let is_gpu_step = run.gpu_step().is_some();
+        // See `interrupts::end_gpu_step`.
+        let ends_gpu_step =
+            was_interrupted && is_gpu_step && reason == StopReason::Breakpoint(None);
+        let mut is_unwanted = (is_interrupt && is_expected) || ends_gpu_step;
+        if read_ending(fields).is_some() {
+            (reason, is_unwanted) = (StopReason::Paused, true);
+        }
         if run.is_attaching {
             self.contexts.forget_threads();
+            self.deadlock.suspect(false);
+            drop(
+                self.gdb
+                    .send(signals::hide_wake_ups_command(self.contexts.has_cuda)),
+            );
         }
         if run.is_attaching && !reason.is_failure() {
             reason = StopReason::Attached;
         }
         let others = match reason {
-            _ if run.gpu_step().is_some() => Others::StoodStill,
+            _ if is_gpu_step => Others::StoodStill,
             _ if is_unwanted => Others::Interrupted,
             StopReason::Breakpoint(_) => Others::Ran,
             _ => Others::StoodStill,
         };
+        if !is_gpu_step && (is_interrupt || self.processes.is_attached) {
+            self.restart_waits();
+        }
         let edit = self.waiting_stops.as_ref();
         let verdict = match self.breakpoints.judge(fields, located, others, edit).await {
             // A stop too many is better than the one that was waited for passing unseen.
@@ -132,6 +207,9 @@ impl Control {
             self.breakpoints.apply(stops, Some(place)).await?;
         }
         if user_paused {
+            if is_unwanted {
+                located = self.prefer_gpu(located).await;
+            }
             let reason = if is_unwanted {
                 StopReason::Paused
             } else {
@@ -237,13 +315,13 @@ fn read_reason(fields: &Fields) -> StopReason {
         Some("watchpoint-trigger") => StopReason::Watchpoint {
             expression: fields
                 .child("wpt")
-                .and_then(|it| it.string("exp"))
+                .and_then(|it| Some(it.text("exp")?.trim().to_owned()))
                 .unwrap_or_default(),
             old: fields.child("value").and_then(|value| value.string("old")),
             new: fields.child("value").and_then(|value| value.string("new")),
         },
         Some("signal-received") => match text("signal-name").as_str() {
-            "SIGINT" | "0" => StopReason::Paused,
+            "SIGSTOP" | "SIGINT" | "0" => StopReason::Paused,
             "CUDA API ERROR" => StopReason::ApiError(text("signal-meaning")),
             name if name.starts_with("CUDA_EXCEPTION") => {
                 StopReason::Exception(text("signal-meaning"))

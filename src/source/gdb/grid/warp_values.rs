@@ -13,9 +13,8 @@ use super::BACKLOG;
 use crate::model::{Focus, Frame, GpuThread, LaneRow, LaneValue, Place, Slot, WarpId, lanes_of};
 use crate::source::gdb::connection::{Pending, Reply};
 use crate::source::gdb::error::{Error, Result};
-use crate::source::gdb::focus::Gdb;
+use crate::source::gdb::focus::{Gdb, evaluate_command};
 use crate::source::gdb::frames::read_frame;
-use crate::source::gdb::mi;
 use crate::source::gdb::queries::{LIST_LOCALS, mentions_any, read_stale_names, stale_names};
 use crate::source::gdb::query::{Query, Scope};
 
@@ -108,11 +107,9 @@ impl WarpValues {
         let mut visits = Vec::new();
         for batch in lanes.chunks((BATCH / (self.expressions.len() + 3)).max(1)) {
             gdb.until_unanswered_below(BACKLOG).await;
-            drop(gdb.send("-gdb-set may-call-functions off"));
             for (position, &(lane, level)) in batch.iter().enumerate() {
                 visits.push(self.send(gdb, lane, level, position == 0));
             }
-            drop(gdb.send("-gdb-set may-call-functions on"));
         }
         let mut answers = Vec::new();
         for visit in visits {
@@ -141,10 +138,7 @@ impl WarpValues {
             let selected = gdb.send(format!("-stack-select-frame {level}"));
             (selected, gdb.send("-stack-info-frame"))
         });
-        let evaluate = |expression: &String| {
-            let expression = mi::quote(&format!(" {expression}"));
-            gdb.send(format!("-data-evaluate-expression {expression}"))
-        };
+        let evaluate = |expression: &String| gdb.send(evaluate_command(expression));
         let values: Vec<Pending> = self.expressions.iter().map(evaluate).collect();
         // Asked here, it needs no switch of its own.
         let lacks_names = is_first && level > 0 && self.stale.lock().is_empty();

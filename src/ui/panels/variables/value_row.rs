@@ -92,6 +92,7 @@ impl ValueRow {
         let marks = [
             (variable.is_shadowed, "shadowed"),
             (is_doubtful, "possibly stale"),
+            (self.is_watch && variable.ran_once(), "ran once"),
             (self.is_stale, "not current"),
         ];
         let marks: String = marks
@@ -156,6 +157,23 @@ impl ValueRow {
         if self.is_watch && ui.add(IconButton::new(Icon::X, &label).small()).clicked() {
             replace_watch(cx, &variable.name, None);
         }
+        if self.is_watch
+            && variable.needs_asking()
+            && !self.is_stale
+            && cx.session().is_some_and(Session::can_resume)
+        {
+            let button = ui.small_button(if variable.ran_once() {
+                "Run again"
+            } else {
+                "Run once"
+            });
+            let label = format!("Run {} once", variable.name);
+            button.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Button, true, &label));
+            let hint = "This changes the program. Its other threads run during a call, which gets 10 seconds.";
+            if button.on_hover_text(hint).clicked() {
+                cx.push(SessionAction::RunOnce(variable.name.clone()));
+            }
+        }
         if is_doubtful {
             widgets::badge(ui, "possibly stale", palette.warning);
         } else if let Some(storage) = variable.storage().filter(|_| self.depth == 0) {
@@ -208,7 +226,7 @@ impl ValueRow {
     fn is_editable(&self, cx: &Cx) -> bool {
         let variable = &self.variable;
         cx.session().is_some_and(Session::can_resume)
-            && !(self.is_stale || variable.is_shadowed)
+            && !(self.is_stale || variable.is_shadowed || variable.ran_once())
             && variable.value.text().is_some()
             && (variable.children == Children::None || variable.is_pointer())
     }

@@ -6,7 +6,7 @@ use egui::Ui;
 
 use super::value_row::{Editing, ValueRow};
 use crate::engine::{Fetched, Session};
-use crate::model::{Children, Page, Reading, ValuePath, Variable};
+use crate::model::{Page, ValuePath, Variable};
 use crate::ui::feature::Cx;
 use crate::ui::theme;
 use crate::ui::widgets::{self, Row};
@@ -123,15 +123,5 @@ impl ValueTree {
 }
 
 pub fn placeholder(expression: &str, error: Option<String>) -> Variable {
-    Variable {
-        name: expression.to_owned(),
-        value: Reading::Unreadable(error.unwrap_or_default()),
-        raw_type: String::new(),
-        path: ValuePath::of(expression),
-        children: Children::None,
-        is_argument: false,
-        is_shadowed: false,
-        may_be_stale: false,
-        elements: None,
-    }
+    Variable::unreadable(expression, error.unwrap_or_default())
 }

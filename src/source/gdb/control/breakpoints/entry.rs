@@ -13,6 +13,7 @@ use crate::source::gdb::focus::Gdb;
 use crate::source::gdb::messages::{Event, Mappings};
 use crate::source::gdb::mi::{self, Fields};
 use crate::source::gdb::program::text;
+use crate::source::gdb::side_effects::assigns;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Owner {
@@ -85,6 +86,9 @@ impl Entry {
             is_hit: false,
         };
         let inserted = match entry.breakpoint.trigger.clone() {
+            _ if entry.breakpoint.condition.as_deref().is_some_and(assigns) => Err(Error::refused(
+                "Its condition assigns, and would change the program. To compare, write ==.",
+            )),
             Trigger::Watch(expression) => entry.watch(gdb, &expression, place).await,
             Trigger::Function(name) => {
                 let location = format!("--function {}", mi::quote(&name));

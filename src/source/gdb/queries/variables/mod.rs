@@ -12,7 +12,7 @@ pub use self::objects::{Members, assign};
 
 use self::objects::{describe, needs_summary, with_summary};
 use self::reading::reading;
-use crate::model::{Children, Place, Reading, ValuePath, Variable};
+use crate::model::{Children, NOT_RUN_CALLS, Place, RAN_ONCE, Reading, ValuePath, Variable};
 use crate::source::gdb::device_pages::{refuse_host_twins, with_global_pointers};
 use crate::source::gdb::error::{Error, Result};
 use crate::source::gdb::focus::Gdb;
@@ -146,6 +146,23 @@ impl Query for Evaluate {
     const SCOPE: Scope = Scope::Frame;
 
     async fn run(self, gdb: &Gdb, place: Place) -> Result<Variable> {
+        let Some(kept) = gdb.ran_once.find(place, &self.0) else {
+            return self.read(gdb, place).await;
+        };
+        let value = match kept {
+            Ok(name) => Self(name).read(gdb, place).await,
+            Err(error) => Err(error),
+        };
+        Ok(Variable {
+            name: self.0,
+            ..value.unwrap_or_else(|error| Variable::unreadable(RAN_ONCE, error.to_string()))
+        })
+    }
+}
+
+impl Evaluate {
+    async fn read(self, gdb: &Gdb, place: Place) -> Result<Variable> {
+        gdb.refuse_assigning_macros(place, &self.0).await?;
         let (described, stale) = (describe(gdb, place, &self.0), stale_names(gdb, place));
         refuse_host_twins(gdb, place, &self.0).await?;
         let mut variable = described.await;
@@ -155,9 +172,14 @@ impl Query for Evaluate {
                 variable = describe(gdb, place, &expression).await;
             }
         }
+        // A variable object does not say that it was a call that failed.
+        if variable.is_err()
+            && gdb.evaluate(place, &self.0).await == Err(Error::refused(NOT_RUN_CALLS))
+        {
+            return Err(Error::refused(NOT_RUN_CALLS));
+        }
         let mut variable = variable?;
         let expression = std::mem::replace(&mut variable.name, self.0.clone());
-        // Only where there is more to learn: an expression can have effects.
         if needs_summary(&variable) {
             let summary = gdb.evaluate(place, &expression).await;
             variable = with_summary(gdb, place, variable, summary).await;
@@ -171,7 +193,7 @@ fn is_stale(gdb: &Gdb, place: Place, expression: &str, stale: Result<Vec<String>
     doubts_registers(gdb, place) && stale.map_or(true, |names| mentions_any(expression, &names))
 }
 
-/// The same for text under the pointer, which must never call into the program.
+/// The same for text under the pointer.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Glance(pub String);
 
@@ -180,18 +202,17 @@ impl Query for Glance {
     const SCOPE: Scope = Scope::Frame;
 
     async fn run(self, gdb: &Gdb, place: Place) -> Result<Variable> {
+        gdb.refuse_assigning_macros(place, &self.0).await?;
         refuse_host_twins(gdb, place, &self.0).await?;
         let global = with_global_pointers(gdb, place, &self.0).await;
         let expression = global
             .as_ref()
             .filter(|_| self.0.contains(['[', '*', '>']))
             .unwrap_or(&self.0);
-        drop(gdb.send("-gdb-set may-call-functions off"));
         let (described, value) = (
             describe(gdb, place, expression),
             gdb.evaluate(place, expression),
         );
-        drop(gdb.send("-gdb-set may-call-functions on"));
         let stale = stale_names(gdb, place);
         let mut variable = with_summary(gdb, place, described.await?, value.await).await;
         variable.name.clone_from(&self.0);

@@ -5,11 +5,11 @@ use futures_util::future::join_all;
 
 use super::containers;
 use super::reading::reading;
-use crate::model::{Children, Page, Place, Reading, ValuePath, Variable};
-use crate::source::gdb::connection::Reply;
+use crate::model::{Children, NOT_RUN_ASSIGNS, Page, Place, Reading, ValuePath, Variable};
+use crate::source::gdb::connection::{Pending, Reply};
 use crate::source::gdb::device_pages::as_global;
 use crate::source::gdb::error::{Error, Result};
-use crate::source::gdb::focus::Gdb;
+use crate::source::gdb::focus::{Gdb, evaluate_command};
 use crate::source::gdb::mi::{self, Fields};
 use crate::source::gdb::query::{Query, Scope};
 use crate::text::is_word;
@@ -105,6 +105,7 @@ pub fn describe(
     async move {
         match created.await {
             Ok(created) => Ok(read_object(&created.fields, path.root.clone(), path)),
+            Err(error) if error == Error::refused(NOT_RUN_ASSIGNS) => Err(error),
             Err(error) => Err(checked.await.err().unwrap_or(error)),
         }
     }
@@ -285,19 +286,12 @@ fn keyed(children: Vec<Variable>) -> Vec<Variable> {
     pairs.collect()
 }
 
-pub async fn assign(gdb: &Gdb, place: Place, path: &ValuePath, value: &str) -> Result<()> {
-    gdb.select(place).await?;
+/// The debugger must be at `place`.
+pub fn assign(gdb: &Gdb, place: Place, path: &ValuePath, value: &str) -> Pending {
     if path.steps.is_empty() {
-        let assignment = format!("({}) = ({value})", path.root);
-        return gdb.evaluate(place, &assignment).await.map(drop);
+        return gdb.send_asked(evaluate_command(&format!("({}) = ({value})", path.root)));
     }
     let (object, _) = Object::create(gdb, place, path);
-    let command = format!(
-        "-var-assign {} {}",
-        mi::quote(&object.name),
-        mi::quote(value)
-    );
-    let assigned = gdb.at(place, command);
-    drop(object);
-    assigned.await.map(drop)
+    let (name, value) = (mi::quote(&object.name), mi::quote(value));
+    gdb.send_asked(format!("-var-assign {name} {value}"))
 }

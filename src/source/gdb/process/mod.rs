@@ -1,0 +1,125 @@
+//! The debugged processes as the system sees them, and what keeps them from harm.
+
+pub mod guard;
+pub mod repair;
+pub mod signals;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::time::Duration;
+
+use procfs::FromRead;
+use procfs::process::Stat;
+
+use super::focus::Gdb;
+use super::mi::Fields;
+use crate::host::Host;
+
+/// Where the program runs, as far as Warpscope can get there.
+#[derive(Clone)]
+pub enum Location {
+    BesideDebugger(Host),
+    /// Under a server that Warpscope has started.
+    Target(Host),
+    /// In a dump, on QNX, or under somebody else's server.
+    OutOfReach,
+}
+
+/// The program, and the children that the debugger has kept (`detach-on-fork off`).
+pub struct Processes {
+    pub location: Location,
+    pub is_attached: bool,
+    known: RefCell<Known>,
+}
+
+#[derive(Default)]
+struct Known {
+    program: Option<u32>,
+    /// By the debugger's name for each, in the order of their start.
+    alive: Vec<(String, u32)>,
+    owners: HashMap<u32, String>,
+}
+
+impl Processes {
+    pub fn new(location: Location, is_attached: bool) -> Self {
+        Self {
+            location,
+            is_attached,
+            known: RefCell::default(),
+        }
+    }
+
+    pub fn hear(&self, class: &str, fields: &Fields) -> Option<()> {
+        let known = &mut *self.known.borrow_mut();
+        match class {
+            "thread-group-started" => {
+                let pid = fields.parsed("pid")?;
+                if known.alive.is_empty() {
+                    known.program = Some(pid);
+                }
+                known.alive.push((fields.string("id")?, pid));
+            }
+            "thread-group-exited" => known.alive.retain(|it| fields.text("id") != Some(&it.0)),
+            "thread-created" => {
+                (known.owners).insert(fields.parsed("id")?, fields.string("group-id")?);
+            }
+            "thread-exited" => drop(known.owners.remove(&fields.parsed("id")?)),
+            _ => {}
+        }
+        Some(())
+    }
+
+    pub fn host(&self) -> Option<&Host> {
+        match &self.location {
+            Location::BesideDebugger(host) | Location::Target(host) => Some(host),
+            Location::OutOfReach => None,
+        }
+    }
+
+    /// The oldest that is still debugged.
+    pub fn oldest(&self) -> Option<u32> {
+        self.known.borrow().alive.first().map(|it| it.1)
+    }
+
+    /// The one that was launched or attached to, while it is debugged.
+    pub fn program(&self) -> Option<u32> {
+        self.oldest()
+            .filter(|&it| Some(it) == self.known.borrow().program)
+    }
+
+    /// One that runs whenever any does: the others may be held.
+    pub async fn current(&self, gdb: &Gdb) -> Option<u32> {
+        if self.known.borrow().alive.len() < 2 {
+            return self.oldest();
+        }
+        let threads = gdb.send("-thread-list-ids").await.unwrap_or_default();
+        let known = self.known.borrow();
+        let thread = threads.fields.parsed("current-thread-id");
+        let owner = thread.and_then(|it| known.owners.get(&it));
+        let process = known.alive.iter().find(|it| Some(&it.0) == owner);
+        process.or(known.alive.first()).map(|it| it.1)
+    }
+
+    /// A file of `/proc/ID`, for a process or a thread.
+    pub async fn read<T: FromRead>(&self, id: u32, file: &str) -> Option<T> {
+        let (host, path) = (self.host()?.clone(), format!("/proc/{id}/{file}"));
+        let read = tokio::task::spawn_blocking(move || host.read_head(path, 1 << 14));
+        T::from_read(read.await.ok()?.ok()?.as_slice()).ok()
+    }
+
+    /// The debugger waits for no news of a stopped program, so it misses a SIGKILL.
+    pub async fn until_killed(&self, gdb: &Gdb) {
+        if self.host().is_none() {
+            return std::future::pending().await;
+        }
+        loop {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            if let Some(pid) = self.oldest().filter(|_| !gdb.is_running())
+                && let Some(stat) = self.read::<Stat>(pid, "stat").await
+                && (stat.state, stat.exit_code) == ('Z', Some(9))
+            {
+                return;
+            }
+        }
+    }
+}
