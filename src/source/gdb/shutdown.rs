@@ -31,6 +31,8 @@ pub async fn detach(
     }
     let circumstances = control.circumstances();
     if was_alive && !is_stuck {
+        // Where no guard could start, cuda-gdb detaches by itself, and calls the driver for that.
+        control.gdb().allow_calls(true);
         connection.close_input();
         is_stuck = timeout(DETACH_LIMIT, connection.death()).await.is_err();
     }

@@ -2,7 +2,6 @@
 
 use super::*;
 use crate::headless;
-use crate::remote::sshd::{HOST, Sshd};
 use crate::support::{cuda_gdb, is_alive};
 
 #[test]
@@ -78,12 +77,9 @@ fn a_process_whose_debugger_is_killed_is_repaired() {
 
 #[test]
 fn one_that_cannot_be_repaired_is_said_to_be_in_danger() {
-    let Some(sshd) = Sshd::start() else { return };
     let (_folder, program) = build_job();
     let job = start_job(&program, "wait");
-    let config = sshd.path("ssh_config");
-    let login = ["--ssh", HOST, "--ssh-config", config.to_str().unwrap()];
-    let Some(mut engine) = attach(job.pid(), &login) else {
+    let Some((_sshd, mut engine)) = attach_over_ssh(job.pid()) else {
         return;
     };
     resume(&mut engine, &job);

@@ -18,6 +18,7 @@ use warpscope::testing::{
 };
 
 use crate::attach::Running;
+use crate::remote::sshd::{HOST, Sshd};
 use crate::support::{Headless, build_with, marked, succeed, wait_until};
 
 const UNTOUCHED: &str = "0 steps\n0 broken waits\n";
@@ -69,6 +70,17 @@ fn attach(pid: u32, arguments: &[&str]) -> Option<Headless> {
     let mut engine = begin_attach(pid, arguments)?;
     engine.stop();
     Some(engine)
+}
+
+/// The server must outlive the engine.
+fn attach_over_ssh(pid: u32) -> Option<(Sshd, Headless)> {
+    let sshd = Sshd::start()?;
+    let config = sshd.path("ssh_config");
+    let engine = attach(
+        pid,
+        &["--ssh", HOST, "--ssh-config", config.to_str().unwrap()],
+    )?;
+    Some((sshd, engine))
 }
 
 fn line(program: &str, marker: &str) -> SourceLine {

@@ -2,7 +2,6 @@
 
 use super::*;
 use crate::headless;
-use crate::remote::sshd::{HOST, Sshd};
 
 fn pause_edit_and_detach(engine: &mut Headless, job: &Running) {
     resume(engine, job);
@@ -36,12 +35,9 @@ fn a_program_that_waits_for_reads_or_blocks_sigint_notices_nothing() {
 
 #[test]
 fn nor_does_it_over_ssh() {
-    let Some(sshd) = Sshd::start() else { return };
     let (_folder, program) = build_job();
     let job = start_job(&program, "wait");
-    let config = sshd.path("ssh_config");
-    let login = ["--ssh", HOST, "--ssh-config", config.to_str().unwrap()];
-    let Some(mut engine) = attach(job.pid(), &login) else {
+    let Some((_sshd, mut engine)) = attach_over_ssh(job.pid()) else {
         return;
     };
     pause_edit_and_detach(&mut engine, &job);
