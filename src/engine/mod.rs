@@ -13,6 +13,7 @@ mod dump;
 mod events;
 mod faults;
 pub mod grid;
+pub mod history;
 pub mod kernel;
 pub mod machine;
 mod manager;

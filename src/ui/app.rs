@@ -36,6 +36,7 @@ impl App {
             engine,
             dock: Dock::new(&Layout::default()),
             actions: Actions::default(),
+            past: None,
         };
         Self {
             shell: Shell::default(),
@@ -66,6 +67,7 @@ impl App {
         let cx = Cx {
             engine: &self.world.engine,
             sessions: self.world.engine.sessions(),
+            past: self.world.past.as_ref(),
             actions: &self.world.actions,
             features: &self.features,
         };

@@ -112,6 +112,11 @@ commands! {
             FrameDown "Called Frame" CTRL_ALT ArrowDown,
         ]
         [
+            HistoryBack "Step Back in History" NONE F7,
+            HistoryForward "Step Forward in History" NONE F8,
+            HistoryLeave "Back to the Stop" SHIFT F8,
+        ]
+        [
             EditFocus "Focus a GPU Thread…" CTRL T,
             NextLane "Next Lane" ALT ArrowRight,
             PreviousLane "Previous Lane" ALT ArrowLeft,

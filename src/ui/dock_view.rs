@@ -119,7 +119,10 @@ impl Behavior<Panel> for Look<'_> {
         _: &mut f32,
     ) {
         let active = tabs.active.and_then(|tile| tiles.get_pane(&tile));
-        let is_picture = matches!(active, Some(Panel::Grid | Panel::Lanes | Panel::Memory));
+        let is_picture = matches!(
+            active,
+            Some(Panel::Grid | Panel::Lanes | Panel::Memory | Panel::History)
+        );
         let button = match (*self.enlarged, active) {
             (Some(_), _) => Some((theme::Icon::Minimize2, "Show all panels".to_owned(), None)),
             (_, Some(&panel)) if is_picture => {

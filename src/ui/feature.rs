@@ -8,6 +8,7 @@ use super::action::{Action, Actions};
 use super::command::Command;
 use super::dock::Dock;
 use super::panel::Panel;
+use super::past::Past;
 use super::widgets::Severity;
 use crate::engine::{Engine, Session, Sessions};
 use crate::model::{SourceLine, Variable};
@@ -70,6 +71,7 @@ pub struct World {
     pub engine: Engine,
     pub dock: Dock,
     pub actions: Actions,
+    pub past: Option<Past>,
 }
 
 impl World {
@@ -84,6 +86,8 @@ pub type Features = Vec<RefCell<Box<dyn Feature>>>;
 pub struct Cx<'a> {
     pub engine: &'a Engine,
     pub sessions: &'a Sessions,
+    /// While the user steps through the History panel.
+    pub past: Option<&'a Past>,
     pub(super) actions: &'a Actions,
     pub(super) features: &'a Features,
 }

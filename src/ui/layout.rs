@@ -31,7 +31,7 @@ impl Default for Layout {
         ]);
         let top = Row(vec![(0.25, left), (0.75, tabs(&[Source]))]);
         let bottom = Row(vec![
-            (0.4, tabs(&[Terminal, Console, Problems])),
+            (0.4, tabs(&[Terminal, Console, Problems, History])),
             (0.6, tabs(&[Disassembly, Lanes, Memory])),
         ]);
         let right = Column(vec![

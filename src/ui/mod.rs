@@ -14,6 +14,7 @@ mod feature;
 mod layout;
 mod panel;
 mod panels;
+mod past;
 mod shell;
 mod theme;
 mod threads;

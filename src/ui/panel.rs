@@ -18,6 +18,7 @@ pub enum Panel {
     Everyone,
     Lanes,
     Memory,
+    History,
     Terminal,
     Console,
     Problems,
@@ -29,7 +30,7 @@ pub enum Panel {
 }
 
 impl Panel {
-    pub const ALL: [Self; 20] = [
+    pub const ALL: [Self; 21] = [
         Self::Source,
         Self::Files,
         Self::Stack,
@@ -42,6 +43,7 @@ impl Panel {
         Self::Everyone,
         Self::Lanes,
         Self::Memory,
+        Self::History,
         Self::Terminal,
         Self::Console,
         Self::Problems,
@@ -66,6 +68,7 @@ impl Panel {
             Self::Everyone => "Where is everyone",
             Self::Lanes => "Lanes",
             Self::Memory => "Memory",
+            Self::History => "History",
             Self::Terminal => "Terminal",
             Self::Console => "Console",
             Self::Problems => "Problems",
@@ -85,7 +88,9 @@ impl Panel {
             Variables | Watch | Registers => &[Variables, Watch, Registers, Stack],
             Grid | Everyone => &[Grid, Everyone, Lanes, Variables],
             Disassembly | Lanes | Memory | Ranks => &[Lanes, Memory, Disassembly, Terminal],
-            Terminal | Console | Problems | Tasks => &[Terminal, Console, Problems, Lanes],
+            Terminal | Console | Problems | Tasks | History => {
+                &[Terminal, Console, Problems, Lanes]
+            }
             Source | Dumps | Devices | Doctor => &[Source],
         }
     }

@@ -8,6 +8,7 @@ mod dumps;
 mod empty;
 mod files;
 mod grid;
+mod history;
 mod lanes;
 mod memory;
 mod problems;
@@ -35,6 +36,8 @@ pub fn all(sessions: &Sessions) -> Vec<Box<dyn Feature>> {
         Box::new(dumps::DumpsPanel::default()),
         Box::new(devices::DevicesPanel::new(sessions)),
         Box::new(doctor::DoctorPanel::default()),
+        // Before those that follow its step.
+        Box::new(history::HistoryPanel::default()),
         Box::new(source::SourcePanel::default()),
         Box::new(breakpoints::BreakpointsPanel::default()),
         Box::new(variables::VariablesPanel::default()),

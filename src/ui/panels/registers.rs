@@ -3,8 +3,10 @@
 use egui::Ui;
 
 use crate::model::{Number, Register, RegisterGroup};
+use crate::ui::action::Action;
 use crate::ui::feature::Cx;
 use crate::ui::panels::empty;
+use crate::ui::past::Past;
 use crate::ui::theme::{self, Palette};
 use crate::ui::widgets::table::{Cell, Column, Group, Rows, Table};
 use crate::ui::widgets::{self, Icon, Severity};
@@ -14,10 +16,13 @@ enum Standing {
     Same,
     Changed,
     Stale,
+    Recomputed,
 }
 
 struct Registers {
     all: Vec<(Register, Standing)>,
+    /// By the step that History shows.
+    written: Vec<String>,
     on_gpu: bool,
     palette: &'static Palette,
 }
@@ -29,9 +34,13 @@ pub fn show(table: &mut Table, ui: &mut Ui, cx: &Cx) {
     };
     let mut rows = Registers {
         all: Vec::new(),
+        written: Vec::new(),
         on_gpu: view.focus.gpu().is_some(),
         palette: theme::palette(ui),
     };
+    if let Some(past) = cx.past {
+        return show_past(table, ui, cx, past, rows);
+    }
     let fetched = session.register_groups();
     if let Some(error) = fetched.fresh_error() {
         return widgets::empty_state(ui, Icon::Binary, error);
@@ -66,6 +75,33 @@ pub fn show(table: &mut Table, ui: &mut Ui, cx: &Cx) {
     table.show(ui, cx, "registers", &mut rows, groups);
 }
 
+fn show_past(table: &mut Table, ui: &mut Ui, cx: &Cx, past: &Past, mut rows: Registers) {
+    let register = |(name, bits): (String, Option<u32>)| {
+        let value = bits.map(|bits| format!("{bits:#x}"));
+        (Register { name, value }, Standing::Recomputed)
+    };
+    rows.all = Vec::from_iter(past.history.registers(past.step).into_iter().map(register));
+    rows.written = Vec::from_iter(
+        past.history
+            .step(past.step)
+            .writes
+            .into_iter()
+            .map(|it| it.0),
+    );
+    rows.on_gpu = true;
+    empty::past_note(ui, cx, &format!("Recomputed, after {}", past.title()));
+    let all = vec![Group::of(0..rows.all.len())];
+    for (row, response) in table.show(ui, cx, "registers", &mut rows, all) {
+        if response
+            .on_hover_text("Go to the step that wrote it")
+            .clicked()
+            && let Some(step) = past.history.writer(past.step, &rows.all[row].0.name)
+        {
+            cx.push(Action::ShowHistory(past.history.thread, Some(step)));
+        }
+    }
+}
+
 impl Rows for Registers {
     fn columns(&self) -> Vec<Column> {
         let mut columns = vec![
@@ -89,22 +125,20 @@ impl Rows for Registers {
             Some(Number::Address(bits)) if holds_data => Some(bits),
             _ => None,
         };
-        let float = bits
-            .map(|it| f32::from_bits(it as u32))
-            .filter(|it| it.is_normal());
-        let cell = match (column, value, bits, float) {
+        let cell = match (column, value, bits) {
             (0, ..) => Cell::new(name).color(p.syntax.function),
+            (1, None, _) if *standing == Standing::Recomputed => Cell::absent("not known"),
             (1, None, ..) => Cell::absent("unreadable"),
             (1, Some(text), ..) => Cell {
                 number,
                 ..Cell::new(text)
             }
             .color(match standing {
-                Standing::Same => p.strong,
+                Standing::Same | Standing::Recomputed => p.strong,
                 Standing::Changed => p.changed,
                 Standing::Stale => p.faint,
             }),
-            (2, _, Some(bits), _) => {
+            (2, _, Some(bits)) => {
                 let signed = if self.on_gpu {
                     i64::from(bits as i32)
                 } else {
@@ -112,23 +146,28 @@ impl Rows for Registers {
                 };
                 Cell::new(signed).sorted_as(signed).color(p.dim)
             }
-            (3, .., Some(float)) => Cell {
-                number: Some(Number::Real(float.into())),
-                ..Cell::new(format!("{float:?}")).color(p.dim)
-            },
+            (3, _, Some(bits)) => Cell::float(bits as u32).color(p.dim),
             _ => Cell::default(),
         };
-        cell.code()
+        let is_recomputed = *standing == Standing::Recomputed && column > 0 && !cell.is_absent;
+        Cell {
+            is_recomputed,
+            ..cell.code()
+        }
     }
 
     fn label(&self, row: usize) -> String {
         let (register, standing) = &self.all[row];
-        let doubt = if *standing == Standing::Stale {
-            " (not current)"
-        } else {
-            ""
+        let doubt = match standing {
+            Standing::Stale => " (not current)",
+            Standing::Recomputed => " (recomputed)",
+            _ => "",
         };
         format!("{} = {}{doubt}", register.name, self.cell(row, 1).text)
+    }
+
+    fn is_selected(&self, row: usize) -> bool {
+        self.written.contains(&self.all[row].0.name)
     }
 
     fn menu(&mut self, ui: &mut Ui, row: usize) {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use egui::text::LayoutJob;
 use egui::{Align2, Color32, Rect, ScrollArea, Sense, TextFormat, Ui, vec2};
 
-use crate::engine::Session;
+use crate::engine::{Fetched, Session, SessionId};
 use crate::model::{Instruction, SourceLine};
 use crate::ui::action::Action;
 use crate::ui::feature::Cx;
@@ -18,6 +18,8 @@ const GUTTER: f32 = 26.0;
 #[derive(Default)]
 pub struct SassPanel {
     listing: Rc<Vec<Instruction>>,
+    /// Whose listing it is.
+    session: Option<SessionId>,
     /// Each row's instruction, and whether the row is the source line above it.
     rows: Vec<(usize, bool)>,
     /// The stop and the address that were last scrolled to.
@@ -31,14 +33,27 @@ impl SassPanel {
         let Some((session, view)) = empty::stopped(ui, cx, Icon::Braces, contents) else {
             return;
         };
-        let fetched = session.instructions();
+        let past = cx
+            .past
+            .map(|past| (past.history.thread.kernel, past.instruction().address));
+        let fetched = match past {
+            Some((kernel, address)) => self.code_of_past(session, kernel, address),
+            None => session.instructions(),
+        };
         let Some(listing) = &fetched.value else {
             let text = fetched.fresh_error().unwrap_or("Disassembling…");
             return widgets::empty_state(ui, Icon::Braces, text);
         };
         self.take(listing);
+        self.session = Some(session.id);
         let palette = theme::palette(ui);
         let mark = match (&view.fault, view.selected) {
+            _ if past.is_some() => (
+                Icon::History,
+                palette.recomputed,
+                palette.tint(palette.recomputed),
+                " (recomputed step)",
+            ),
             (Some(_), 0) => (Icon::X, palette.error, palette.fault_line, " (faulted)"),
             (None, 0) => (
                 Icon::ArrowRight,
@@ -53,7 +68,10 @@ impl SassPanel {
                 " (returns here)",
             ),
         };
-        let address = view.address().filter(|_| !fetched.is_stale);
+        let address = past
+            .map(|it| it.1)
+            .or(view.address())
+            .filter(|_| !fetched.is_stale);
         if fetched.is_stale {
             ui.multiply_opacity(0.55);
         }
@@ -82,6 +100,28 @@ impl SassPanel {
                 }
             }
         });
+    }
+
+    /// A step within the function that is shown needs no reading.
+    fn code_of_past(
+        &self,
+        session: &Session,
+        kernel: u64,
+        address: u64,
+    ) -> Fetched<Vec<Instruction>> {
+        match self
+            .listing
+            .binary_search_by_key(&address, |it| it.address)
+            .is_ok()
+            && self.session == Some(session.id)
+        {
+            true => Fetched {
+                value: Some(self.listing.clone()),
+                is_stale: false,
+                ..Fetched::default()
+            },
+            false => session.code_at(kernel, address),
+        }
     }
 
     fn take(&mut self, listing: &Rc<Vec<Instruction>>) {

@@ -6,6 +6,7 @@ use egui::Ui;
 
 use super::grid::GridPanel;
 use super::lanes::LanesPanel;
+use super::lanes::past::PastLanes;
 use super::where_is_everyone as everyone;
 use crate::engine::grid::GridReader;
 use crate::engine::{Session, SessionId, Sessions};
@@ -23,6 +24,9 @@ pub struct ThreadPanels {
     grids: HashMap<SessionId, GridReader>,
     picture: GridPanel,
     lanes: LanesPanel,
+    /// Shown in place of the lanes at the stop.
+    past_lanes: Option<PastLanes>,
+    stop: Option<(SessionId, u64)>,
     run_to: RunTo,
     /// Keys for the next lane, warp or block, which wait for the grid.
     strides: VecDeque<(Stride, bool)>,
@@ -48,6 +52,13 @@ impl Feature for ThreadPanels {
     fn update(&mut self, world: &mut World) {
         let is_live = |id: SessionId| world.sessions().get(id).is_some_and(Session::is_live);
         self.grids.retain(|&id, _| is_live(id));
+        let stop = world
+            .sessions()
+            .active()
+            .and_then(|it| Some((it.id, it.epoch()?)));
+        if std::mem::replace(&mut self.stop, stop) != stop {
+            self.past_lanes = None;
+        }
         if self.strides.is_empty() {
             return;
         }
@@ -73,15 +84,27 @@ impl Feature for ThreadPanels {
             Action::Command(Command::NextBlock) => (Stride::Block, true),
             Action::Command(Command::PreviousBlock) => (Stride::Block, false),
             Action::CompareLanes(expression) => {
+                self.past_lanes = None;
                 self.lanes.add(expression);
                 return world.actions.push(Action::Show(Panel::Lanes));
             }
+            Action::ComparePast(register) => {
+                self.past_lanes = world
+                    .past
+                    .as_ref()
+                    .map(|past| PastLanes::new(past, register));
+                return world.actions.push(Action::Show(Panel::Lanes));
+            }
+            Action::Command(Command::HistoryLeave) => return self.past_lanes = None,
             _ => return,
         };
         self.strides.push_back(stride);
     }
 
     fn panel(&mut self, panel: Panel, ui: &mut Ui, cx: &Cx) {
+        if panel == Panel::Lanes && self.past_lanes.is_some() {
+            return drop(self.past_lanes.take_if(|lanes| lanes.show(ui, cx)));
+        }
         let (icon, what) = match panel {
             Panel::Grid => (Icon::Grid3x3, "its blocks, warps and lanes show here"),
             Panel::Everyone => (Icon::Users, "its threads are counted here by source line"),

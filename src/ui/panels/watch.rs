@@ -33,6 +33,9 @@ impl WatchPanel {
                 "Expressions added here are evaluated at every stop, for the focused thread.";
             return widgets::empty_state(ui, Icon::Eye, text);
         }
+        if cx.past.is_some() {
+            super::empty::past_note(ui, cx, "As at the stop, not at the step in History");
+        }
         let mut lines = Vec::new();
         for expression in cx.sessions.watches() {
             let first = lines.len();

@@ -19,6 +19,8 @@ pub struct Palette {
     pub success: Color32,
     /// A value that differs from the last stop's.
     pub changed: Color32,
+    /// What a retrace has computed, as against what was read from the GPU.
+    pub recomputed: Color32,
     pub gpu: Color32,
     pub host: Color32,
     pub breakpoint: Color32,
@@ -122,6 +124,7 @@ static DARK: Palette = Palette {
     warning: rgb(0xedb95e),
     success: rgb(0x5fd0a0),
     changed: rgb(0xffa657),
+    recomputed: rgb(0x5fd7d7),
     gpu: rgb(0x8fd460),
     host: rgb(0xb1a2ff),
     breakpoint: rgb(0xf2555a),
@@ -169,6 +172,7 @@ static LIGHT: Palette = Palette {
     warning: rgb(0x946000),
     success: rgb(0x0d7a52),
     changed: rgb(0xb24a00),
+    recomputed: rgb(0x00707a),
     gpu: rgb(0x38780c),
     host: rgb(0x6648d0),
     breakpoint: rgb(0xe0343c),
@@ -215,7 +219,7 @@ mod tests {
         for p in [&DARK, &LIGHT] {
             let s = &p.syntax;
             let words = [p.text, p.dim, p.accent, p.error, p.warning, p.success];
-            let marks = [p.changed, p.gpu, p.host];
+            let marks = [p.changed, p.recomputed, p.gpu, p.host];
             let code = [s.keyword, s.type_name, s.function, s.number, s.string];
             let more_code = [s.comment, s.preprocessor, s.cuda, s.punctuation];
             let check = |colors: &[Color32], surface: Color32| {

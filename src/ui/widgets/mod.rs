@@ -23,7 +23,7 @@ pub use labels::{
     padded, paint_icon, section_header, shorten, toolbar,
 };
 pub use picker::{Picked, Picker, PickerItem};
-pub use row::{Row, rows};
+pub use row::{Row, rows, rows_revealing};
 pub use terminal::{TerminalView, terminal_has_focus};
 
 pub use super::theme::Icon;

@@ -181,16 +181,40 @@ fn arrow(ui: &Ui, row: &Response, place: Rect, open: bool, label: &str) -> bool 
 }
 
 /// Fills the panel with a scrolling list of `count` [`Row`]s, and calls `row` for the visible ones.
-pub fn rows(ui: &mut Ui, id_salt: &str, count: usize, mut row: impl FnMut(&mut Ui, usize)) {
+pub fn rows(ui: &mut Ui, id_salt: &str, count: usize, row: impl FnMut(&mut Ui, usize)) {
+    rows_revealing(ui, id_salt, count, None, row);
+}
+
+/// [`rows`] that scroll at once, as little as it takes to show `reveal` and its neighbours.
+pub fn rows_revealing(
+    ui: &mut Ui,
+    id_salt: &str,
+    count: usize,
+    reveal: Option<usize>,
+    mut row: impl FnMut(&mut Ui, usize),
+) {
     ui.scope(|ui| {
         ui.spacing_mut().item_spacing.y = 0.0;
-        let area = ScrollArea::vertical().id_salt(id_salt).auto_shrink(false);
-        area.show_rows(ui, ROW_HEIGHT, count, |ui, visible| {
+        let mut area = ScrollArea::vertical().id_salt(id_salt).auto_shrink(false);
+        let (id, height) = (ui.scope_id().with(id_salt), ui.available_height());
+        let last = ui.data(|data| data.get_temp::<(f32, f32, Option<usize>)>(id));
+        let (offset, last_height, revealed) = last.unwrap_or_default();
+        // A footer that grows must not cover the row.
+        if let Some(row) = reveal.or(revealed.filter(|_| height != last_height)) {
+            let (top, end) = (row as f32 * ROW_HEIGHT, count as f32 * ROW_HEIGHT - height);
+            let offset = offset
+                .min(top - ROW_HEIGHT)
+                .max(top + 2.0 * ROW_HEIGHT - height);
+            area = area.vertical_scroll_offset(offset.min(end).max(0.0));
+        }
+        let shown = area.show_rows(ui, ROW_HEIGHT, count, |ui, visible| {
             for index in visible {
                 // Ids follow the index, so that a menu or focus stays with its row while scrolling.
                 let id = ui.scope_id().with(index);
                 ui.scope_builder(UiBuilder::new().scope_id(id), |ui| row(ui, index));
             }
         });
+        let now = (shown.state.clamped_offset().y, height, reveal.or(revealed));
+        ui.data_mut(|data| data.insert_temp(id, now));
     });
 }

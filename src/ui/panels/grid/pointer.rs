@@ -8,6 +8,7 @@ use super::paint::cell_rect;
 use super::sheet::Sheet;
 use crate::diagnosis::{counted, shorten_name};
 use crate::model::{Dim3, GpuState, GpuThread, Pin, WARP_SIZE, launched_lanes, thread_at};
+use crate::ui::action::Action;
 use crate::ui::dialogs::run_to_thread::RunTo;
 use crate::ui::feature::Cx;
 use crate::ui::theme;
@@ -110,6 +111,21 @@ impl Spot {
                 .clicked()
         {
             cx.push(focus_on(thread));
+        }
+        let absent = sheet.kernel.as_ref().map(|kernel| GpuThread {
+            kernel: kernel.id,
+            block: self.cell,
+            thread: Dim3::default(),
+        });
+        if let Some(thread) = thread.or(absent)
+            && ui
+                .button(format!(
+                    "History of Block {} Thread {}",
+                    thread.block, thread.thread
+                ))
+                .clicked()
+        {
+            cx.push(Action::ShowHistory(thread, None));
         }
         let is_to_come = sheet.cell(self.cell).is_none() && !sheet.finished.contains(&self.cell);
         let to_come =

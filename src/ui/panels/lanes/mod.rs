@@ -1,6 +1,7 @@
 //! The Lanes panel: expressions as columns, over the focused warp or its whole block.
 
 mod heat;
+pub mod past;
 mod rows;
 mod table;
 

@@ -10,6 +10,7 @@ use crate::engine::{Host, Kind, Session, Sessions};
 use crate::model::{Binding, Breakpoint, BreakpointId, BreakpointStatus, View};
 use crate::ui::action::Action;
 use crate::ui::feature::{Cx, LineNote};
+use crate::ui::past::Past;
 use crate::ui::widgets::{Arrow, InlineValue, LineMarks, Marker, Severity};
 
 #[derive(Default)]
@@ -21,6 +22,7 @@ pub struct Marks<'a> {
     breakpoints: HashMap<u32, (&'a Breakpoint, Option<BreakpointStatus>)>,
     problems: HashMap<u32, (Severity, String)>,
     counts: HashMap<u32, LineNote>,
+    recomputed: HashMap<u32, Vec<String>>,
 }
 
 /// The breakpoints in a file, with their lines.
@@ -71,7 +73,39 @@ impl<'a> Marks<'a> {
         {
             marks.add(note);
         }
+        if let Some(past) = cx.past {
+            marks.add_past(past, is_here);
+        }
         marks
+    }
+
+    /// The values and the counts of the stop make way: they are not true of the past.
+    fn add_past(&mut self, past: &Past, is_here: impl Fn(&Path) -> bool) {
+        self.frame_line = None;
+        self.counts.clear();
+        for (line, text) in past.transfers.iter().filter(|it| is_here(&it.0.file)) {
+            self.recomputed
+                .entry(line.line)
+                .or_default()
+                .push(text.clone());
+        }
+        if let Some(line) = past
+            .instruction()
+            .source
+            .as_ref()
+            .filter(|it| is_here(&it.file))
+        {
+            self.arrows.insert(line.line, Arrow::Past);
+            let turn = past
+                .history
+                .step(past.step)
+                .turn
+                .map(|turn| format!("turn {}", turn + 1));
+            self.recomputed
+                .entry(line.line)
+                .or_default()
+                .splice(..0, turn);
+        }
     }
 
     /// Of several problems on a line, the first of the worst is shown.
@@ -99,6 +133,7 @@ impl<'a> Marks<'a> {
             breakpoint: self.breakpoints.get(&line).map(marker),
             arrow: self.arrows.get(&line).copied(),
             values,
+            recomputed: self.recomputed.get(&line).cloned().unwrap_or_default(),
             problem: self.problems.get(&line).cloned(),
             note: self.counts.get(&line).map(|note| note.text.clone()),
         }

@@ -57,10 +57,14 @@ struct Followed {
 }
 
 impl Followed {
-    fn of(sessions: &Sessions) -> Option<Self> {
+    fn of(world: &World) -> Option<Self> {
+        let sessions = world.sessions();
         let session = sessions.active()?;
         let view = session.view()?;
-        let line = view.line()?.clone();
+        let line = match &world.past {
+            Some(past) => past.instruction().source.clone()?,
+            None => view.line()?.clone(),
+        };
         let resolution = sessions
             .sources
             .resolve(&session.info()?.host, &line.file)?;
@@ -81,7 +85,7 @@ impl Feature for SourcePanel {
         if std::mem::replace(&mut self.was_in_background, is_in_background) && !is_in_background {
             world.engine.sources_mut().refresh();
         }
-        let followed = Followed::of(world.sessions());
+        let followed = Followed::of(world);
         if followed != self.followed
             && let Some(Followed { line, .. }) = &followed
         {

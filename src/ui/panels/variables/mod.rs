@@ -32,6 +32,9 @@ impl VariablesPanel {
         let Some((session, view)) = empty::stopped(ui, cx, Icon::Variable, contents) else {
             return;
         };
+        if cx.past.is_some() {
+            empty::past_note(ui, cx, "As at the stop, not at the step in History");
+        }
         let locals = session.locals();
         self.declarations.follow(session, cx.sessions);
         let before = locals.previous.as_deref().map_or(&[][..], Vec::as_slice);

@@ -19,6 +19,8 @@ pub struct LineMarks {
     pub arrow: Option<Arrow>,
     /// After the code.
     pub values: Vec<InlineValue>,
+    /// What the line loaded and stored, by a retrace.
+    pub recomputed: Vec<String>,
     pub problem: Option<(Severity, String)>,
     /// At the right edge, such as "128 threads".
     pub note: Option<String>,
@@ -102,6 +104,8 @@ pub enum Arrow {
     /// A selected frame that is not the innermost.
     Caller,
     Fault,
+    /// The step that History shows.
+    Past,
 }
 
 pub(super) fn width(line_count: usize, column: f32) -> f32 {
@@ -125,6 +129,7 @@ pub(super) fn show(
             Arrow::Current => "current line".to_owned(),
             Arrow::Stepping => "stepping".to_owned(),
             Arrow::Caller => "calling line".to_owned(),
+            Arrow::Past => "recomputed step".to_owned(),
             Arrow::Fault => "faulting line".to_owned(),
         });
         let words: Vec<_> = marks
@@ -165,6 +170,7 @@ pub(super) fn show(
             Arrow::Current => (p.current, p.current),
             Arrow::Stepping => (Color32::TRANSPARENT, p.current),
             Arrow::Caller => (Color32::TRANSPARENT, p.accent),
+            Arrow::Past => (p.recomputed, p.recomputed),
             Arrow::Fault => (p.error, p.error),
         };
         let corners = [(6.0, -4.0), (13.0, 0.0), (6.0, 4.0)].map(|(x, y)| right + vec2(x, y));

@@ -240,6 +240,19 @@ impl Line {
                 false,
             );
         }
+        for text in &marks.recomputed {
+            let format = TextFormat {
+                italics: true,
+                ..TextFormat::simple(FontId::monospace(11.0), p.recomputed)
+            };
+            let name = format!("On line {number}, recomputed: {text}");
+            chip(
+                LayoutJob::single_section(text.clone(), format),
+                p.tint(p.recomputed),
+                name,
+                false,
+            );
+        }
         if let Some((severity, message)) = &marks.problem {
             let color = severity.color(p);
             let job = LayoutJob::simple_singleline(message.clone(), theme::small_font(), color);

@@ -239,6 +239,7 @@ impl CodeView {
             Some(Arrow::Current) => p.current_line,
             Some(Arrow::Stepping) => p.current_line.gamma_multiply(0.6),
             Some(Arrow::Caller) => p.caller_line,
+            Some(Arrow::Past) => p.recomputed.gamma_multiply(0.12),
             Some(Arrow::Fault) => p.fault_line,
             None if is_cursor && self.selection().is_empty() => p.hover.gamma_multiply(0.7),
             None => return,

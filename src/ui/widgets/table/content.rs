@@ -6,6 +6,7 @@ use egui::{Color32, Id, RichText, TextFormat, Ui};
 
 use crate::model::Number;
 use crate::text::natural_order;
+use crate::ui::past::recomputed;
 use crate::ui::theme::{self, Icon, palette};
 use crate::ui::widgets::{badge, icon};
 
@@ -97,6 +98,7 @@ pub struct Cell {
     pub is_absent: bool,
     pub color: Option<Color32>,
     pub is_code: bool,
+    pub is_recomputed: bool,
     pub icon: Option<(Icon, Color32)>,
     pub badge: Option<(&'static str, Color32)>,
 }
@@ -114,6 +116,25 @@ impl Cell {
             is_absent: true,
             ..Self::new(text)
         }
+    }
+
+    /// Empty unless the bits look like a float that a program would hold.
+    pub fn float(bits: u32) -> Self {
+        let float = f32::from_bits(bits);
+        let cell = Self {
+            number: Some(Number::Real(float.into())),
+            ..Self::new(format!("{float:?}"))
+        };
+        if float.is_normal() {
+            cell
+        } else {
+            Self::default()
+        }
+    }
+
+    pub fn recomputed(mut self) -> Self {
+        self.is_recomputed = true;
+        self
     }
 
     pub fn code(mut self) -> Self {
@@ -152,7 +173,9 @@ impl Cell {
             false => theme::body_font(),
         };
         let color = (self.color).unwrap_or(if self.is_absent { p.faint } else { p.text });
-        if lines == 1 {
+        if self.is_recomputed {
+            ui.label(recomputed(ui, self.text));
+        } else if lines == 1 {
             ui.label(RichText::new(self.text).font(font).color(color));
         } else {
             let format = TextFormat::simple(font, color);
