@@ -8,7 +8,7 @@ use super::command::Command;
 use super::panel::Panel;
 use super::widgets::Severity;
 use crate::engine::{self, Event};
-use crate::model::{ArrayData, GpuThread, SourceLine, Trigger};
+use crate::model::{ArrayData, ArrayRequest, GpuThread, SourceLine, Trigger};
 
 /// The app acts on each of these, and then every feature gets to.
 #[derive(Clone, Debug)]
@@ -28,6 +28,7 @@ pub enum Action {
     ViewArray(String),
     CompareLanes(String),
     InspectDevice(String),
+    ViewMemory(ArrayRequest),
     /// At this step, or else at its fault or its end.
     ShowHistory(GpuThread, Option<usize>),
     /// A register, as the step that History shows has written it.

@@ -32,7 +32,7 @@ impl Default for Layout {
         let top = Row(vec![(0.25, left), (0.75, tabs(&[Source]))]);
         let bottom = Row(vec![
             (0.4, tabs(&[Terminal, Console, Problems, History])),
-            (0.6, tabs(&[Disassembly, Lanes, Memory])),
+            (0.6, tabs(&[Disassembly, Lanes, Memory, MemoryMap])),
         ]);
         let right = Column(vec![
             (0.42, tabs(&[Variables, Watch, Registers])),

@@ -18,6 +18,7 @@ pub enum Panel {
     Everyone,
     Lanes,
     Memory,
+    MemoryMap,
     History,
     Terminal,
     Console,
@@ -30,7 +31,7 @@ pub enum Panel {
 }
 
 impl Panel {
-    pub const ALL: [Self; 21] = [
+    pub const ALL: [Self; 22] = [
         Self::Source,
         Self::Files,
         Self::Stack,
@@ -43,6 +44,7 @@ impl Panel {
         Self::Everyone,
         Self::Lanes,
         Self::Memory,
+        Self::MemoryMap,
         Self::History,
         Self::Terminal,
         Self::Console,
@@ -68,6 +70,7 @@ impl Panel {
             Self::Everyone => "Where is everyone",
             Self::Lanes => "Lanes",
             Self::Memory => "Memory",
+            Self::MemoryMap => "Memory map",
             Self::History => "History",
             Self::Terminal => "Terminal",
             Self::Console => "Console",
@@ -87,7 +90,9 @@ impl Panel {
             Files | Stack | Breakpoints => &[Stack, Files, Breakpoints, Variables],
             Variables | Watch | Registers => &[Variables, Watch, Registers, Stack],
             Grid | Everyone => &[Grid, Everyone, Lanes, Variables],
-            Disassembly | Lanes | Memory | Ranks => &[Lanes, Memory, Disassembly, Terminal],
+            Disassembly | Lanes | Memory | MemoryMap | Ranks => {
+                &[Lanes, Memory, Disassembly, Terminal]
+            }
             Terminal | Console | Problems | Tasks | History => {
                 &[Terminal, Console, Problems, Lanes]
             }

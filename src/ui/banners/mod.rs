@@ -1,8 +1,10 @@
 //! What is said across the window, and above the code.
 
+mod damage;
 pub mod demo;
 mod diagnosis;
 mod finding;
+mod links;
 mod missed_breakpoints;
 mod outside_run;
 mod parts;
@@ -37,6 +39,7 @@ impl Feature for Banners {
         match slot {
             Slot::WindowBanner => {
                 session::show(ui, cx);
+                damage::show(ui, cx);
                 demo::show(ui, cx);
                 project::broken_file(ui, cx);
                 project::offer(ui, &mut self.has_declined_offers, cx);

@@ -11,6 +11,7 @@ mod grid;
 mod history;
 mod lanes;
 mod memory;
+mod memory_map;
 mod problems;
 mod ranks;
 mod registers;
@@ -20,7 +21,7 @@ mod stack;
 mod tasks;
 mod terminal;
 mod threads;
-mod variables;
+pub mod variables;
 mod watch;
 mod where_is_everyone;
 
@@ -47,6 +48,7 @@ pub fn all(sessions: &Sessions) -> Vec<Box<dyn Feature>> {
         Box::new(memory::MemoryPanel::default()),
         plain(Panel::Console, console::ConsolePanel::show),
         plain(Panel::Disassembly, sass::SassPanel::show),
+        plain(Panel::MemoryMap, memory_map::show),
         plain(Panel::Ranks, ranks::RanksPanel::show),
         plain(Panel::Registers, registers::show),
         plain(Panel::Stack, stack::StackPanel::show),

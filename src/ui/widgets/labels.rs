@@ -105,7 +105,7 @@ pub fn banner_with<R>(
     banner_around(ui, severity, title, body, buttons)
 }
 
-/// A [`banner_with`] that has `body` under its title.
+/// A [`banner_with`] that has `body` under its title, or in its place if that is empty.
 pub fn banner_around<R>(
     ui: &mut Ui,
     severity: Severity,
@@ -130,7 +130,9 @@ pub fn banner_around<R>(
         ui.vertical(|ui| {
             ui.spacing_mut().item_spacing.y = 2.0;
             ui.add_space(drop);
-            ui.add(Label::new(theme::strong(title)).wrap());
+            if !title.is_empty() {
+                ui.add(Label::new(theme::strong(title)).wrap());
+            }
             body(ui);
             ui.add_space(2.0);
         });

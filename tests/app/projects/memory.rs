@@ -82,3 +82,22 @@ fn watches_and_source_mappings_come_back_and_stay_with_their_folder() {
     // The window saves what its sources hold, so the mapping must have reached them.
     assert!(project.has_saved("/there") && !project.has_saved("/configured"));
 }
+
+#[test]
+fn a_layout_from_before_the_newer_panels_opens_whole_and_takes_them_in() {
+    let project = Project::with_recorder("");
+    std::fs::create_dir(project.state()).unwrap();
+    let tabs = |panels: &str| format!(r#"{{"tabs": {{"panels": [{panels}], "active": 0}}}}"#);
+    let left = tabs(r#""source", "dumps", "devices", "doctor", "files", "stack", "breakpoints""#);
+    let right = tabs(r#""variables", "watch", "registers", "disassembly", "grid", "everyone""#);
+    let below = tabs(r#""terminal", "console", "problems", "tasks", "lanes", "memory", "ranks""#);
+    let layout = format!(r#"{{"column": [[2, {{"row": [[1, {left}], [1, {right}]]}}], [1, {below}]]}}"#);
+    let state = format!(r#"{{"version": 1, "settings": {{"layout": {layout}}}}}"#);
+    std::fs::write(project.state().join("state.json"), state).unwrap();
+    let mut window = open!(project);
+    let count = |it: &Window| it.texts().iter().filter(|it| it.ends_with(" tab")).count();
+    window.wait_until("its twenty tabs", |it| count(it) == 20);
+    window.panel("History");
+    window.panel("Memory map");
+    window.wait_until("two more", |it| count(it) == 22);
+}

@@ -41,6 +41,11 @@ impl Controls {
         self.apply();
     }
 
+    pub fn ask(&mut self, request: ArrayRequest) {
+        self.typed = request;
+        self.apply();
+    }
+
     fn apply(&mut self) {
         self.typed.expression = self.typed.expression.trim().to_owned();
         let is_other = |it: &ArrayRequest| it.expression != self.typed.expression;

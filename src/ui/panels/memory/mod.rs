@@ -130,10 +130,12 @@ impl Feature for MemoryPanel {
     }
 
     fn act(&mut self, action: &Action, world: &mut World) {
-        if let Action::ViewArray(expression) = action {
-            self.controls.open(expression);
-            world.actions.push(Action::Show(Panel::Memory));
+        match action {
+            Action::ViewArray(expression) => self.controls.open(expression),
+            Action::ViewMemory(request) => self.controls.ask(request.clone()),
+            _ => return,
         }
+        world.actions.push(Action::Show(Panel::Memory));
     }
 
     fn panel(&mut self, panel: Panel, ui: &mut Ui, cx: &Cx) {

@@ -1,9 +1,10 @@
 //! Values as a lazy tree: only what is open is read.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use egui::Ui;
 
+use super::arguments::ArgumentRow;
 use super::value_row::{Editing, ValueRow};
 use crate::engine::{Fetched, Session};
 use crate::model::{Page, ValuePath, Variable};
@@ -15,6 +16,8 @@ use crate::ui::widgets::{self, Row};
 pub struct ValueTree {
     /// Each open value, with the number of its pages that are shown.
     open: HashMap<ValuePath, u64>,
+    /// The kernel's arguments whose words are folded away.
+    pub folded: HashSet<String>,
     editing: Option<Editing>,
 }
 
@@ -22,6 +25,7 @@ pub enum Line {
     Value(ValueRow),
     /// Stands for members that are loading, or cannot be listed.
     Remark(usize, String),
+    Argument(ArgumentRow),
     More(usize, ValuePath),
     Heading(&'static str, Option<bool>),
 }
@@ -99,6 +103,13 @@ impl ValueTree {
                     .expanded(None)
                     .text(faint(text));
                 row.show(ui).response.on_hover_text(text);
+            }
+            Line::Argument(row) => {
+                if row.show(ui, cx, !self.folded.contains(&row.name))
+                    && !self.folded.remove(&row.name)
+                {
+                    self.folded.insert(row.name.clone());
+                }
             }
             Line::More(depth, path) => {
                 let text = egui::RichText::new("Show more").color(palette.accent);
