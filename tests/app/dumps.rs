@@ -11,7 +11,7 @@ pub fn dump(name: &str) -> std::path::PathBuf {
     fixture(&format!("dumps/{name}.nvcudmp.xz"))
 }
 
-fn unpacked(name: &str) -> Vec<u8> {
+pub fn unpacked(name: &str) -> Vec<u8> {
     let mut bytes = Vec::new();
     let packed = std::fs::File::open(dump(name)).unwrap();
     lzma_rust2::XzReader::new(packed, true)

@@ -5,36 +5,26 @@ use egui::{Key, Modifiers};
 use crate::dumps::dump;
 use crate::support::Window;
 
-const LOAD: &str = "index[613] = 1073741824";
-
 fn first_with(window: &Window, start: &str) -> String {
     let found = window.texts().into_iter().find(|it| it.starts_with(start));
     found.unwrap_or_else(|| panic!("no {start}"))
 }
 
 #[test]
-fn the_demo_leads_from_its_cause_back_through_the_threads_past() {
-    let mut window = crate::window!["--demo"];
-    window.wait_for("Thread 101 of block 2 read 4 GiB past `table`, at bugs.cu:23, because `index[613]` is 1073741824");
-    window.wait_for("  ·  block (2,0,0) thread (101,0,0)");
-    assert!(!window.shows("Warp Illegal Address ·") && !window.has("Hide the evidence"));
-    window.click("Show how it came to this");
-    window.wait_for_exactly(&format!("On line 23, recomputed: {LOAD}"));
-    window.wait_for("blockIdx.x = 2");
-    window.wait_for("(recomputed step)");
-    assert!(first_with(&window, "LDG.E").len() > 0 && window.has("threadIdx.x = 101"));
-
-    // The next line is the fault, which names the load among its origins.
-    window.click("Instructions");
-    window.press(Key::F8);
-    window.wait_until("a later step", |it| !it.has("threadIdx.x = 101"));
-    window.click("Lines");
-    window.press_with(Modifiers::SHIFT, Key::F8);
-    window.wait_until("the stop", |it| !it.shows("On line 23, recomputed"));
+fn a_fault_leads_back_to_the_load_that_made_its_address() {
+    let mut window = crate::window![dump("field/gather")];
+    window.wait_for("bugs.cu:23");
+    window.focus_thread("2,0,0", "101,0,0");
     window.press(Key::F7);
-    window.wait_for_exactly(&format!("From {LOAD}"));
-    window.screenshot("diagnosis");
-    window.click(&format!("From {LOAD}"));
+    window.wait_for("the bad access | faulted");
+    window.wait_for("On line 23, recomputed: ");
+    window.wait_for("(recomputed step)");
+    window.screenshot("history-fault");
+    let load = first_with(&window, "From ");
+    assert!(load.ends_with("[613] = 1073741824"), "{load}");
+    window.click(&load);
+    window.wait_for_exactly("threadIdx.x = 101");
+    assert!(window.has("blockIdx.x = 2"));
 
     window.panel("Registers");
     window.wait_for(" = 0x40000000 (recomputed)");
@@ -50,20 +40,26 @@ fn the_demo_leads_from_its_cause_back_through_the_threads_past() {
     window.harness.step();
     assert!(window.shows("after step 2 of") && !window.shows("0x40000000 (recomputed)"));
 
+    window.press_with(Modifiers::SHIFT, Key::F8);
+    window.wait_until("the stop", |it| !it.shows("Recomputed, after"));
+    window.press(Key::F7);
+    window.wait_for("Recomputed, after");
     window.focus_thread("2,0,0", "100,0,0");
-    window.wait_until("the stop's own registers", |it| !it.shows("Recomputed, after"));
+    window.wait_until("the stop's own registers", |it| {
+        !it.shows("Recomputed, after")
+    });
 }
 
 #[test]
 fn any_thread_of_the_grid_has_a_history_with_the_turns_of_its_loop() {
     let mut window = crate::window![dump("field/paged")];
-    window.wait_for("pages[67]");
+    window.wait_for("bugs.cu:15");
     window.press(Key::F7);
     window.wait_for("Recomputed bugs.cu:15 | turn ");
     window.screenshot("history-loop");
     window.fill("History's block", "0");
     window.submit("History's thread", "3");
-    window.wait_for("| out[3] ← ");
+    window.wait_for("[3] ← ");
     window.submit("History's thread", "999");
     window.wait_for("The grid has no block (0,0,0) thread (999,0,0)");
 }

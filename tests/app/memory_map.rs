@@ -12,7 +12,10 @@ fn arguments_and_the_faulting_address_lie_on_the_map_and_open_their_memory() {
     window.wait_for("0x7f1805e00000 | table | ");
     window.wait_for(" | index | ");
     window.screenshot("memory-map");
-    let index = window.texts().into_iter().find(|it| it.contains(" | index | "));
+    let index = window
+        .texts()
+        .into_iter()
+        .find(|it| it.contains(" | index | "));
     window.click(&index.unwrap());
     window.wait_for("1073741824");
 }
@@ -23,4 +26,18 @@ fn a_freed_argument_is_marked_and_its_fault_is_off_the_map() {
     window.wait_for_exactly("Argument data: 0x7f2976800000 | float * | not mapped");
     window.panel("Memory map");
     window.wait_for("0x7f2976800000 | faulting address | ");
+}
+
+#[test]
+fn what_a_cut_dump_has_lost_stays_on_the_screen() {
+    let folder = tempfile::tempdir().unwrap();
+    let (bytes, path) = (
+        crate::dumps::unpacked("field/gather"),
+        folder.path().join("cut"),
+    );
+    std::fs::write(&path, &bytes[..bytes.len() - 200]).unwrap();
+    let mut window = window![path];
+    window.wait_for_exactly("This dump is damaged");
+    window.wait_for("It has lost ");
+    window.screenshot("damaged");
 }

@@ -9,7 +9,6 @@ use crate::source::gdb::Scope;
 
 impl Sessions {
     /// Of the focused thread's kernel. Without such a thread, of the kernel that faulted.
-    #[allow(dead_code)]
     pub fn arguments(&self, session: &Session) -> Fetched<Vec<Argument>> {
         let focused = session.last_view().and_then(|view| view.focus.gpu());
         let diagnosed = || {
@@ -26,6 +25,11 @@ impl Sessions {
 }
 
 impl Session {
+    /// The ranges of global memory that the arguments can lead into.
+    pub fn mapped(&self) -> Fetched<Vec<std::ops::Range<u64>>> {
+        self.compute("mapped", Scope::Stop, |gpu| gpu.mapped())
+    }
+
     pub(super) fn arguments(&self, kernel: u64, sources: &Sources) -> Fetched<Vec<Argument>> {
         let Some(info) = self.info() else {
             return Fetched::default();

@@ -1,7 +1,8 @@
 //! The banner that explains a stop: a fault, a failed call, or where the threads are.
 
-use egui::{Label, RichText, Ui};
+use egui::{RichText, Ui};
 
+use super::links;
 use super::parts::dismissed;
 use crate::diagnosis::{Activity, Culprit, Finding, Report, shorten_name};
 use crate::engine::{Command, Kind, Session, SessionAction};
@@ -28,45 +29,52 @@ pub fn finding(
 ) -> Option<Click> {
     let mut wants_sanitizer = false;
     let body = |ui: &mut Ui| {
-        chain(ui, finding, cx);
-        if let Some(instruction) = finding
-            .instruction
-            .as_ref()
-            .filter(|_| !finding.cause.stops_at_once())
-        {
-            line(ui, |ui| {
-                ui.label(RichText::new(instruction).font(theme::mono_font()));
-                finding
-                    .exception
-                    .iter()
-                    .for_each(|exception| drop(ui.weak(exception)));
-            });
+        let sentence = finding.headline();
+        if let Some(thread) = links::paragraph(ui, &sentence, true, finding, cx) {
+            go_to(thread, session, cx);
         }
-        let drift = drift(finding, session);
-        let words = finding
-            .reasons
-            .iter()
-            .map(String::as_str)
-            .chain(finding.advice())
-            .chain(drift.as_deref());
-        let words: Vec<_> = words.collect();
-        ui.add(Label::new(RichText::new(words.join(" ")).color(palette(ui).dim)).wrap());
-        if finding.culprits.len() > 1 {
-            threads(ui, "Threads:", &finding.culprits, session, cx);
-        }
-        if !finding.suspects.is_empty() {
-            threads(ui, "Suspects, not proven:", &finding.suspects, session, cx);
-        }
+        evidence(ui, finding, &sentence, session, cx);
         // A dump or an attached process does not say how to run the program again.
         if finding.needs_sanitizer() && session.kind() == Some(Kind::Launched) {
             ui.add_space(GAP_SMALL);
             wants_sanitizer = ui.button("Run under memcheck").clicked();
         }
     };
-    let click = widgets::banner_around(ui, Severity::Error, &finding.headline(), body, |ui| {
-        buttons(ui, || report.to_string())
-    });
+    let copy = |ui: &mut Ui| buttons(ui, || report.to_string());
+    let click = widgets::banner_around(ui, Severity::Error, "", body, copy);
     click.or(wants_sanitizer.then_some(Click::Sanitize))
+}
+
+fn evidence(ui: &mut Ui, finding: &Finding, title: &str, session: &Session, cx: &Cx) {
+    let paragraph = |ui: &mut Ui, text: &str| {
+        if let Some(thread) = links::paragraph(ui, text, false, finding, cx) {
+            go_to(thread, session, cx);
+        }
+    };
+    let headline = finding.headline();
+    if headline != title {
+        paragraph(ui, &headline);
+    }
+    chain(ui, finding, cx);
+    let instruction = finding.instruction.as_ref();
+    if let Some(instruction) = instruction.filter(|_| !finding.cause.stops_at_once()) {
+        line(ui, |ui| {
+            ui.label(RichText::new(instruction).font(theme::mono_font()));
+            if let Some(exception) = &finding.exception {
+                ui.weak(exception);
+            }
+        });
+    }
+    let drift = drift(finding, session);
+    let reasons = finding.reasons.iter().map(String::as_str);
+    let words = Vec::from_iter(reasons.chain(finding.advice()).chain(drift.as_deref()));
+    paragraph(ui, &words.join(" "));
+    if finding.culprits.len() > 1 {
+        threads(ui, "Threads:", &finding.culprits, session, cx);
+    }
+    if !finding.suspects.is_empty() {
+        threads(ui, "Suspects, not proven:", &finding.suspects, session, cx);
+    }
 }
 
 /// The source shows the faulting line, and the variables are those of where the warp stands.

@@ -91,7 +91,8 @@ fn a_layout_from_before_the_newer_panels_opens_whole_and_takes_them_in() {
     let left = tabs(r#""source", "dumps", "devices", "doctor", "files", "stack", "breakpoints""#);
     let right = tabs(r#""variables", "watch", "registers", "disassembly", "grid", "everyone""#);
     let below = tabs(r#""terminal", "console", "problems", "tasks", "lanes", "memory", "ranks""#);
-    let layout = format!(r#"{{"column": [[2, {{"row": [[1, {left}], [1, {right}]]}}], [1, {below}]]}}"#);
+    let layout =
+        format!(r#"{{"column": [[2, {{"row": [[1, {left}], [1, {right}]]}}], [1, {below}]]}}"#);
     let state = format!(r#"{{"version": 1, "settings": {{"layout": {layout}}}}}"#);
     std::fs::write(project.state().join("state.json"), state).unwrap();
     let mut window = open!(project);

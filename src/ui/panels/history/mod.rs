@@ -239,7 +239,7 @@ impl Feature for HistoryPanel {
             }
             Action::Event(Event::Stopped(id)) => {
                 let session = world.sessions().get(id);
-                if session.is_some_and(|it| world.engine.demo().is_recorded_crash(&it.plan)) {
+                if session.is_some_and(|it| world.engine.demo.is_recorded_crash(&it.plan)) {
                     world.dock.reveal(Panel::History);
                 }
                 return;
