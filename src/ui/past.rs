@@ -15,7 +15,7 @@ pub struct Past {
     pub history: Rc<History>,
     /// Values are those after it.
     pub step: usize,
-    /// What each instruction last loaded or stored, oldest first.
+    /// What each instruction last loaded or stored, the latest first.
     pub transfers: Vec<(SourceLine, String)>,
 }
 
@@ -26,11 +26,10 @@ impl Past {
         let describe = |&step: &usize| {
             let instruction = history.step(step).instruction;
             let line = (instruction.source.clone()).filter(|_| seen.insert(instruction.address))?;
-            Some((line, history.describe(step)?))
+            Some((line, transfer(&history, step)?))
         };
         let recent = done.iter().rev().take(RECENT_TRANSFERS);
-        let mut transfers = Vec::from_iter(recent.filter_map(describe));
-        transfers.reverse();
+        let transfers = Vec::from_iter(recent.filter_map(describe));
         Self {
             history,
             step,
@@ -46,6 +45,20 @@ impl Past {
     pub fn title(&self) -> String {
         format!("step {} of {}", self.step + 1, self.history.thread)
     }
+}
+
+/// What a step loaded or stored, short enough to stand beside a line.
+pub fn transfer(history: &History, step: usize) -> Option<String> {
+    let text = history.describe(step)?;
+    Some(
+        match text
+            .rsplit_once(": ")
+            .filter(|_| history.fault == Some(step))
+        {
+            Some((place, _)) => format!("{place} faults"),
+            None => text,
+        },
+    )
 }
 
 /// How whatever was recomputed looks, and nothing else does.

@@ -16,12 +16,13 @@ fn a_fault_leads_back_to_the_load_that_made_its_address() {
     window.wait_for("bugs.cu:23");
     window.focus_thread("2,0,0", "101,0,0");
     window.press(Key::F7);
-    window.wait_for("the bad access | faulted");
+    window.wait_for("[1073741824] faults | faulted");
     window.wait_for("On line 23, recomputed: ");
     window.wait_for("(recomputed step)");
     window.screenshot("history-fault");
     let load = first_with(&window, "From ");
-    assert!(load.ends_with("[613] = 1073741824"), "{load}");
+    assert!(load.contains("[613] = "), "{load}");
+    assert!(window.shows(" = 0x7f1805e00000"), "a pointer is one value");
     window.click(&load);
     window.wait_for_exactly("threadIdx.x = 101");
     assert!(window.has("blockIdx.x = 2"));
@@ -35,7 +36,7 @@ fn a_fault_leads_back_to_the_load_that_made_its_address() {
     // A step needs no more than the frame that follows its key.
     window.click("Go to the kernel's entry");
     window.wait_for("after step 1 of");
-    window.click("Instructions");
+    window.click("Step by instruction");
     window.press(Key::F8);
     window.harness.step();
     assert!(window.shows("after step 2 of") && !window.shows("0x40000000 (recomputed)"));

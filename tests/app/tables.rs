@@ -23,7 +23,9 @@ fn a_table_sorts_resizes_copies_and_exports() {
 
     window.click("Sort by Name");
     window.click("Sort by Name");
-    window.wait_until("the last register first", |it| !it.shows("R0 = "));
+    window.wait_until("the last register first", |it| {
+        registers(it)[0].starts_with("R13 = ")
+    });
     window.click("Sort by Name");
     window.wait_until("the first order", |it| registers(it) == in_view);
 
@@ -70,5 +72,5 @@ fn a_table_sorts_resizes_copies_and_exports() {
     let written = std::fs::read_to_string(file).unwrap();
     assert!(written.starts_with("Group,Name,Value,Integer,Float\nGeneral,R0,"));
     assert!(written.contains(&row.replace('\t', ",")));
-    assert!(written.lines().count() > in_view.len() + 1);
+    assert_eq!(written.lines().count(), 1 + 14);
 }

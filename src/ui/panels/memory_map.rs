@@ -128,6 +128,7 @@ impl Map<'_> {
         match (self.before(address), self.ranges.first()) {
             (Some(range), _) if entry.kind == Kind::Range => format!("to {:#x}", range.end),
             _ if address == 0 => "null".to_owned(),
+            (Some(range), _) if address == range.start => "at the range's start".to_owned(),
             (Some(range), _) if address < range.end => {
                 format!("{} into the range", byte_size(address - range.start))
             }

@@ -20,7 +20,6 @@ use crate::ui::panel::Panel;
 use crate::ui::panels::empty;
 use crate::ui::past::Past;
 use crate::ui::theme::{CONTROL_HEIGHT, GAP};
-use crate::ui::threads::controls;
 use crate::ui::widgets::{self, Icon, IconButton, Severity};
 
 #[derive(Default)]
@@ -91,8 +90,14 @@ impl HistoryPanel {
                 cx.push(command);
             }
         }
-        let units = [(Unit::Line, "Lines"), (Unit::Instruction, "Instructions")];
-        controls::choice(ui, &mut self.unit, &units);
+        let mut by_instruction = self.unit == Unit::Instruction;
+        ui.add_space(GAP);
+        widgets::icon_toggle(ui, Icon::Braces, "Step by instruction", &mut by_instruction);
+        self.unit = if by_instruction {
+            Unit::Instruction
+        } else {
+            Unit::Line
+        };
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
             self.fields(ui, cx, thread)
         });
@@ -103,7 +108,7 @@ impl HistoryPanel {
         let short = |it: Dim3| format!("{},{},{}", it.x, it.y, it.z).replace(",0,0", "");
         let mut texts = (self.typed.take()).unwrap_or([short(thread.block), short(thread.thread)]);
         let size = vec2(
-            (ui.available_width() / 2.0 - 4.0).clamp(36.0, 110.0),
+            (ui.available_width() / 2.0 - 4.0).clamp(36.0, 130.0),
             CONTROL_HEIGHT,
         );
         let (mut is_typing, mut is_submitted) = (false, false);

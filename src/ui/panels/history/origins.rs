@@ -10,7 +10,7 @@ use crate::model::GpuThread;
 use crate::ui::action::Action;
 use crate::ui::feature::Cx;
 use crate::ui::past::{Past, recomputed};
-use crate::ui::theme::GAP;
+use crate::ui::theme::GAP_LARGE;
 
 /// A sum in a long loop goes back through all of it, and this is done within a frame.
 const MOST_FOLLOWED: usize = 400;
@@ -32,29 +32,30 @@ impl Origins {
     /// coordinates.
     pub fn of(past: &Past, unit: Unit) -> Self {
         let history = &*past.history;
-        let (mut links, mut followed) = (Vec::new(), HashSet::new());
+        let (mut found, mut followed) = (Vec::new(), HashSet::new());
         let mut waiting = VecDeque::from(history.origins(past.step));
-        while links.len() < MOST_SHOWN
+        // What is not known and has no maker, such as the memory of a bad access, tells nothing.
+        waiting.retain(|it| it.value.is_some() || it.step.is_some());
+        while found.len() < MOST_SHOWN
             && followed.len() < MOST_FOLLOWED
             && let Some(origin) = waiting.pop_front()
         {
             let own = origin
                 .step
                 .filter(|_| origin.thread.is_none() && unit == Unit::Line);
-            let link = match own.map(|step| (step, history.describe(step))) {
-                Some((step, Some(transfer))) => (transfer, Some((history.thread, step))),
-                Some((step, None)) => {
-                    if followed.insert(step) {
-                        waiting.extend(history.origins(step));
-                    }
-                    continue;
+            match own {
+                Some(step) if !followed.insert(step) => {}
+                Some(step) if history.describe(step).is_none() => {
+                    waiting.extend(history.origins(step))
                 }
-                None => link_to(history, &origin),
-            };
-            if !links.contains(&link) {
-                links.push(link);
+                _ if found.contains(&origin) => {}
+                _ => found.push(origin),
             }
         }
+        let links = join_halves(found)
+            .into_iter()
+            .map(|it| link_to(history, &it, unit))
+            .collect();
         Self {
             subject: (history.thread, past.step, unit),
             links,
@@ -65,7 +66,7 @@ impl Origins {
     pub fn show(&self, ui: &mut Ui, cx: &Cx, past: &Past) {
         let (history, result) = (&past.history, result_of(&past.history, past.step));
         ui.spacing_mut().interact_size.y = 17.0;
-        ui.spacing_mut().item_spacing.x = GAP;
+        ui.spacing_mut().item_spacing.x = GAP_LARGE;
         ui.horizontal_wrapped(|ui| {
             // Whole, on the next line if need be.
             ui.style_mut().wrap_mode = Some(TextWrapMode::Extend);
@@ -112,11 +113,28 @@ impl Origins {
     }
 }
 
-fn link_to(history: &History, origin: &Origin) -> (String, Option<(GpuThread, usize)>) {
-    let text = named_value(&origin.name, origin.value);
-    let by = origin
-        .thread
-        .map_or(String::new(), |it| format!(" by thread {}", it.thread));
+/// The low word of a pointer, alone, would pass for its value.
+fn join_halves(mut origins: Vec<Origin>) -> Vec<Origin> {
+    for upper in origins.clone() {
+        let whole = upper.name.strip_prefix("upper half of ");
+        if let Some(lower) = origins.iter_mut().find(|it| Some(&*it.name) == whole) {
+            lower.value = lower
+                .value
+                .zip(upper.value)
+                .map(|(low, high)| high << 32 | low);
+            origins.retain(|it| *it != upper);
+        }
+    }
+    origins
+}
+
+fn link_to(history: &History, origin: &Origin, unit: Unit) -> (String, Option<(GpuThread, usize)>) {
+    let value = named_value(&origin.name, origin.value);
+    let text = match (origin.thread, origin.step) {
+        (Some(other), _) => format!("{value}, by thread {}", other.thread),
+        (None, Some(step)) if unit == Unit::Line => history.describe(step).unwrap_or(value),
+        _ => value,
+    };
     let thread = origin.thread.unwrap_or(history.thread);
-    (text + &by, origin.step.map(|step| (thread, step)))
+    (text, origin.step.map(|step| (thread, step)))
 }

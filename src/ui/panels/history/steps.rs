@@ -8,7 +8,7 @@ use crate::diagnosis::retrace::History;
 use crate::engine::Session;
 use crate::ui::action::Action;
 use crate::ui::feature::Cx;
-use crate::ui::past::recomputed;
+use crate::ui::past::{recomputed, transfer};
 use crate::ui::theme::{self, palette};
 use crate::ui::widgets::{self, Row};
 
@@ -65,7 +65,7 @@ impl Unit {
 
 /// What a step loaded or stored, or else the registers that it wrote.
 pub fn result_of(history: &History, step: usize) -> String {
-    history.describe(step).unwrap_or_else(|| {
+    transfer(history, step).unwrap_or_else(|| {
         let step = history.step(step);
         let writes = step
             .writes
@@ -122,6 +122,7 @@ pub fn show(
         let turn = first.turn.map(|turn| format!("turn {}", turn + 1));
         let has_fault = history.fault.is_some_and(|it| steps.contains(&it));
 
+        let is_current = current.is_some_and(|it| steps.contains(&it));
         let mut label = vec![match (unit, line) {
             (Unit::Line, Some(line)) => format!("Recomputed {line}"),
             _ => format!("Recomputed step {}: {code}", steps.start + 1),
@@ -132,7 +133,7 @@ pub fn show(
         let number = line.map_or(String::new(), |it| it.line.to_string());
         let number = RichText::new(format!("{number:>3}")).font(theme::mono_font());
         let row_widget = Row::new(&label)
-            .selected(current.is_some_and(|it| steps.contains(&it)))
+            .selected(is_current)
             .text(number.color(if has_fault { p.error } else { p.faint }));
         let shown = row_widget.show_with(ui, |ui| {
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
@@ -155,7 +156,7 @@ pub fn show(
                 });
             });
         });
-        if has_fault {
+        if has_fault && !is_current {
             ui.painter()
                 .rect_filled(shown.response.rect, 0, p.fault_line);
         }
