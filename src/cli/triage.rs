@@ -56,8 +56,10 @@ pub fn run(args: Args, options: Options) -> ExitCode {
         }
         while let Some(outcome) = early.remove(&printed) {
             let name = name_of(&inputs[printed]);
-            if let Err(error) = &*outcome {
-                status = fail(format_args!("{name}: {error}"));
+            match &*outcome {
+                Ok(report) if report.damage.is_empty() => {}
+                Ok(_) => status = fail(format_args!("{name}: it is damaged, and was read in part")),
+                Err(error) => status = fail(format_args!("{name}: {error}")),
             }
             if show(&name, &outcome, args.json, printed > 0) != ExitCode::SUCCESS {
                 return ExitCode::FAILURE;

@@ -70,6 +70,19 @@ fn each_broken_dump_gets_its_line_and_other_files_get_none() {
 }
 
 #[test]
+fn a_dump_that_is_read_in_part_names_its_loss_and_fails() {
+    let folder = tempfile::TempDir::new().unwrap();
+    shell(folder.path(), r#"xz -dc "$1" | head -c -100 > rank0"#);
+    let Some(output) = triage(&["--json".as_ref(), folder.path()]) else {
+        return;
+    };
+    let report = &objects(&output)[0];
+    assert_eq!(report["kind"], "fault");
+    assert!(report["damage"][0].as_str().unwrap().contains("last 2 of"));
+    assert_eq!(output.status.code(), Some(1));
+}
+
+#[test]
 fn the_table_lists_broken_dumps_with_their_causes() {
     let Some(folder) = cuda_gdb().and(broken_job()) else {
         return;
