@@ -48,7 +48,9 @@ pub mod testing {
     pub use crate::engine::runs::RunKind;
     pub use crate::engine::{Command, Edit, Engine, Event, Options, Phase, Session, SessionAction};
     pub use crate::host::set_own_executable;
-    pub use crate::model::{AddressSpace, Frame, GpuState, MemoryRead, Part, lanes_of};
+    pub use crate::model::{
+        AddressSpace, Frame, GpuState, Instruction, MemoryRead, Part, lanes_of,
+    };
     pub use crate::model::{
         Arguments, ArrayRequest, ArrayWindow, Binding, Breakpoint, Dim3, Ending, Focus,
         FocusTarget, GpuThread, Motion, Pin, Plan, Slot, SourceLine, StopReason, Target, Trigger,

@@ -219,7 +219,8 @@ pub fn triage_ranks(samples: &Samples, report: &mut Report) -> Outcome {
         };
         triage(&binary, &debugger, &dump, 1)?;
         let work = "peak in MiB with a warm cache, beside a tenth as many";
-        report.amount(work, &peak(RANKS)?, &peak(RANKS / 10)?, Some(8.0));
+        let (all, tenth) = (peak(RANKS)?, peak(RANKS / 10)?);
+        report.amount(work, &all, &tenth, Some(tenth[0] / 2.0));
     }
     Ok(())
 }

@@ -1,8 +1,6 @@
 //! The ways to read a GPU, and what each of them can be asked.
 
-#[allow(dead_code, unused_imports)]
 pub mod coredump;
-#[allow(dead_code)]
 pub mod cubin;
 pub mod gdb;
 

@@ -118,7 +118,8 @@ pub fn without_signature(name: &str) -> &str {
         return name;
     };
     let head = &signature[..open];
-    if head.contains("operator") {
+    let is_outermost = |(at, _)| nesting(head).any(|(offset, _, depth)| offset == at && depth == 0);
+    if head.match_indices("operator").any(is_outermost) {
         return head.strip_suffix("operator").map_or(head, |_| name);
     }
     // `void (int)` and `void (*)(int)` are types.

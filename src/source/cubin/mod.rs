@@ -42,8 +42,8 @@ impl Function {
             .strip_prefix("$_Z")
             .and_then(|_| self.symbol[1..].split_once('$'));
         match copy {
-            Some((kernel, own)) => format!("{} [clone {}]", demangle(own), demangle(kernel)),
-            None => demangle(&self.symbol).into_owned(),
+            Some((kernel, own)) => format!("{} [clone {}]", spell(own), spell(kernel)),
+            None => spell(&self.symbol),
         }
     }
 
@@ -155,7 +155,7 @@ impl Cubin {
         };
         let mut frames = Vec::new();
         for call in calls {
-            let callee = call.callee.map(|name| demangle(&name).into_owned());
+            let callee = call.callee.map(|name| spell(&name));
             frames.push(frame(callee, std::mem::replace(&mut source, call.site)));
         }
         frames.push(frame(Some(function.signature()), source));
@@ -192,6 +192,32 @@ impl Cubin {
             )
         })
     }
+}
+
+/// Demangles as cuda-gdb does, with `3ul` for a template's `(unsigned long)3`.
+fn spell(symbol: &str) -> String {
+    const SUFFIXES: [(&str, &str); 5] = [
+        ("(unsigned int)", "u"),
+        ("(long)", "l"),
+        ("(unsigned long)", "ul"),
+        ("(long long)", "ll"),
+        ("(unsigned long long)", "ull"),
+    ];
+    let respell = |name: String, (cast, suffix): (&str, &str)| {
+        let mut parts = name.split(cast);
+        let mut spelled = parts.next().unwrap_or_default().to_owned();
+        for part in parts {
+            let rest = part.trim_start_matches(|it: char| it == '-' || it.is_ascii_digit());
+            spelled += &match &part[..part.len() - rest.len()] {
+                "" => format!("{cast}{part}"),
+                number => format!("{number}{suffix}{rest}"),
+            };
+        }
+        spelled
+    };
+    SUFFIXES
+        .into_iter()
+        .fold(demangle(symbol).into_owned(), respell)
 }
 
 fn place(section: &object::elf::SectionHeader64<LE>) -> Option<Range<usize>> {
@@ -231,4 +257,17 @@ fn functions_of<'a, R: ReadRef<'a>>(file: &ElfFile64<'a, LE, R>) -> Vec<Function
     let mut functions: Vec<_> = loaded.collect();
     functions.sort_by_key(|it| (it.range.start, std::cmp::Reverse(it.range.end)));
     functions
+}
+
+#[test]
+fn names_are_spelled_as_in_cuda_gdb() {
+    let signature = spell("_Z1fILm3ELln2EZN1SclEvEUljE_Evl");
+    assert_eq!(
+        signature,
+        "void f<3ul, -2l, S::operator()()::{lambda(unsigned int)#1}>(long)"
+    );
+    assert_eq!(
+        without_signature(&signature),
+        &signature[5..signature.len() - 6]
+    );
 }

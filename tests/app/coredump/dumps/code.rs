@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use warpscope::testing::{
-    CoreDump, Disassembler, Frame, GpuSource, GpuState, GpuThread, SourceLine,
+    CoreDump, Disassembler, Frame, GpuSource, GpuState, GpuThread, Instruction, SourceLine,
 };
 
 use super::script::Script;
@@ -107,29 +107,47 @@ fn compare_line(script: &mut Script, address: u64, mut chain: Vec<Frame>, has_va
 }
 
 /// Of each function on a thread's stack.
-pub fn compare_sass(script: &mut Script, dump: &CoreDump, thread: GpuThread) {
+pub fn compare_sass<'a>(script: &mut Script<'a>, dump: &'a CoreDump, thread: GpuThread) {
     let stack = dump.stacks(&[thread]).unwrap().concat();
     let mut seen = BTreeSet::new();
     for frame in stack {
-        let code = dump.code(thread.kernel, frame.address);
-        let ours = code.iter().flat_map(|code| code.iter());
-        let ours: Vec<_> = ours
-            .map(|it| format!("{:#018x} {}", it.address, it.text))
-            .collect();
-        if seen.insert(ours.first().cloned()) {
-            script.expect(
-                format!("-data-disassemble -a {:#x} -- 0", frame.address),
-                ours,
-                |reply| {
-                    let rows = reply.rows("address").into_iter();
-                    let rows = rows.map(|row| (row["address"], row["inst"].replace("\\t", " ")));
-                    // An nvdisasm that is older than the code gives neither of them any.
-                    rows.filter(|(_, text)| !text.trim().is_empty())
-                        .map(|(address, text)| format!("{address} {}", text.trim()))
-                        .collect()
-                },
-            );
+        let code = dump.code(thread.kernel, frame.address).unwrap();
+        if !seen.insert(code[0].address) {
+            continue;
         }
+        script.ask(
+            format!("-data-disassemble -a {:#x} -- 0", frame.address),
+            move |reply, _| {
+                // 12.4 spells operands in another way, and ends a kernel where its own functions begin.
+                let is_old = reply.0.contains(", R");
+                let words = if is_old { 1 } else { usize::MAX };
+                let name_at = |address| {
+                    dump.lines(thread.kernel, address)
+                        .unwrap()
+                        .pop()
+                        .unwrap()
+                        .function
+                };
+                let is_listed =
+                    |it: &&Instruction| !is_old || name_at(it.address) == name_at(code[0].address);
+                let line = |address: &str, text: &str| {
+                    let text = text.replace("\\t", " ");
+                    format!(
+                        "{address} {:?}",
+                        Vec::from_iter(text.split_whitespace().take(words))
+                    )
+                };
+                let theirs = reply
+                    .rows("address")
+                    .into_iter()
+                    .map(|row| line(row["address"], row["inst"]));
+                let ours = code
+                    .iter()
+                    .filter(is_listed)
+                    .map(|it| line(&format!("{:#018x}", it.address), &it.text));
+                [theirs.collect(), ours.collect()]
+            },
+        );
     }
 }
 

@@ -7,6 +7,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+/// With the names that cuda-gdb has had for exceptions since 13. It gives no code that it does not know.
+pub fn renamed(text: &str) -> String {
+    text.replace("Out-of-range", "Out of range")
+        .replace("Lane User Stack Overflow", "Device Unknown Exception")
+        .replace("Unknown Exception 2", "Unknown Exception")
+}
+
 pub type Row<'a> = BTreeMap<&'a str, &'a str>;
 
 /// An MI result, after what the command printed.
@@ -30,8 +37,8 @@ impl<'a> Reply<'a> {
         rows
     }
 
-    pub fn is_error(&self) -> bool {
-        self.0.contains("^error")
+    pub fn error(&self) -> Option<String> {
+        Some(self.0.split_once("^error")?.1.to_owned())
     }
 }
 
@@ -73,7 +80,7 @@ impl<'a> Script<'a> {
             .env("TMPDIR", folder)
             .stdin(std::fs::File::open(input).unwrap())
             .output();
-        let output = String::from_utf8_lossy(&output.unwrap().stdout).into_owned();
+        let output = renamed(&String::from_utf8_lossy(&output.unwrap().stdout));
         let mut start = 0;
         let reply = |found: regex::Match| {
             Reply(&output[std::mem::replace(&mut start, found.end())..found.end()])

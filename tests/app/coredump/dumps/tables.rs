@@ -6,7 +6,7 @@ use regex::Regex;
 use warpscope::testing::{CoreDump, Dim3, GpuSource, GpuState, SourceLine, lanes_of};
 
 use super::code::line_like;
-use super::script::{Reply, Script};
+use super::script::{Reply, Script, renamed};
 
 fn columns(reply: &Reply, names: &[&str]) -> Vec<String> {
     let rows = reply.rows(names[0]).into_iter();
@@ -118,9 +118,8 @@ pub fn compare<'a>(script: &mut Script<'a>, dump: &'a CoreDump, state: &'a GpuSt
 fn compare_stop(script: &mut Script, dump: &CoreDump) {
     let (reason, thread) = dump.stop();
     let thread = thread.unwrap();
-    let said = match reason.to_string() {
+    let said = match renamed(&reason.to_string()) {
         text if text == "Warp Assert" => "Assertion failed".to_owned(),
-        text if text.starts_with("Device Unknown") => "CUDA Exception".to_owned(),
         text if text.ends_with("(SIGTRAP)") => "SIGTRAP".to_owned(),
         text if reason.is_failure() => text,
         _ => "Current focus set".to_owned(),

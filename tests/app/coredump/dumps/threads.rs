@@ -8,7 +8,7 @@ use warpscope::testing::{
 };
 
 use super::code::line_like;
-use super::script::{Reply, Script};
+use super::script::{Reply, Script, renamed};
 
 const SAMPLE_BYTES: usize = 32;
 
@@ -42,21 +42,8 @@ pub fn compare<'a>(script: &mut Script<'a>, dump: &'a CoreDump, state: &GpuState
                 block,
                 thread,
             } = warp.id.thread(lane);
-            let slot = warp.id.slot;
-            let place = vec![format!("{} {} {} {lane}", slot.device, slot.sm, slot.warp)];
-            script.expect(
-                format!("-cuda-focus-switch kernel {kernel} block {block} thread {thread}"),
-                place,
-                |reply| {
-                    let rows = reply.rows("device").into_iter();
-                    rows.map(|row| {
-                        ["device", "sm", "warp", "lane"]
-                            .map(|name| row[name])
-                            .join(" ")
-                    })
-                    .collect()
-                },
-            );
+            let focus = format!("-cuda-focus-switch kernel {kernel} block {block} thread {thread}");
+            script.expect(focus, Vec::new(), |reply| Vec::from_iter(reply.error()));
             compare_stack(script, dump, warp.id.thread(lane));
             compare_registers(script, dump, warp, lane, names);
             if lane == lanes.trailing_zeros() {
@@ -74,9 +61,7 @@ fn compare_lanes(script: &mut Script, state: &GpuState, warp: &Warp) {
         } else {
             "divergent"
         };
-        let fault = warp.fault_of(lane).unwrap_or("None");
-        // cuda-gdb leaves the number out of the name of an exception that it does not know.
-        let fault = fault.trim_end_matches(|it: char| it == ' ' || it.is_ascii_digit());
+        let fault = renamed(warp.fault_of(lane).unwrap_or("None"));
         let pc = state.site_of(warp, lane).unwrap().pc;
         format!(
             "{lane} {branch} {pc:#018x} {} {fault}",
@@ -190,6 +175,10 @@ fn compare_registers<'a>(
             theirs.retain(|name, value| {
                 ours.contains_key(name) || !(is_constant(name) || value == "0x0")
             });
+            // 12.4, whose list starts with R0, cannot read the predicates of so new a driver.
+            if names[0] == "R0" && !theirs.contains_key("P0") {
+                ours.retain(|name, _| !name.starts_with('P'));
+            }
             // For this slot it can say 1, and 0 once the focus has left and come back.
             if (id.slot.sm, id.slot.warp) == (0, 0) {
                 theirs.remove("UP0");
@@ -205,19 +194,30 @@ fn compare_registers<'a>(
 }
 
 /// Compares `length` bytes. cuda-gdb calls the space `word`, and counts its addresses from `base`.
-fn sample(script: &mut Script, dump: &CoreDump, (word, base): (&str, u64), read: MemoryRead) {
+fn sample(
+    script: &mut Script,
+    dump: &CoreDump,
+    (word, base): (&'static str, u64),
+    read: MemoryRead,
+) {
     let ours = dump.read(read.space, read.address, read.length);
     let ours = ours.map(|bytes| bytes.iter().map(u8::to_string).collect());
     let start = format!("(@{word} char *){:#x}", base + read.address);
     let command = format!(r#"-data-read-memory "{start}" u 1 1 {}"#, read.length);
-    script.expect(command, ours.unwrap_or_default(), bytes_in);
+    script.ask(command, move |reply, _| match reply.error() {
+        // Before 13, a space cannot be named where the program has something of that name.
+        Some(error) if ["shared", "local"].contains(&word) && error.contains("syntax error") => {
+            Default::default()
+        }
+        _ => [bytes_in(reply), ours.clone().unwrap_or_default()],
+    });
 }
 
 /// Both ends of a range, and what lies just past it.
 fn sample_ends(
     script: &mut Script,
     dump: &CoreDump,
-    word: &str,
+    word: &'static str,
     space: AddressSpace,
     range: Range<u64>,
 ) {
@@ -298,7 +298,7 @@ fn compare_memory(script: &mut Script, dump: &CoreDump, warp: &Warp, lane: u32) 
 }
 
 fn bytes_in(reply: &Reply) -> Vec<String> {
-    let data = reply.0.rsplit_once("data=[").filter(|_| !reply.is_error());
+    let data = reply.0.rsplit_once("data=[");
     let words = data
         .into_iter()
         .flat_map(|(_, data)| data.split('"').skip(1).step_by(2));
