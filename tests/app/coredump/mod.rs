@@ -3,6 +3,7 @@
 mod answers;
 mod cache;
 mod damage;
+mod diagnoses;
 mod drivers;
 mod dumps;
 mod elf;

@@ -25,20 +25,25 @@ macro_rules! also_through_cuda_gdb {
     };
 }
 
+/// Its configuration "dump" has a setup command, which leaves the dump to cuda-gdb.
+pub fn project_for_cuda_gdb(dump: &Path) -> TempDir {
+    let project = TempDir::new().unwrap();
+    let folder = project.path().join(".vscode");
+    let launch = json!({"configurations": [{
+        "name": "dump", "type": "cuda-gdb", "request": "launch",
+        "coreDumpPath": dump,
+        "setupCommands": [{"text": "set confirm off"}],
+    }]});
+    std::fs::create_dir(&folder).unwrap();
+    std::fs::write(folder.join("launch.json"), launch.to_string()).unwrap();
+    let source = fixture("programs/faults.cu");
+    std::fs::copy(source, project.path().join("faults.cu")).unwrap();
+    project
+}
+
 impl Window {
-    /// A configuration with a setup command leaves the dump to `debugger`.
     pub fn through(debugger: &Path, dump: impl AsRef<Path>) -> Self {
-        let project = TempDir::new().unwrap();
-        let folder = project.path().join(".vscode");
-        let launch = json!({"configurations": [{
-            "name": "dump", "type": "cuda-gdb", "request": "launch",
-            "coreDumpPath": dump.as_ref(),
-            "setupCommands": [{"text": "set confirm off"}],
-        }]});
-        std::fs::create_dir(&folder).unwrap();
-        std::fs::write(folder.join("launch.json"), launch.to_string()).unwrap();
-        let source = fixture("programs/faults.cu");
-        std::fs::copy(source, project.path().join("faults.cu")).unwrap();
+        let project = project_for_cuda_gdb(dump.as_ref());
         let arguments: [&OsStr; 5] = [
             "--debugger".as_ref(),
             debugger.as_ref(),

@@ -7,7 +7,7 @@ mod tools;
 mod window;
 
 pub use check::check;
-pub use dumps::IS_THROUGH_CUDA_GDB;
+pub use dumps::{IS_THROUGH_CUDA_GDB, project_for_cuda_gdb};
 pub use engine::Headless;
 pub use tools::*;
 pub use window::Window;
