@@ -25,7 +25,7 @@ pub enum Flaw {
 
 /// Words of the name, the cause, and what the name leaves unsaid. The first match counts.
 #[rustfmt::skip]
-const EXCEPTIONS: [(&str, Cause, &str); 28] = [
+const EXCEPTIONS: [(&str, Cause, &str); 30] = [
     ("assert", Assert, ""),
     ("user stack overflow", StackOverflow, ""),
     ("misaligned address", BadAccess(Flaw::Misaligned), ""),
@@ -36,6 +36,8 @@ const EXCEPTIONS: [(&str, Cause, &str); 28] = [
     ("mmu fault", BadAccess(Flaw::Illegal), ""),
     ("managed memory access", HostAccess, "On Jetson, WSL2 and Windows the host may not touch managed memory while any kernel runs."),
     ("invalid address space", BadAccess(Flaw::WrongSpace), ""),
+    ("syscall error", Other, "A call into the driver failed, as free() does for a pointer that malloc() did not give."),
+    ("system atomic", Other, "A system-wide atomic went to memory that does not support it on this machine."),
     ("constant address", Other, "An index into constant memory, or into an array among the kernel's parameters, is out of range."),
     ("block not present", Other, "A block used the shared memory or the barrier of another in its cluster, which has exited or has yet to start."),
     ("hardware stack overflow", Other, "Calls or divergent branches are nested deeper than the warp's hardware can follow."),
@@ -86,7 +88,8 @@ impl Cause {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::exception_name;
+    use crate::diagnosis::Report;
+    use crate::model::{Evidence, Incident, exception_name};
 
     #[test]
     fn exceptions_are_known_however_they_are_spelled() {
@@ -113,17 +116,34 @@ mod tests {
     }
 
     #[test]
+    fn the_hosts_access_to_managed_memory_is_no_fault_of_a_warp() {
+        let incident = Incident {
+            exception: Some("Invalid Managed Memory Access".to_owned()),
+            ..Incident::default()
+        };
+        let evidence = Evidence {
+            incident: Some(incident),
+            ..Evidence::default()
+        };
+        let text = Report::new(&evidence).to_string();
+        assert!(text.starts_with("The host touched managed memory while a kernel ran\n"));
+        assert!(
+            text.contains("cudaDeviceSynchronize") && !text.contains("warp"),
+            "{text}"
+        );
+    }
+
+    #[test]
     fn every_code_of_the_debugger_api_has_its_cause_and_is_explained() {
-        for code in (4..=35).filter(|code| ![11, 13, 16].contains(code)) {
+        for code in 1..=35 {
             let name = exception_name(code).unwrap();
             let cause = match code {
                 5 | 17 => BadAccess(Flaw::OutOfRange),
-                6 => BadAccess(Flaw::Misaligned),
+                6 | 11 => BadAccess(Flaw::Misaligned),
                 7 => BadAccess(Flaw::WrongSpace),
-                10 | 14 | 30 => BadAccess(Flaw::Illegal),
+                1 | 10 | 14 | 30 => BadAccess(Flaw::Illegal),
                 12 => Assert,
-                15 => HostAccess,
-                35 => StackOverflow,
+                2 | 35 => StackOverflow,
                 _ => Other,
             };
             assert_eq!(Cause::of(Some(&name)), cause, "{name}");

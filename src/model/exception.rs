@@ -1,7 +1,11 @@
 //! The exceptions of a GPU: their codes in `cudadebugger.h`, and cuda-gdb's names for them.
 
-/// The codes that are left out were retired before Volta.
-const EXCEPTIONS: [(u32, &str); 29] = [
+/// With those that CUDA 13.1 calls reserved: driver 580 still raises 2. cuda-gdb's signals have
+/// numbers of their own, and its `CUDA_EXCEPTION_15` is no exception of the GPU.
+const EXCEPTIONS: [(u32, &str); 35] = [
+    (1, "Lane Illegal Address"),
+    (2, "Lane User Stack Overflow"),
+    (3, "Device Hardware Stack Overflow"),
     (4, "Warp Illegal Instruction"),
     (5, "Warp Out of range Address"),
     (6, "Warp Misaligned Address"),
@@ -9,9 +13,12 @@ const EXCEPTIONS: [(u32, &str); 29] = [
     (8, "Warp Invalid PC"),
     (9, "Warp Hardware Stack Overflow"),
     (10, "Device Illegal Address"),
+    (11, "Lane Misaligned Address"),
     (12, "Warp Assert"),
+    (13, "Lane Syscall Error"),
     (14, "Warp Illegal Address"),
-    (15, "Invalid Managed Memory Access"),
+    (15, "Lane Nonmigratable System Atomic"),
+    (16, "Lane Invalid System Atomic"),
     (17, "Cluster out of range address"),
     (18, "Cluster target block not present"),
     (19, "Warp Stack Canary"),

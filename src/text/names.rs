@@ -144,6 +144,7 @@ pub fn parameter_types(symbol: &str) -> Option<Vec<String>> {
         POINTER
             .replace(written, "$2 $1 $3")
             .trim()
+            .replace("* const*", "*const *")
             .replace("* const", "*const")
     });
     Some(types.filter(|it| !it.is_empty()).collect())

@@ -193,7 +193,7 @@ fn with_exception(code: u32) -> Elf {
 }
 
 #[test]
-fn an_mmu_fault_is_a_bad_access_and_a_managed_one_is_the_hosts() {
+fn an_mmu_fault_is_a_bad_access() {
     let Some(report) = diagnosis_of(&with_exception(30)) else {
         return;
     };
@@ -202,16 +202,6 @@ fn an_mmu_fault_is_a_bad_access_and_a_managed_one_is_the_hosts() {
         report["culprits"][0]["thread"],
         json!([5, 3, 0]),
         "{report}"
-    );
-
-    let report = diagnosis_of(&with_exception(15)).unwrap();
-    assert_eq!(
-        report["summary"],
-        "The host touched managed memory while a kernel ran"
-    );
-    assert_eq!(
-        json!([report["culprits"], report["warp"]]),
-        json!([[], null])
     );
 }
 

@@ -108,7 +108,7 @@ fn threads_in_a_library_function_count_at_the_line_that_called_it() {
     wait_for_all(&mut window, &["4095", "possibly stale"]);
     window.screenshot("grid-tiled");
     window.panel("Where is everyone");
-    window.wait_for_exactly("tiled.cu:32 in __trap: 4,096 threads");
+    window.wait_for_exactly("tiled.cu:32 in __trap: 4,096 threads, 4,096 faulted");
 }
 
 #[test]

@@ -6,8 +6,10 @@ use super::dump;
 use crate::support::fixture;
 use crate::triage::{holds, objects, triage};
 
-/// These gave a line of a toolkit's header for the user's own.
-const CORRECTED: [(&str, &str); 3] = [
+/// These gave a line of a toolkit's header, or none, for the user's own.
+const CORRECTED: [(&str, &str); 5] = [
+    ("field/cluster", "groups"),
+    ("field/cluster", "summary"),
     ("field/paged", "groups"),
     ("field/ring", "groups"),
     ("field/ring", "summary"),
