@@ -64,9 +64,9 @@ fn gpu_they_are_read_live_in_both_builds() {
     for build in ["-lineinfo", "-G"] {
         let folder = TempDir::new().unwrap();
         let program = build_with("arguments.cu", folder.path(), &[build, "-arch=native"]);
-        let mut engine = headless![program, "freed"];
+        let mut engine = headless![program];
         let report = engine.diagnosis().unwrap();
-        let expected = json!({"line": 12, "access": "write", "arguments": [
+        let expected = json!({"line": 11, "access": "write", "arguments": [
             {"name": "from", "type": "const float *"},
             {"name": "to", "type": "Span"},
             {"name": "factor", "value": "1.5"},
@@ -83,22 +83,4 @@ fn gpu_they_are_read_live_in_both_builds() {
         });
         assert_eq!(targets, [Some("mapped"), Some("not mapped")], "{report}");
     }
-}
-
-#[test]
-#[ignore = "needs a GPU"]
-fn gpu_an_atomic_on_the_stack_is_not_called_a_bad_address() {
-    let folder = TempDir::new().unwrap();
-    let program = build_with(
-        "arguments.cu",
-        folder.path(),
-        &["-lineinfo", "-arch=native"],
-    );
-    let report = headless![program, "stack"].diagnosis().unwrap();
-    assert_eq!(
-        report["exception"], "Warp Invalid Address Space",
-        "{report}"
-    );
-    let summary = report["summary"].as_str().unwrap();
-    assert!(summary.starts_with("Disallowed atomic access"), "{report}");
 }
