@@ -60,6 +60,30 @@ pub mod testing {
     pub use crate::source::{GpuSource, SourceError};
     pub use crate::ui::{App, install_theme};
 
+    /// For holding the interpreter against the host and against a GPU.
+    pub mod retrace {
+        use std::path::Path;
+        use std::sync::Arc;
+
+        pub use crate::diagnosis::retrace::{History, Question, Retracer, is_modelled};
+        pub use crate::model::{
+            AddressSpace, Dim3, Frame, Gpu, GpuException, GpuState, GpuThread, Instruction, Kernel,
+            KernelLayout, Launch, WARP_SIZE, WarpId, WarpRegisters,
+        };
+        use crate::source::coredump::{CoreDump, Disassembler};
+        pub use crate::source::cubin::Cubin;
+        pub use crate::source::{GpuSource, SourceError, SourceResult};
+
+        /// With the nvdisasm on `PATH`.
+        pub fn open_dump(path: &Path) -> Result<Arc<dyn GpuSource>, String> {
+            let disassembler = Disassembler::new(which::which("nvdisasm").ok());
+            match CoreDump::open(path, disassembler, &Default::default(), &|_| ()) {
+                Ok(dump) => Ok(Arc::new(dump)),
+                Err(error) => Err(error.to_string()),
+            }
+        }
+    }
+
     /// What `warpscope ARGUMENTS` would open, with its saved state in `state_folder`.
     pub fn options(arguments: &[OsString], state_folder: &Path) -> Result<Options, String> {
         let mut options = crate::cli::window_options(arguments)?;

@@ -3,8 +3,12 @@
 use super::cause::{Cause, Flaw, meaning};
 use super::culprit::{BadAccess, Culprit, Verdict, find_culprits, register_of};
 use super::hang::users_call;
+use super::retrace::{Question, Reason, Retraced};
 use super::sass::Sass;
-use crate::model::{Access, AccessSpace, Dim3, Evidence, Frame, GpuThread, Incident, SourceLine};
+use crate::model::{
+    Access, AccessSpace, Dim3, Evidence, Frame, GpuThread, Incident, SourceLine, WarpEvidence,
+    warp_and_lane,
+};
 use crate::text::{counted, file_name};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,6 +34,10 @@ pub struct Finding {
     pub everyone: Option<u64>,
     /// What the conclusions rest on, or what keeps them from being drawn.
     pub reasons: Vec<String>,
+    /// What a retrace could add to it. That takes longer than all the rest.
+    pub question: Option<Question>,
+    /// Its answer, where that names the first culprit.
+    pub retraced: Option<Retraced>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +78,8 @@ impl Finding {
                 .map(|(a, z)| (a.thread, z.thread.thread)),
             everyone: None,
             reasons: Vec::new(),
+            question: None,
+            retraced: None,
         };
         let verdicts = match (cause, located) {
             (Cause::HostAccess, _) => Vec::new(),
@@ -106,7 +116,32 @@ impl Finding {
             )],
         };
         finding.conclude(verdicts, incident);
+        finding.question = finding.ask(incident, located.is_some());
         finding
+    }
+
+    fn ask(&self, incident: &Incident, has_code: bool) -> Option<Question> {
+        let warp = |it: &WarpEvidence| {
+            let first = it.lanes.first()?.thread;
+            Some((first.block, warp_and_lane(first.thread, it.block_size).0))
+        };
+        let access = Question::Access {
+            error_pc: incident.error_pc,
+            is_misaligned: self.cause == Cause::BadAccess(Flaw::Misaligned),
+            warps: incident.warps.iter().filter_map(warp).collect(),
+        };
+        match self.cause {
+            Cause::Assert | Cause::Trap => self.thread().map(Question::Check),
+            Cause::BadAccess(_) if has_code || incident.error_pc.is_none() => Some(access),
+            // A wild generic address can be called an illegal instruction.
+            Cause::Other if self.access.is_some() => Some(access),
+            _ => None,
+        }
+    }
+
+    /// Why the first culprit went wrong.
+    pub fn reason(&self) -> Option<&Reason> {
+        self.retraced.as_ref()?.reason.as_ref()
     }
 
     fn conclude(&mut self, verdicts: Vec<Verdict>, incident: &Incident) {

@@ -6,6 +6,7 @@ mod arguments;
 mod assert_site;
 mod build;
 mod cause;
+mod conclusion;
 mod culprit;
 mod finding;
 mod flow;

@@ -154,6 +154,19 @@ impl Report {
             "assertion": finding.and_then(|finding| finding.assertion.as_ref()),
             "culprits": threads(finding.map(|finding| &finding.culprits)),
             "suspects": threads(finding.map(|finding| &finding.suspects)),
+            "cause": finding.and_then(Finding::reason).map(|reason| json!({
+                "kind": reason.kind.name(),
+                "text": reason.text(),
+                "value": reason.value,
+                "loaded_from": reason.loaded_from.map(|address| format!("{address:#x}")),
+                "argument": reason.argument,
+            })),
+            "explanation": finding.and_then(Finding::explanation),
+            "would_fault": finding.and_then(|finding| {
+                let reach = finding.retraced.as_ref()?.reach?;
+                let others = reach.faulty.saturating_sub(finding.culprits.len() as u64);
+                Some(json!({"other_threads": others, "exact": reach.is_complete()}))
+            }),
             "warp": finding.and_then(|finding| finding.warp).map(|(first, last)| json!({
                 "block": triple(first.block),
                 "first_thread": triple(first.thread),
@@ -264,12 +277,21 @@ impl Finding {
             Cause::BadAccess(_) if !self.culprits.is_empty() => "by",
             _ => "in",
         };
-        let place = match &self.line {
+        format!(
+            "{}{address} {by} {}{}",
+            self.what(),
+            self.who(),
+            self.place()
+        )
+    }
+
+    /// ", at bugs.cu:23"
+    pub(super) fn place(&self) -> String {
+        match &self.line {
             Some(line) => format!(", at {line}"),
             None if self.kernel.is_empty() => String::new(),
             None => format!(", in {}", shorten_name(&self.kernel)),
-        };
-        format!("{}{address} {by} {}{place}", self.what(), self.who())
+        }
     }
 
     /// The chain, a call a line, with a recursion folded.
@@ -340,6 +362,12 @@ impl fmt::Display for Report {
             .map(|it| format!("The dump has lost {it}."));
         section("damage", lost.collect())?;
         if let Some(finding) = &self.finding {
+            let detail = finding.reason().and_then(|reason| reason.detail.as_ref());
+            let why = finding.explanation().map(|sentence| match detail {
+                Some(detail) => format!("{}; {detail}.", sentence.trim_end_matches('.')),
+                None => sentence,
+            });
+            section("why", why.into_iter().collect())?;
             section("exception", finding.exception.iter().cloned().collect())?;
             section(
                 "where",

@@ -7,81 +7,17 @@ use super::machine::{Flaw, Plan, Spoil, Touch, Watched, mark};
 use super::names::Names;
 use super::origins::Origins;
 use super::program::{PAGE, Program, is_impossible};
-use super::reason::{Inquiry, Reason};
+use super::question::{Question, Reach, Retraced, Site};
+use super::reason::Inquiry;
 use super::search::{Loaded, STEPS_TO_COUNT, STEPS_TO_FIND, Survey, search};
 use super::stops::{failed_check, stops};
 use super::verdict::{LACKS_MEMORY, LARGE_PAGE, Named, Verdict, judge};
-use crate::model::{Access, AccessSpace, Dim3, GpuThread, WarpId, warp_and_lane, warps_in};
+use crate::model::{Access, Dim3, GpuThread, warp_and_lane, warps_in};
 use crate::source::SourceResult;
-use crate::text::{counted, thousands};
+use crate::text::thousands;
 
 /// Of those that raised the exception, until one is decided.
 const MOST_WARPS: usize = 4;
-
-/// What the GPU recorded.
-#[derive(Clone, Debug)]
-pub enum Question {
-    Access {
-        error_pc: Option<u64>,
-        is_misaligned: bool,
-        /// Empty where the warp has gone.
-        warps: Vec<WarpId>,
-    },
-    /// This thread failed an assertion, or ran a trap.
-    Check(GpuThread),
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Retraced {
-    /// With their addresses.
-    pub culprits: Vec<(GpuThread, u64)>,
-    pub suspects: Vec<(GpuThread, u64)>,
-    /// The first culprit's instruction, what kind of access that is, and its size.
-    pub access: Option<(u64, Access, AccessSpace, u32)>,
-    /// The first culprit's.
-    pub reason: Option<Reason>,
-    /// Where its access went: "4 GiB past `table`".
-    pub target: Option<String>,
-    pub evidence: Vec<String>,
-    pub reach: Option<Reach>,
-}
-
-/// How far the fault extends over the grid.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Reach {
-    /// With the culprits.
-    pub faulty: u64,
-    pub retraced: u64,
-    pub undecided: u64,
-    pub grid: u64,
-}
-
-impl Reach {
-    pub fn is_complete(self) -> bool {
-        self.retraced == self.grid && self.undecided == 0
-    }
-
-    /// Of the threads beside the `named` ones.
-    pub fn sentence(self, named: u64) -> String {
-        let all = thousands(self.grid);
-        let others = self.faulty.saturating_sub(named);
-        let decided = thousands(self.retraced - self.undecided);
-        match (others, self.is_complete()) {
-            (0, true) => format!("No other of the grid's {all} threads would fault there."),
-            (_, true) => format!(
-                "{} of the grid's {all} would fault there too.",
-                counted(others, "other thread")
-            ),
-            (0, false) => format!(
-                "No other thread would fault there, of the {decided} among the grid's {all} that were retraced to their end."
-            ),
-            (_, false) => format!(
-                "At least {} would fault there too: {decided} of the grid's {all} were retraced.",
-                counted(others, "other thread")
-            ),
-        }
-    }
-}
 
 pub fn explain(
     names: Names,
@@ -130,14 +66,14 @@ fn on_same_line(program: &Program, watched: &Watched) -> Watched {
     Watched::These(copies.flatten().chain(all.iter().copied()).collect())
 }
 
-fn with_warps(names: Names, plan: Plan, warps: &[WarpId]) -> SourceResult<Retraced> {
+fn with_warps(names: Names, plan: Plan, warps: &[(Dim3, u32)]) -> SourceResult<Retraced> {
     let program = names.program;
     let mut verdicts = Vec::new();
-    for warp in warps.iter().take(MOST_WARPS) {
+    for &(block, warp) in warps.iter().take(MOST_WARPS) {
         let plan = Plan {
-            block: warp.block,
-            warp: Some(warp.index),
-            stops: stops(program, warp.block, warp.index)?,
+            block,
+            warp: Some(warp),
+            stops: stops(program, block, warp)?,
             ..plan.clone()
         };
         let verdict = judge(names, plan);
@@ -364,7 +300,8 @@ fn conclude(names: Names, verdict: Verdict, survey: Option<Survey>, lead: &str) 
         return retraced;
     };
     retraced.evidence.insert(0, lead.to_owned());
-    retraced.access = access_of(program, first.touch);
+    retraced.site = site_of(program, first.touch);
+    retraced.sizes = (program.kernel.grid, program.kernel.block);
     retraced.reach = survey.map(|survey| Reach {
         faulty: survey.faulty,
         retraced: survey.threads,
@@ -377,14 +314,21 @@ fn conclude(names: Names, verdict: Verdict, survey: Option<Survey>, lead: &str) 
     retraced
 }
 
-fn access_of(program: &Program, touch: Touch) -> Option<(u64, Access, AccessSpace, u32)> {
+fn site_of(program: &Program, touch: Touch) -> Option<Site> {
     let function = program.function_at(touch.pc)?;
-    let access = match function.ops[function.index_of(touch.pc)?].kind {
+    let index = function.index_of(touch.pc)?;
+    let access = match function.ops[index].kind {
         Kind::Memory(MemoryOp::AsyncCopy) => Access::Read,
         Kind::Memory(
             MemoryOp::Plain(it, _) | MemoryOp::BulkCopy(it) | MemoryOp::TensorCopy(it),
         ) => it,
         _ => return None,
     };
-    Some((touch.pc, access, touch.space, touch.bytes))
+    Some(Site {
+        instruction: function.instructions[index].text.clone(),
+        calls: (program.source.lines(program.kernel.id, touch.pc)).unwrap_or_default(),
+        access,
+        space: touch.space,
+        is_unmapped: touch.flaw == Flaw::NotMapped,
+    })
 }

@@ -6,7 +6,6 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::base::{element_name, holds_floats};
-use super::code::Function;
 use super::code::op::Slot;
 use super::machine::trace::{Input, Place, Role, Trace, Writer};
 use super::machine::{Block, End, MOST_STEPS, Plan, Thread, Value};
@@ -14,6 +13,7 @@ use super::names::{self, Names};
 use super::origins::Origins;
 use super::program::Program;
 use super::stops::Agreement;
+use super::turns::Call;
 use crate::model::is_library;
 use crate::model::{
     Access, AccessSpace, Dim3, GpuThread, Instruction, SourceLine, WARP_SIZE, lanes_of,
@@ -337,35 +337,6 @@ impl History {
         let lanes = lanes_of(self.trace.steps[step].lanes);
         let threads = lanes.map(|lane| Dim3::from_rank((first + lane).into(), self.block_size));
         threads.zip(values.copied().map(Value::shown)).collect()
-    }
-}
-
-/// Where a thread is in one of its calls.
-#[derive(Default)]
-struct Call {
-    line: Option<SourceLine>,
-    turn: Option<u32>,
-    last: Option<usize>,
-    /// By the loop's first instruction.
-    turns: FxHashMap<usize, u32>,
-}
-
-impl Call {
-    /// The turn of the innermost loop around the instruction.
-    fn advance(&mut self, function: &Function, index: usize) -> Option<u32> {
-        let last = self.last.replace(index);
-        let mut innermost = None;
-        for range in function.loops.iter().filter(|range| range.contains(&index)) {
-            let turn = self.turns.entry(range.start).or_default();
-            match last {
-                Some(last) if range.contains(&last) => *turn += u32::from(index == range.start),
-                // Code that was moved out of line comes back from behind.
-                Some(last) if last >= range.end && index > range.start => {}
-                _ => *turn = 0,
-            }
-            innermost = innermost.or(Some(*turn));
-        }
-        innermost
     }
 }
 

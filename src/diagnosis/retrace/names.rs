@@ -2,14 +2,7 @@
 
 use super::code::op::{Integer, Special};
 use super::program::Program;
-use crate::model::Dim3;
-
-/// What the source and the mangled name tell of one argument.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Declaration {
-    pub name: Option<String>,
-    pub type_name: Option<String>,
-}
+use crate::model::Argument;
 
 /// A place among the kernel's arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +15,7 @@ pub struct Field {
 #[derive(Clone, Copy)]
 pub struct Names<'a> {
     pub program: &'a Program,
-    pub declarations: &'a [Declaration],
+    pub arguments: &'a [Argument],
 }
 
 impl Names<'_> {
@@ -38,8 +31,8 @@ impl Names<'_> {
     }
 
     fn type_of(&self, field: Field) -> Option<&str> {
-        let declaration = self.declarations.get(field.ordinal)?;
-        declaration
+        let argument = self.arguments.get(field.ordinal)?;
+        argument
             .type_name
             .as_deref()
             .filter(|_| field.within.is_none())
@@ -77,13 +70,13 @@ impl Names<'_> {
 
     /// Without one from the source, `arg2`.
     pub fn identifier(&self, field: Field) -> String {
-        let name = (self.declarations.get(field.ordinal)).and_then(|it| it.name.clone());
+        let name = (self.arguments.get(field.ordinal)).and_then(|it| it.name.clone());
         name.unwrap_or_else(|| format!("arg{}", field.ordinal))
     }
 
     /// "`table`", "argument 2", "the pointer at byte 16 of `params`".
     pub fn pointer(&self, field: Field) -> String {
-        let name = (self.declarations.get(field.ordinal)).and_then(|it| it.name.as_ref());
+        let name = (self.arguments.get(field.ordinal)).and_then(|it| it.name.as_ref());
         let whole = name.map_or(format!("argument {}", field.ordinal), |it| {
             format!("`{it}`")
         });
@@ -124,14 +117,6 @@ pub fn special(special: Special) -> String {
         Special::RankInCluster => "the block's rank in its cluster".to_owned(),
         Special::SharedWindowHigh => "the address of shared memory".to_owned(),
         Special::Lanes(_) => "a mask of lanes".to_owned(),
-    }
-}
-
-/// `5` where the size has only an x, else `(5,3,0)`.
-pub fn position(at: Dim3, size: Dim3) -> String {
-    match (size.y, size.z) {
-        (1, 1) => at.x.to_string(),
-        _ => at.to_string(),
     }
 }
 

@@ -13,8 +13,9 @@ use super::machine::{Block, Plan};
 use super::program::Program;
 use crate::model::AccessSpace;
 
-/// Each other thread that a value came through costs a run of the block.
-const MOST_THREADS: usize = 8;
+/// Each other thread that a value came through costs a run of the block, and its trace.
+const MOST_STEPS: u64 = 20_000_000;
+const MOST_TRACED: usize = 1_000_000;
 /// Of the steps behind one value.
 const MOST_FOLLOWED: usize = 100_000;
 
@@ -105,7 +106,10 @@ pub struct Origins<'a> {
     pub program: &'a Program,
     /// One that has settled.
     pub plan: Plan<'a>,
+    /// Whether a limit kept some value from being followed to its start.
+    pub is_cut_short: bool,
     traces: FxHashMap<u32, Rc<Trace>>,
+    steps: u64,
 }
 
 impl<'a> Origins<'a> {
@@ -114,7 +118,9 @@ impl<'a> Origins<'a> {
         Self {
             program,
             plan,
+            is_cut_short: false,
             traces,
+            steps: 0,
         }
     }
 
@@ -124,11 +130,17 @@ impl<'a> Origins<'a> {
     }
 
     pub fn trace(&mut self, rank: u32) -> Option<Rc<Trace>> {
-        if !self.traces.contains_key(&rank) && self.traces.len() < MOST_THREADS {
+        if !self.traces.contains_key(&rank) {
+            let traced: usize = self.traces.values().map(|it| it.steps.len()).sum();
+            if self.steps > MOST_STEPS || traced > MOST_TRACED {
+                self.is_cut_short = true;
+                return None;
+            }
             let mut block = Block::new(self.program);
             self.plan.traced = Some(rank);
             block.run(&self.plan);
             self.plan.traced = None;
+            self.steps += block.steps;
             let trace = block.threads.get_mut(rank as usize)?.trace.take()?;
             self.traces.insert(rank, Rc::from(trace));
         }
@@ -189,6 +201,7 @@ impl<'a> Origins<'a> {
                 );
             }
         }
+        self.is_cut_short |= seen.len() >= MOST_FOLLOWED;
         found
     }
 }

@@ -16,6 +16,8 @@ pub const PAGE: u64 = 4 << 10;
 const MOST_CACHED_PAGES: usize = 1 << 16;
 /// Where each read is a round trip to a debugger. What lies past them is unknown.
 const MOST_LIVE_READS: usize = 4096;
+/// Each can cost a run of nvdisasm. A call of any other is passed over.
+const MOST_FUNCTIONS: usize = 128;
 const BANKS: usize = 32;
 const BANK_BYTES: usize = 64 << 10;
 /// Banks end at a multiple of this.
@@ -136,14 +138,18 @@ impl Program {
         self.constant(0, self.driver().dynamic_shared)
     }
 
-    /// Where its `__shared__` variables end.
-    pub fn static_shared_bytes(&self) -> Option<u64> {
+    /// Where its `__shared__` variables end, at the least and at the most: their section is padded.
+    pub fn static_shared_end(&self) -> Option<(u64, u64)> {
         let image = self.source.image(self.kernel.id, self.layout.entry).ok()?;
         let file = object::File::parse(&*image).ok()?;
         let section = file.section_by_name(&format!(".nv.shared.{}", self.layout.symbol));
+        let (size, alignment) = section.map_or((0, 1), |it| (it.size(), it.align()));
         // From sm_90 on, the section counts the kibibyte that the system keeps at the start.
         let reserved = if self.architecture >= 90 { 1 << 10 } else { 0 };
-        Some(section.map_or(0, |section| section.size()).max(reserved))
+        Some(match size <= reserved {
+            true => (reserved, reserved),
+            false => ((size + 1).saturating_sub(alignment), size),
+        })
     }
 
     /// The place of `c[0][offset]` among the parameters.
@@ -206,9 +212,10 @@ impl Program {
         if let Some(known) = callees.get(&address) {
             return known.clone();
         }
+        let has_room = callees.len() < MOST_FUNCTIONS;
         let mut loaded = callees.values().flatten();
         let function = (loaded.find(|it| it.index_of(address).is_some()).cloned())
-            .or_else(|| load(&*self.source, self.kernel.id, address).ok()?);
+            .or_else(|| has_room.then(|| load(&*self.source, self.kernel.id, address).ok())??);
         callees.insert(address, function.clone());
         function
     }

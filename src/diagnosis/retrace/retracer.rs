@@ -4,28 +4,48 @@ use std::collections::HashMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::explain::{Question, Retraced, explain};
+use super::explain::explain;
 use super::history::History;
 use super::machine::{Plan, Watched};
-use super::names::{Declaration, Names};
+use super::names::Names;
 use super::program::Program;
+use super::question::{Question, Retraced};
 use super::stops::{failed_check, stops};
-use crate::model::{GpuThread, warp_and_lane};
+use crate::diagnosis::cause::{Cause, Flaw};
+use crate::model::{Argument, GpuThread, WARP_SIZE, warp_and_lane};
 use crate::source::{GpuSource, SourceResult};
 
 /// It keeps the code and the memory that it has read. Its calls block.
 pub struct Retracer {
     source: Arc<dyn GpuSource>,
     programs: Mutex<HashMap<u64, Arc<Program>>>,
+    arguments: Mutex<HashMap<u64, Vec<Argument>>>,
 }
 
 impl Retracer {
     pub fn new(source: Arc<dyn GpuSource>) -> Self {
-        let programs = Mutex::default();
-        Self { source, programs }
+        Self {
+            source,
+            programs: Mutex::default(),
+            arguments: Mutex::default(),
+        }
     }
 
-    fn program(&self, kernel: u64) -> SourceResult<Arc<Program>> {
+    /// Until then, a kernel's arguments go by their ordinals. This call does not block.
+    pub fn name_arguments(&self, kernel: u64, arguments: Vec<Argument>) {
+        let all = self.arguments.lock();
+        (all.unwrap_or_else(PoisonError::into_inner)).insert(kernel, arguments);
+    }
+
+    fn arguments(&self, kernel: u64) -> Vec<Argument> {
+        let all = self
+            .arguments
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        all.get(&kernel).cloned().unwrap_or_default()
+    }
+
+    pub(super) fn program(&self, kernel: u64) -> SourceResult<Arc<Program>> {
         let mut programs = self.programs.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(program) = programs.get(&kernel) {
             return Ok(program.clone());
@@ -38,19 +58,11 @@ impl Retracer {
     pub fn explain(
         &self,
         kernel: u64,
-        declarations: &[Declaration],
         question: &Question,
         cancelled: &AtomicBool,
     ) -> SourceResult<Retraced> {
-        let program = &*self.program(kernel)?;
-        explain(
-            Names {
-                program,
-                declarations,
-            },
-            question,
-            cancelled,
-        )
+        let (program, arguments) = (&*self.program(kernel)?, &self.arguments(kernel));
+        explain(Names { program, arguments }, question, cancelled)
     }
 
     /// For any thread of the grid, resident or not.
@@ -63,31 +75,9 @@ impl Retracer {
         }
         let (warp, _) = warp_and_lane(thread.thread, kernel.block);
         let mut stops = stops(program, thread.block, warp).map_err(refusal)?;
-        let exceptions = self.source.exceptions().unwrap_or_default();
-        let exceptions = exceptions.iter().filter(|it| it.kernel == Some(kernel.id));
-        let mut faults: Vec<_> = exceptions.clone().filter_map(|it| it.error_pc).collect();
-        let only_alignment = exceptions.clone().any(|it| it.name.contains("Misaligned"));
-        let is_fault = |pc| {
-            program
-                .function_at(pc)
-                .is_some_and(|it| it.can_fault_at(pc))
-        };
-        faults.retain(|&pc| is_fault(pc));
-        faults.sort_unstable();
-        faults.dedup();
-        if let Some((id, lanes)) = exceptions
-            .clone()
-            .find(|it| it.error_pc.is_none())
-            .and_then(|it| it.warp)
-        {
-            let failed = super::stops::stops(program, id.block, id.index).map_err(refusal)?;
-            let rank = id.index * 32 + lanes.trailing_zeros();
-            let check = failed
-                .get(&rank)
-                .and_then(|stop| failed_check(program, stop));
-            stops.retain(|_, stop| check.is_none() || failed_check(program, stop) != check);
-            faults.extend(check);
-        }
+        let (faults, only_alignment) = faults(program);
+        let is_failed = |pc: u64| faults.contains(&pc);
+        stops.retain(|_, stop| !failed_check(program, stop).is_some_and(is_failed));
         let watched = Watched::These(faults);
         let plan = Plan {
             warp: Some(warp),
@@ -95,15 +85,34 @@ impl Retracer {
             only_alignment,
             ..Plan::new(thread.block, &watched, cancelled)
         };
-        let declarations = &[];
-        History::new(
-            Names {
-                program,
-                declarations,
-            },
-            thread,
-            plan,
-        )
-        .ok_or_else(|| "The thread's code can no longer be read.".to_owned())
+        let arguments = &self.arguments(thread.kernel);
+        History::new(Names { program, arguments }, thread, plan)
+            .ok_or_else(|| "The thread's code can no longer be read.".to_owned())
     }
+}
+
+/// The instructions at which the kernel raised exceptions, and whether for their alignment.
+fn faults(program: &Program) -> (Vec<u64>, bool) {
+    let mut exceptions = program.source.exceptions().unwrap_or_default();
+    exceptions.retain(|it| it.kernel == Some(program.kernel.id));
+    let cause = exceptions.first().map(|it| Cause::of(Some(&it.name)));
+    let assertion = exceptions.first().filter(|_| cause == Some(Cause::Assert));
+    let call = assertion.and_then(|it| {
+        let (warp, lanes) = it.warp?;
+        let stops = stops(program, warp.block, warp.index).ok()?;
+        failed_check(
+            program,
+            stops.get(&(warp.index * WARP_SIZE + lanes.trailing_zeros()))?,
+        )
+    });
+    let mut faults: Vec<_> = exceptions.iter().filter_map(|it| it.error_pc).collect();
+    faults.sort_unstable();
+    faults.dedup();
+    faults.retain(|&pc| {
+        program
+            .function_at(pc)
+            .is_some_and(|it| it.can_fault_at(pc))
+    });
+    faults.extend(call);
+    (faults, cause == Some(Cause::BadAccess(Flaw::Misaligned)))
 }

@@ -147,9 +147,7 @@ impl<'a, 'b> Judge<'a, 'b> {
             }
             None => return None,
         };
-        Some(format!(
-            "Retraced, the suspect makes a bad access, but {why}."
-        ))
+        Some(format!("Retraced, a thread makes a bad access, but {why}."))
     }
 
     /// Whether a real register still holds a telling value on the way from the doubted memory to

@@ -4,65 +4,13 @@
 
 mod opcodes;
 mod operand;
-
-use std::fmt;
+mod register;
 
 use crate::model::{Access, AccessSpace as Space};
 use crate::text::is_word;
 use opcodes::*;
-pub use operand::{Operand, Sum, Term};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Register {
-    General(u16),
-    Uniform(u16),
-    Predicate(u16),
-    UniformPredicate(u16),
-}
-
-impl Register {
-    /// Reads `R8`, `!P0` or `R4.64`. `RZ` and `PT` are constants, not registers.
-    pub fn parse(text: &str) -> Option<Self> {
-        let name = text
-            .trim_start_matches(['!', '-', '~', '|'])
-            .split(['.', '|'])
-            .next()?;
-        let digits = name.find(|character: char| character.is_ascii_digit())?;
-        let number = name[digits..].parse().ok()?;
-        match &name[..digits] {
-            "R" => Some(Self::General(number)),
-            "UR" => Some(Self::Uniform(number)),
-            "P" => Some(Self::Predicate(number)),
-            "UP" => Some(Self::UniformPredicate(number)),
-            _ => None,
-        }
-    }
-
-    /// This register and those after it, `count` in all.
-    fn run(self, count: u16) -> impl Iterator<Item = Self> {
-        (0..count).filter_map(move |step| match self {
-            Self::General(number) => number.checked_add(step).map(Self::General),
-            Self::Uniform(number) => number.checked_add(step).map(Self::Uniform),
-            predicate => (step == 0).then_some(predicate),
-        })
-    }
-
-    fn is_predicate(self) -> bool {
-        matches!(self, Self::Predicate(_) | Self::UniformPredicate(_))
-    }
-}
-
-/// The name that cuda-gdb knows it by, after a `$`.
-impl fmt::Display for Register {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::General(number) => write!(f, "R{number}"),
-            Self::Uniform(number) => write!(f, "UR{number}"),
-            Self::Predicate(number) => write!(f, "P{number}"),
-            Self::UniformPredicate(number) => write!(f, "UP{number}"),
-        }
-    }
-}
+pub use operand::{Operand, Sum, Term, number};
+pub use register::Register;
 
 /// A lane runs the instruction only where `register` is `runs_if`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -370,12 +318,6 @@ fn unglue(operand: &str) -> impl Iterator<Item = &str> {
     });
     let (first, second) = operand.split_at(glued.unwrap_or(0));
     [first, second].into_iter().filter(|part| !part.is_empty())
-}
-
-pub fn number(text: &str) -> Option<i64> {
-    let (sign, digits) = text.strip_prefix('-').map_or((1, text), |rest| (-1, rest));
-    let value = i64::from_str_radix(digits.strip_prefix("0x")?, 16).ok()?;
-    value.checked_mul(sign)
 }
 
 #[cfg(test)]

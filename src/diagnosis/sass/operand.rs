@@ -1,6 +1,6 @@
 //! One operand of an instruction.
 
-use super::{Register, number};
+use super::register::Register;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Operand<'a> {
@@ -92,6 +92,12 @@ impl<'a> Operand<'a> {
             term => term == Term::True,
         }
     }
+}
+
+pub fn number(text: &str) -> Option<i64> {
+    let (sign, digits) = text.strip_prefix('-').map_or((1, text), |rest| (-1, rest));
+    let value = i64::from_str_radix(digits.strip_prefix("0x")?, 16).ok()?;
+    value.checked_mul(sign)
 }
 
 fn unsigned(digits: &str) -> Option<i64> {

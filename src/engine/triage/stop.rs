@@ -1,11 +1,15 @@
 //! The diagnosis of a stop. The window, `triage` and the benchmarks all get theirs from here.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
 
+use crate::diagnosis::retrace::Retracer;
 use crate::diagnosis::{Report, drivers_reason};
 use crate::engine::Session;
 use crate::engine::sources::Sources;
 use crate::model::{Focus, StopReason};
+use crate::source::gdb::Scope;
 
 pub struct Diagnosis {
     /// `None` until it is known, and for a stop that is not about the GPU.
@@ -19,6 +23,14 @@ pub struct Diagnosis {
     reported: Focus,
     /// Where the focus is, unless the user has moved it.
     placed: Focus,
+    /// Tells the retrace that nobody waits for it any longer.
+    is_dropped: Arc<AtomicBool>,
+}
+
+impl Drop for Diagnosis {
+    fn drop(&mut self) {
+        self.is_dropped.store(true, Ordering::Relaxed);
+    }
 }
 
 impl Diagnosis {
@@ -36,6 +48,7 @@ impl Diagnosis {
             epoch: session.epoch()?,
             reported,
             placed: reported,
+            is_dropped: Arc::default(),
         })
     }
 
@@ -63,6 +76,7 @@ impl Diagnosis {
             session.quote_assertion(report, text);
             self.is_whole = !matches!(source, Some(Poll::Pending));
         }
+        let mut has_names = true;
         // A pause is frequent, and only Variables would show them.
         if let Some(Ok(report)) = &mut self.report
             && let Some(kernel) = report.kernel.filter(|_| report.arguments.is_none())
@@ -70,9 +84,44 @@ impl Diagnosis {
         {
             let fetched = session.arguments(kernel, sources);
             report.arguments = fetched.fresh().cloned();
-            self.is_whole &= !fetched.is_stale;
+            has_names = !fetched.is_stale;
         }
-        is_new && self.report.is_some()
+        self.is_whole &= has_names;
+        let is_better = has_names && self.retrace(session);
+        is_better || (is_new && self.report.is_some())
+    }
+
+    /// Returns whether the report has just gained the retrace's answer.
+    fn retrace(&mut self, session: &Session) -> bool {
+        let Some(Ok(report)) = &mut self.report else {
+            return false;
+        };
+        let (Some(finding), Some(kernel)) = (&mut report.finding, report.kernel) else {
+            return false;
+        };
+        let (Some(question), Some(source)) = (finding.question.clone(), session.source()) else {
+            return false;
+        };
+        let (arguments, is_dropped) = (report.arguments.clone(), self.is_dropped.clone());
+        let fetched = session.compute("retrace", Scope::Stop, move |_| {
+            let retracer = Retracer::new(source);
+            retracer.name_arguments(kernel, arguments.unwrap_or_default());
+            retracer.explain(kernel, &question, &is_dropped)
+        });
+        match (fetched.fresh(), fetched.fresh_error()) {
+            (Some(retraced), _) => finding.add_retrace(retraced.clone()),
+            (_, Some(_)) if !finding.culprits.is_empty() => {}
+            (_, Some(error)) => {
+                let why = error.trim_end_matches('.');
+                (finding.reasons).push(format!("The threads cannot be retraced: {why}."));
+            }
+            _ => {
+                self.is_whole = false;
+                return false;
+            }
+        }
+        finding.question = None;
+        true
     }
 
     /// The culprit, if the focus should move there from `focus`.

@@ -145,6 +145,7 @@ fn result_words(op: &Op, sass: &Sass) -> usize {
         Kind::Float(_, format) => 1 + usize::from(format == Format::Double),
         Kind::Memory(MemoryOp::Plain(Access::Write, _)) => 0,
         Kind::Memory(MemoryOp::Plain(..)) if !sass.opcode.starts_with("RED") => of_type,
+        Kind::Memory(MemoryOp::IsIn(_)) => 1,
         Kind::Memory(_) => 0,
         _ => of_type,
     }
@@ -313,7 +314,7 @@ fn is_understood(op: &Op) -> bool {
         | Kind::Warp(WarpOp::Elect)
         | Kind::Nothing => true,
         Kind::Warp(_) => !op.arguments.is_empty(),
-        Kind::Memory(MemoryOp::Plain(..)) => op.addresses.len() == 1,
+        Kind::Memory(MemoryOp::Plain(..) | MemoryOp::IsIn(_)) => op.addresses.len() == 1,
         Kind::Memory(MemoryOp::SharedWrite) => true,
         Kind::Memory(_) => op.addresses.len() >= 2,
         Kind::Control(Control::Branch | Control::BranchIfDiverged(_)) => op.target.is_some(),

@@ -219,6 +219,8 @@ pub enum MemoryOp {
     BulkCopy(Access),
     /// `UTMALDG` and its kin: a tile of the tensor that a tensor map describes.
     TensorCopy(Access),
+    /// `QSPC`: whether a generic address is in this memory.
+    IsIn(AccessSpace),
     /// Writes to shared memory in a way that is not followed.
     SharedWrite,
 }
@@ -351,6 +353,7 @@ impl Op {
             Kind::Memory(MemoryOp::BulkCopy(access) | MemoryOp::TensorCopy(access)) => {
                 access == Access::Read
             }
+            Kind::Memory(MemoryOp::IsIn(_)) => false,
             kind => matches!(kind, Kind::Memory(_)),
         }
     }

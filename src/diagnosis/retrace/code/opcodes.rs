@@ -183,6 +183,14 @@ fn without_limits(sass: &Sass) -> Option<Kind> {
     }
     let only = |allowed: &[&str]| sass.modifiers.iter().all(|it| allowed.contains(it));
     let control = match sass.opcode {
+        "QSPC" => {
+            return memory(MemoryOp::IsIn(match sass.modifiers[..] {
+                ["E", "G"] => AccessSpace::Global,
+                ["E", "S"] => AccessSpace::Shared,
+                ["E", "L"] => AccessSpace::Local,
+                _ => return None,
+            }));
+        }
         "LDGSTS" => return memory(MemoryOp::AsyncCopy),
         "UBLKCP" if sass.modifiers.starts_with(&["S", "G"]) => {
             return memory(MemoryOp::BulkCopy(Access::Read));

@@ -39,6 +39,9 @@ impl Accessor<'_> {
         if runs.known() == Some(0) {
             return;
         }
+        if let MemoryOp::IsIn(space) = kind {
+            return self.query(space, runs);
+        }
         for &slot in self.op.predicates.iter().flatten() {
             self.thread.write(slot, Value::UNKNOWN);
         }
@@ -50,7 +53,7 @@ impl Accessor<'_> {
                 self.judge(access, pointer, 16, runs);
             }
             MemoryOp::TensorCopy(access) => self.tensor_copy(access, runs),
-            MemoryOp::SharedWrite => {
+            MemoryOp::SharedWrite | MemoryOp::IsIn(_) => {
                 self.thread.touches.has_unknown |= self.is_watched;
                 (self.op.writes.iter()).for_each(|&slot| self.thread.write(slot, Value::UNKNOWN));
             }
@@ -58,6 +61,25 @@ impl Accessor<'_> {
         if !matches!(kind, MemoryOp::Plain(..) | MemoryOp::AsyncCopy) && self.op.may_write_shared()
         {
             self.memory.give_up_shared();
+        }
+    }
+
+    fn query(&mut self, space: AccessSpace, runs: Value) {
+        let op = self.op;
+        let pointer = self.pointer(&op.addresses[0], AccessSpace::Generic);
+        // Whether another block's shared memory counts is not known.
+        let is_certain = pointer.space != AccessSpace::Shared || self.locate(pointer, 0).is_some();
+        let answer = pointer
+            .address
+            .filter(|_| is_certain)
+            .map_or(Value::UNKNOWN, |_| Value {
+                bits: (pointer.space == space).into(),
+                marks: pointer.marks,
+            });
+        for &slot in &op.writes {
+            let is_answer = op.predicates[0] == Some(slot);
+            self.thread
+                .write_if(runs, slot, if is_answer { answer } else { Value::UNKNOWN });
         }
     }
 

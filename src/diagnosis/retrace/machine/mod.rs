@@ -14,9 +14,10 @@ mod rounding;
 mod thread;
 pub mod trace;
 mod value;
+mod warp;
 
 pub use block::{Block, MOST_STEPS};
 pub use memory::{Spoil, Word};
 pub use plan::{Plan, Replacement, Stop, Watched};
-pub use thread::{Check, End, Flaw, Thread, Touch, Touches};
+pub use thread::{End, Flaw, Thread, Touch};
 pub use value::{Value, mark};

@@ -10,7 +10,7 @@ use crate::diagnosis::retrace::names::Names;
 use crate::diagnosis::retrace::origins::{Origins, Use};
 
 /// Of those behind one value, nearest first.
-const MOST_LOADS: usize = 64;
+const MOST_LOADS: usize = 1024;
 /// Elements on each side.
 const NEIGHBOURHOOD: u64 = 16;
 
@@ -139,7 +139,10 @@ impl Load {
     }
 
     fn others(&self) -> &[i128] {
-        match self.is_odd_in_warp() && !self.is_odd_in_memory() {
+        // In an array of structs, what lies around it is other fields.
+        let largest = |all: &[i128]| all.iter().map(|it| it.abs()).max().unwrap_or(0);
+        let is_mixed = largest(&self.neighbours) > 4 * (largest(&self.lanes) + 16);
+        match self.is_odd_in_warp() && (is_mixed || !self.is_odd_in_memory()) {
             true => &self.lanes,
             false => &self.neighbours,
         }

@@ -1,12 +1,14 @@
 //! Why a thread's address was bad, or why its check failed.
 
+mod check;
 mod loads;
 mod overflow;
+mod shared;
 
 use super::base::{Base, Holder, base_of, element_name};
-use super::code::op::{IntegerOp, Kind};
+use super::code::op::Kind;
 use super::machine::trace::{Place, Role, Writer};
-use super::machine::{Block, Flaw, Plan, Touch};
+use super::machine::{Flaw, Touch, mark};
 use super::names::{self, Names, distance};
 use super::origins::{Done, Origins, Use};
 use crate::model::{AccessSpace, Dim3, GpuThread};
@@ -310,58 +312,6 @@ impl<'a, 'b> Inquiry<'a, 'b> {
         Reason { detail, ..reason }
     }
 
-    /// An instruction that no thread of the block aims at a static array uses a dynamic one.
-    fn shared_size(&mut self, loads: &[Load]) -> Option<Reason> {
-        let program = self.origins.program;
-        let offset = self.fault.address & 0xff_ffff;
-        // No GPU has more, so no launch could have given enough.
-        let could_fit = self.fault.address >> 24 < 16 && offset < 228 << 10;
-        if self.fault.space != AccessSpace::Shared || !could_fit {
-            return None;
-        }
-        let (size, dynamic) = (program.layout.shared_bytes?, program.dynamic_shared_bytes());
-        let mut block = Block::new(program);
-        block.run(&Plan::new(
-            self.origins.plan.block,
-            self.origins.plan.watched,
-            self.origins.plan.cancelled,
-        ));
-        let lowest = block
-            .threads
-            .iter()
-            .filter_map(|it| it.touches.lowest)
-            .min()?;
-        if lowest & 0xff_ffff < program.static_shared_bytes()? {
-            return None;
-        }
-        if loads
-            .iter()
-            .any(|it| it.is_odd_in_memory() || it.is_odd_in_warp())
-        {
-            return None;
-        }
-        let clause = match dynamic {
-            Some(0) => "the launch gave no dynamic shared memory".to_owned(),
-            Some(bytes) => format!(
-                "the launch gave only {} of dynamic shared memory",
-                counted(bytes.into(), "byte")
-            ),
-            None => "the launch gave too little dynamic shared memory".to_owned(),
-        };
-        Some(Reason {
-            detail: Some(format!(
-                "the block has {} in all",
-                counted(size.into(), "byte")
-            )),
-            ..self.new_reason(
-                ReasonKind::SharedSize,
-                clause,
-                format!("{offset:#x}"),
-                self.at,
-            )
-        })
-    }
-
     /// The coordinates and arguments among `uses`, with their values.
     fn givens(&self, uses: &[Use]) -> Option<String> {
         let base = self.base.and_then(|base| base.field());
@@ -406,7 +356,11 @@ impl<'a, 'b> Inquiry<'a, 'b> {
 
     fn out_of_range(&mut self, uses: &[Use], loads: &[Load]) -> Option<Reason> {
         let is_global = self.fault.space == AccessSpace::Global;
-        if (is_global && self.base.is_none() && !loads.is_empty()) || loads.len() > MOST_TRIALS {
+        if (is_global && self.base.is_none() && !loads.is_empty())
+            || loads.len() > MOST_TRIALS
+            || self.is_dynamic_shared().is_none()
+            || (self.origins.is_cut_short && self.fault.marks & mark::RESTS_ON != 0)
+        {
             return None;
         }
         let clause = "its coordinates and the arguments alone lead there".to_owned();
@@ -414,43 +368,6 @@ impl<'a, 'b> Inquiry<'a, 'b> {
         Some(Reason {
             detail: self.givens(uses),
             ..self.new_reason(ReasonKind::OutOfRange, clause, value, self.at)
-        })
-    }
-
-    /// The last branch whose ways had not joined again by the time of the fault decided it.
-    fn failed_check(&mut self) -> Option<Reason> {
-        let end = self.at.step as usize;
-        let deciding = self.branches().find(|done| {
-            let later = &done.trace.steps[done.at.step as usize + 1..=end];
-            let region = done.function.region(done.index);
-            region.is_none_or(|region| later.iter().all(|step| step.pc != region.join))
-        })?;
-        let condition = self.origins.uses(deciding.at, |_| true);
-        let uses = self.origins.behind(condition);
-        let mut loads = loads_among(self.origins, self.names, &uses);
-        loads.sort_by_key(|load| (load.contrast().is_none(), load.lanes.is_empty()));
-        let mut trials = loads.iter().take(MOST_TRIALS);
-        if let Some(load) = trials.find(|it| self.is_cured(it, it.usual()) || self.is_cured(it, 0))
-        {
-            let table = load.base.and_then(|base| base.field());
-            return Some(Reason {
-                argument: table.map(|it| it.ordinal),
-                ..self.loaded_index(load)
-            });
-        }
-        let is_comparison = |it: &Done| it.op().kind == Kind::Integer(IntegerOp::Compare);
-        let mut steps = uses
-            .iter()
-            .filter_map(|it| self.origins.done(it.input.writer?));
-        let comparison = steps.find(is_comparison).filter(|_| loads.is_empty())?;
-        let mut compared = comparison
-            .inputs()
-            .filter(|it| matches!(it.role, Role::Argument(0 | 1, 0)));
-        let value = compared.next()?.value.known()?.cast_signed().to_string();
-        let clause = "its coordinates and the arguments alone fail the check".to_owned();
-        Some(Reason {
-            detail: self.givens(&uses),
-            ..self.new_reason(ReasonKind::OutOfRange, clause, value, comparison.at)
         })
     }
 }
