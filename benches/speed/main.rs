@@ -14,6 +14,7 @@ mod native;
 mod reading;
 mod remote;
 mod report;
+mod retrace;
 mod running;
 mod samples;
 mod screen;
@@ -53,6 +54,9 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("dump-triage-full-gpu", dumps::triage_full_gpu),
     ("dump-triage-ranks", dumps::triage_ranks),
     ("dump-triage-huge-memory", dumps::triage_huge_memory),
+    ("retrace-triage", retrace::triage),
+    ("retrace-search", retrace::search),
+    ("retrace-history", retrace::history),
 ];
 
 fn main() -> ExitCode {

@@ -23,6 +23,7 @@ mod native;
 mod output;
 mod projects;
 mod remote;
+mod retrace;
 mod slow_start;
 mod story;
 mod support;
