@@ -9,8 +9,8 @@ use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
+use super::asker::{Answer, Asker};
 use super::job::lock;
-use super::prompts::{Answer, Asker};
 use super::{Cancel, HostError, own_executable};
 use crate::model::{EnvChange, SshQuestion, SshQuestionKind};
 

@@ -10,8 +10,6 @@ use std::time::SystemTime;
 
 use rustix::fs::OFlags;
 
-use super::Host;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FileInfo {
     pub len: u64,
@@ -24,17 +22,14 @@ pub struct FileInfo {
 }
 
 /// A private temporary folder, removed on drop.
-#[derive(Debug)]
-pub struct Scratch {
-    pub(super) path: PathBuf,
-    pub(super) host: Host,
-    /// Removes a local folder when its input closes, as when Warpscope is killed. A remote one has
-    /// the connection's keeper.
-    pub(super) sweeper: Option<Child>,
+pub(super) struct LocalFolder {
+    path: PathBuf,
+    /// Removes the folder when its input closes, as when Warpscope is killed.
+    sweeper: Option<Child>,
 }
 
-impl Scratch {
-    pub(super) fn local_in(parent: &Path) -> io::Result<Self> {
+impl LocalFolder {
+    pub fn new_in(parent: &Path) -> io::Result<Self> {
         let folder = tempfile::Builder::new()
             .prefix("warpscope-")
             .permissions(fs::Permissions::from_mode(0o700))
@@ -55,7 +50,6 @@ impl Scratch {
         Ok(Self {
             sweeper: sweeper.ok(),
             path: folder.keep(),
-            host: Host::local(),
         })
     }
 
@@ -64,12 +58,9 @@ impl Scratch {
     }
 }
 
-impl Drop for Scratch {
+impl Drop for LocalFolder {
     fn drop(&mut self) {
-        match &self.host.remote {
-            Some(remote) => remote.remove_later(&self.path),
-            None => drop(fs::remove_dir_all(&self.path)),
-        }
+        fs::remove_dir_all(&self.path).ok();
         if let Some(sweeper) = &mut self.sweeper {
             let _ = sweeper.kill().and_then(|()| sweeper.wait());
         }

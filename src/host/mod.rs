@@ -3,6 +3,7 @@
 //! Everything here blocks and can be called from any thread. The window goes through
 //! [`background`].
 
+mod asker;
 mod askpass;
 mod error;
 mod family;
@@ -12,6 +13,7 @@ mod process;
 mod prompts;
 mod pty;
 mod remote;
+mod scratch;
 mod service;
 mod shell;
 mod terminal;
@@ -27,11 +29,12 @@ use std::time::Duration;
 pub use askpass::askpass;
 pub use error::HostError;
 pub use family::Family;
-pub use files::{FileInfo, Scratch, expand_home};
+pub use files::{FileInfo, expand_home};
 pub use job::{Cancel, Job, Wake, background, lock};
 pub use process::{Spawn, kill_running_programs, own_executable, set_own_executable};
 pub use prompts::Prompts;
 pub use remote::{Tether, Tunnel, Uploaded};
+pub use scratch::Scratch;
 pub use service::{NotReady, Service};
 pub use shell::shell_quote;
 pub use terminal::Terminal;
@@ -56,21 +59,15 @@ impl Host {
         prompts: &Prompts,
         cancel: &Cancel,
     ) -> Result<Self, HostError> {
-        let host = Self {
-            remote: remote::connect(machine, &prompts.asker, cancel)?,
-        };
-        if matches!(machine, Machine::Ssh(_)) {
-            prompts.keep(&host);
+        let remote = remote::connect(machine, &prompts.asker, cancel)?;
+        if let (Machine::Ssh(_), Some(remote)) = (machine, &remote) {
+            prompts.keep(remote);
         }
-        Ok(host)
+        Ok(Self { remote })
     }
 
     pub fn is_local(&self) -> bool {
         self.remote.is_none()
-    }
-
-    fn is_same(&self, other: &Self) -> bool {
-        self.remote.as_ref().map(Arc::as_ptr) == other.remote.as_ref().map(Arc::as_ptr)
     }
 
     pub fn label(&self) -> String {
@@ -207,14 +204,7 @@ impl Host {
     }
 
     pub fn scratch(&self) -> io::Result<Scratch> {
-        match &self.remote {
-            Some(remote) => Ok(Scratch {
-                path: remote.make_folder()?,
-                host: self.clone(),
-                sweeper: None,
-            }),
-            None => Scratch::local_in(&std::env::temp_dir()),
-        }
+        Scratch::on(self.remote.as_ref())
     }
 
     /// A terminal for a debugged program. `on_output` is called on another thread.

@@ -9,11 +9,12 @@ use super::keeper::{self, Keeper};
 use super::pipe::Pipe;
 use super::ssh::{self, Ssh};
 use super::{Remote, Transport};
+use crate::host::asker::Asker;
 use crate::host::askpass::Listener;
+use crate::host::files::LocalFolder;
 use crate::host::job::{POLL, lock};
-use crate::host::prompts::Asker;
 use crate::host::shell::{portable_line, word};
-use crate::host::{Cancel, HostError, Scratch, Spawn};
+use crate::host::{Cancel, HostError, Spawn};
 use crate::model::{Machine, PipeTransport, SshLogin};
 
 /// The time that the user takes over a question does not count, which is why this is not left to
@@ -83,7 +84,7 @@ fn slot_of(machine: &Machine) -> Slot {
 struct Attempt<'a> {
     label: String,
     askpass: Listener,
-    sockets: Scratch,
+    sockets: LocalFolder,
     cancel: &'a Cancel,
 }
 
@@ -100,7 +101,7 @@ impl<'a> Attempt<'a> {
             folder.is_dir() && text.starts_with('/') && text.len() < 50 && !text.contains('\'')
         };
         let parent = Some(std::env::temp_dir()).filter(is_fit);
-        let sockets = Scratch::local_in(parent.as_deref().unwrap_or(Path::new("/tmp")))?;
+        let sockets = LocalFolder::new_in(parent.as_deref().unwrap_or(Path::new("/tmp")))?;
         let label = machine.label();
         Ok(Self {
             askpass: Listener::start(sockets.path(), &label, asker)?,

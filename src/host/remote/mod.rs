@@ -26,7 +26,7 @@ pub use ssh::Tunnel;
 pub use upload::Uploaded;
 
 use super::shell::{portable_line, word};
-use super::{HostError, Scratch, Spawn, askpass};
+use super::{HostError, Spawn, askpass};
 use workers::Limit;
 
 /// What a program is for, which decides how it is connected and how it is stopped.
@@ -57,7 +57,7 @@ pub(super) struct Remote {
     next_id: AtomicU64,
     askpass: askpass::Listener,
     /// The connection's private folder at this end.
-    sockets: Scratch,
+    sockets: super::files::LocalFolder,
 }
 
 enum Transport {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::channel::no_program;
-use crate::host::{Host, HostError, Spawn};
+use crate::host::{HostError, Spawn, process};
 use crate::model::{EnvChange, SshLogin};
 
 const LOCAL_LIMIT: Duration = Duration::from_secs(20);
@@ -139,7 +139,7 @@ impl Drop for Tunnel {
 }
 
 fn run_here(spawn: &Spawn) -> Result<String, HostError> {
-    let output = Host::local().output(spawn, LOCAL_LIMIT);
+    let output = process::output(spawn.local_command(), LOCAL_LIMIT);
     let output = output.map_err(|error| no_program(spawn, &error))?;
     if !output.status.success() {
         let errors = String::from_utf8_lossy(&output.stderr);
