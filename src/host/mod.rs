@@ -33,7 +33,7 @@ pub use files::{FileInfo, expand_home};
 pub use job::{Cancel, Job, Wake, background, lock};
 pub use process::{Spawn, kill_running_programs, own_executable, set_own_executable};
 pub use prompts::Prompts;
-pub use remote::{Tether, Tunnel, Uploaded};
+pub use remote::{RemoteProgram, Tunnel, Uploaded};
 pub use scratch::Scratch;
 pub use service::{NotReady, Service};
 pub use shell::shell_quote;
@@ -90,28 +90,28 @@ impl Host {
     /// A command that runs `spawn` on this host. The caller sets its stdio, and nothing else.
     /// On a remote host, the program ends with the connection at the latest.
     pub fn command(&self, spawn: &Spawn) -> Command {
-        let (command, tether) = self.start(spawn);
-        tether.release();
+        let (command, running) = self.start(spawn);
+        running.release();
         command
     }
 
     /// [`Self::command`], with a way to end the program itself: killing the command's child ends
     /// only the transport.
-    pub fn start(&self, spawn: &Spawn) -> (Command, Tether) {
-        let (carrier, tether) = self.carrier(spawn, Role::Debugger);
-        (carrier.local_command(), tether)
+    pub fn start(&self, spawn: &Spawn) -> (Command, RemoteProgram) {
+        let (carrier, running) = self.carrier(spawn, Role::Debugger);
+        (carrier.local_command(), running)
     }
 
     /// [`Self::start`] as a shell script, for when another program is to do the starting.
-    pub fn script(&self, spawn: &Spawn) -> (String, Tether) {
-        let (carrier, tether) = self.carrier(spawn, Role::Server);
-        (carrier.script(), tether)
+    pub fn script(&self, spawn: &Spawn) -> (String, RemoteProgram) {
+        let (carrier, running) = self.carrier(spawn, Role::Server);
+        (carrier.script(), running)
     }
 
-    fn carrier(&self, spawn: &Spawn, role: Role) -> (Spawn, Tether) {
+    fn carrier(&self, spawn: &Spawn, role: Role) -> (Spawn, RemoteProgram) {
         match &self.remote {
             Some(remote) => remote.wrap(spawn, role),
-            None => (spawn.clone(), Tether::default()),
+            None => (spawn.clone(), RemoteProgram::default()),
         }
     }
 

@@ -3,12 +3,12 @@
 use std::time::{Duration, Instant};
 
 use super::remote::{Broken, Channel, Incoming, Role};
-use super::{Cancel, Host, HostError, Spawn, Tether};
+use super::{Cancel, Host, HostError, RemoteProgram, Spawn};
 
 /// Dropping it ends the program, and no other.
 pub struct Service {
     _channel: Channel,
-    _tether: Tether,
+    _running: RemoteProgram,
 }
 
 pub enum NotReady {
@@ -43,7 +43,7 @@ impl Host {
             true => Role::ServerOnTerminal,
             false => Role::Server,
         };
-        let (carrier, tether) = self.carrier(&merged, role);
+        let (carrier, running) = self.carrier(&merged, role);
         let (channel, stdout) = Channel::open(&carrier).map_err(NotReady::Host)?;
         let mut incoming = Incoming::new(stdout);
         let start = Instant::now();
@@ -68,7 +68,7 @@ impl Host {
         std::thread::spawn(move || incoming.rest().for_each(|bytes| on_output(&bytes)));
         let service = Service {
             _channel: channel,
-            _tether: tether,
+            _running: running,
         };
         Ok((service, text))
     }

@@ -153,8 +153,8 @@ fn closing_a_connection_ends_its_programs_and_removes_its_folder() {
     let host = remote();
     let folder = host.scratch().unwrap().path().parent().unwrap().to_owned();
     let stubborn = shell("trap '' TERM; echo; echo $$; exec sleep 600");
-    let (carrier, tether) = host.carrier(&stubborn, Role::Server);
-    tether.release();
+    let (carrier, running) = host.carrier(&stubborn, Role::Server);
+    running.release();
     let mut command = carrier.local_command();
     let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();

@@ -279,7 +279,7 @@ fn supervise(
     pipes: &Path,
     shared: &Arc<Shared>,
 ) -> std::io::Result<Option<ExitStatus>> {
-    let (mut command, _tether) = host.start(spawn);
+    let (mut command, _running) = host.start(spawn);
     command
         .stdin(Stdio::null())
         .stdout(Stdio::piped())

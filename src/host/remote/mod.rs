@@ -67,15 +67,15 @@ enum Transport {
 
 /// Ends a remote program when dropped, and holds its connection open until then.
 #[derive(Default)]
-pub struct Tether(Option<(Arc<Remote>, u64)>);
+pub struct RemoteProgram(Option<(Arc<Remote>, u64)>);
 
-impl Tether {
+impl RemoteProgram {
     pub(super) fn release(mut self) {
         self.0 = None;
     }
 }
 
-impl Drop for Tether {
+impl Drop for RemoteProgram {
     fn drop(&mut self) {
         if let Some((remote, id)) = &self.0 {
             remote.stop_later(*id);
@@ -148,7 +148,7 @@ impl Remote {
     }
 
     /// A local command that runs `spawn` at the far end.
-    pub fn wrap(self: &Arc<Self>, spawn: &Spawn, role: Role) -> (Spawn, Tether) {
+    pub fn wrap(self: &Arc<Self>, spawn: &Spawn, role: Role) -> (Spawn, RemoteProgram) {
         let id = self.new_id();
         let staged = self.file(id, "sh");
         let mut script = self.record(id, role.grace());
@@ -174,11 +174,11 @@ impl Remote {
             _ => self.carry(&script),
         };
         match ready {
-            Ok(()) => (carrier, Tether(Some((self.clone(), id)))),
+            Ok(()) => (carrier, RemoteProgram(Some((self.clone(), id)))),
             Err(error) => {
                 let complain = r#"printf '%s\n' "$0" >&2; exit 125"#;
                 let spawn = Spawn::new("/bin/sh").args(["-c", complain, &error.to_string()]);
-                (spawn, Tether::default())
+                (spawn, RemoteProgram::default())
             }
         }
     }

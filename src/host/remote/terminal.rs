@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::channel::{Channel, Input};
-use super::{Remote, Tether};
+use super::{Remote, RemoteProgram};
 use crate::host::job::{POLL, lock};
 use crate::host::shell::word;
 use crate::host::terminal::{Controls, OnOutput, Terminal};
@@ -31,7 +31,7 @@ struct Relay {
 impl Remote {
     pub fn open_terminal(self: &Arc<Self>, on_output: OnOutput) -> io::Result<Terminal> {
         let id = self.new_id();
-        let tether = Tether(Some((self.clone(), id)));
+        let running = RemoteProgram(Some((self.clone(), id)));
         let script = format!(
             "{}command -v perl >/dev/null && LC_ALL=C exec perl -C0 -e {}\n\
              for python in python3 /usr/libexec/platform-python; do\n\
@@ -52,7 +52,7 @@ impl Remote {
             return Err(self.ended(words).into());
         };
         // The relay ends with its input.
-        tether.release();
+        running.release();
         let relay = Relay {
             input: channel.input().clone(),
             channel: Mutex::new(channel),

@@ -129,7 +129,7 @@ async fn debug(setup: Setup, mut inbox: Inbox, reporter: &Reporter) -> Result<En
         _ = &mut inbox.end => return Ok(Ending::Stopped),
     };
     let transcript = Transcript::new(&prepared.setup.plan, reporter);
-    let (command, _tether) = prepared.host.start(&prepared.debugger);
+    let (command, _running) = prepared.host.start(&prepared.debugger);
     let (connection, notices) =
         Connection::open(command, transcript, reporter.clone()).map_err(|error| {
             let debugger = prepared.debugger.program.display();

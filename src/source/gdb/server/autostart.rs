@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::host::{Cancel, Host, Spawn, Terminal, Tether, Uploaded, shell_quote};
+use crate::host::{Cancel, Host, RemoteProgram, Spawn, Terminal, Uploaded, shell_quote};
 use crate::model::{Autostart, AutostartMode, EnvChange, Machine, Server};
 use crate::source::gdb::error::{Error, Result};
 use crate::source::gdb::messages::{ConsoleKind, Reporter, Setup};
@@ -26,7 +26,7 @@ pub enum Route {
     /// The debugger runs this script, and talks to the server through it.
     Stdio {
         script: String,
-        _tether: Tether,
+        _running: RemoteProgram,
     },
     Port(Spawn),
 }
@@ -139,8 +139,8 @@ impl Context<'_> {
             } else {
                 &target
             };
-            let (script, _tether) = starter.script(&spawn);
-            Route::Stdio { script, _tether }
+            let (script, _running) = starter.script(&spawn);
+            Route::Stdio { script, _running }
         };
         Ok(Autostarted {
             target,
