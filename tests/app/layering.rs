@@ -148,9 +148,6 @@ fn the_pure_modules_do_no_io() {
     }
 }
 
-/// Folders that still have circles.
-const NOT_YET: [&str; 3] = ["host/", "toolkit/", "workspace/"];
-
 /// A file depends on the files that define what it names, through any re-exports. To declare a
 /// module or to re-export is no dependency. A child with an inherent `impl` for its parent's type
 /// is a part of the parent, and the two count as one file: their methods call each other with no
@@ -160,8 +157,7 @@ fn no_files_import_each_other_in_a_circle() {
     let sources = sources();
     let files = (sources.iter())
         .map(|(_, path, code)| (&path.to_str().unwrap()["src/".len()..], code.as_str()));
-    let mut circles = Crate::read(files).circles();
-    circles.retain(|it| !NOT_YET.iter().any(|folder| it.files[0].starts_with(folder)));
+    let circles = Crate::read(files).circles();
     let imports: Vec<_> = circles.iter().map(|it| &it.imports).collect();
     assert!(circles.is_empty(), "{imports:#?}");
 }

@@ -72,8 +72,7 @@ impl Story {
         line.splice(..0, ["--debugger".into(), debugger.into()]);
         self.play_in(&mut Window::open(&line));
         let text = std::fs::read_to_string(&unrecorded.0).unwrap();
-        let commands = text.lines().filter_map(|line| line.split(" | ").next());
-        let commands: Vec<_> = commands.collect();
+        let commands = Vec::from_iter(text.lines().filter_map(|line| line.split(" | ").next()));
         assert_eq!(commands, refused, "record app-{} again", self.name);
     }
 }
