@@ -53,8 +53,8 @@ pub mod testing {
     };
     pub use crate::model::{
         Arguments, ArrayRequest, ArrayWindow, Binding, Breakpoint, Dim3, Ending, Focus,
-        FocusTarget, GpuThread, Motion, Pin, Plan, Slot, SourceLine, StopReason, Target, Trigger,
-        Warp,
+        FocusTarget, GpuThread, Motion, Pin, Plan, SetupCommand, Slot, SourceLine, StopReason,
+        Target, Trigger, Warp,
     };
     pub use crate::source::coredump::{CoreDump, Disassembler, DumpError};
     pub use crate::source::{GpuSource, SourceError};

@@ -194,6 +194,11 @@ impl Session {
         self.runs
     }
 
+    /// Counts what may have written to the program within a stop.
+    pub(super) fn revision(&self) -> u64 {
+        self.revision
+    }
+
     pub fn reason(&self) -> Option<&StopReason> {
         self.current_stop().map(|stop| &stop.reason)
     }

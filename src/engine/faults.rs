@@ -18,17 +18,3 @@ pub fn calls_at(gpu: &dyn GpuSource, kernel: u64, address: u64) -> Vec<Frame> {
     }
     calls
 }
-
-/// Puts `calls` in place of a stack's innermost function and the calls inlined into that.
-pub fn begin_at(stack: &mut Vec<Frame>, calls: &[Frame]) {
-    let Some(address) = stack
-        .first()
-        .map(|it| it.address)
-        .filter(|_| !calls.is_empty())
-    else {
-        return;
-    };
-    let count = stack.iter().take_while(|it| it.address == address).count();
-    let calls = calls.iter().cloned();
-    stack.splice(..count, calls.map(|call| Frame { address, ..call }));
-}

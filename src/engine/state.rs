@@ -17,6 +17,7 @@ use crate::source::gdb::queries::{
 };
 
 const NO_THREAD: &str = "The dump holds no thread here, and so no variables.";
+const NO_INSTRUCTION: &str = "The dump names no instruction here.";
 
 impl Session {
     pub fn locals(&self) -> Fetched<Vec<Variable>> {
@@ -65,9 +66,12 @@ impl Session {
 
     fn built_in_value(&self, expression: &str) -> Option<Fetched<Variable>> {
         let ((built_in, thread), name) = (self.built_in(expression)?, expression.to_owned());
-        Some(self.read(Evaluate(name.clone()), move |gpu, _| {
-            built_in.read(&name, &*gpu.state()?, thread)
-        }))
+        Some(self.compute_if(
+            true,
+            ("built-in", name.clone()),
+            Scope::Frame,
+            move |gpu, _| built_in.read(&name, &*gpu.state()?, thread),
+        ))
     }
 
     pub fn host_threads(&self) -> Fetched<Vec<HostThread>> {
@@ -134,7 +138,12 @@ impl Session {
             .last_view()
             .and_then(|it| Some((it.focus, it.address()?)))
         else {
-            return Fetched::default();
+            return match self.dump() {
+                Some(_) => self.read(Disassemble(0), |_, _| {
+                    Err(SourceError::Unavailable(NO_INSTRUCTION.into()))
+                }),
+                None => Fetched::default(),
+            };
         };
         let kernel = focus.gpu().map_or(ANY_KERNEL, |thread| thread.kernel);
         let list = |may_ask: bool, address| match self.dump() {

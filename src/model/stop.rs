@@ -147,11 +147,27 @@ impl View {
         !is_launch_stub && !is_from_a_distribution && !is_library(source)
     }
 
+    /// Whether a frame waits for a call to return. One that the innermost was inlined into does not.
+    pub fn is_caller(&self, level: u32) -> bool {
+        let address = |level: u32| self.frames.get(level as usize).map(|it| it.address);
+        address(level) != address(0)
+    }
+
+    /// The fault, if it is this frame's, or that of a call inlined into it.
+    pub fn fault_in(&self, level: u32) -> Option<&Fault> {
+        let fault = self.fault.as_ref()?;
+        let stands_there = self
+            .frames
+            .first()
+            .is_some_and(|it| it.source == fault.source);
+        (level == 0 || stands_there && !self.is_caller(level)).then_some(fault)
+    }
+
     /// The instruction to show for the selected frame.
     pub fn address(&self) -> Option<u64> {
-        match &self.fault {
-            Some(fault) if self.selected == 0 => Some(fault.address),
-            _ => self.frame().map(|frame| frame.address),
+        match self.fault_in(self.selected) {
+            Some(fault) => Some(fault.address),
+            None => self.frame().map(|frame| frame.address),
         }
     }
 }

@@ -4,8 +4,6 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 
-use tokio::sync::oneshot::error::TryRecvError;
-
 use super::debugger::Debugger;
 use super::open::OpenDump;
 use super::view::DumpView;
@@ -14,8 +12,8 @@ use crate::model::{Ending, Focus, FocusTarget, Place, View};
 use crate::source::GpuSource;
 use crate::source::coredump::DumpError;
 use crate::source::gdb::{
-    Answer, ConsoleKind, ConsoleLine, Event, FAILED_INSIDE, FIRST_FRAMES, FindFrame, FoundFrame,
-    Info, Kind, Query, Request, Setup, same_level,
+    Answer, ConsoleKind, ConsoleLine, Event, FAILED_INSIDE, FIRST_FRAMES, FoundFrame, Info, Kind,
+    Query, Request, Setup, same_level,
 };
 
 /// Stands where a debugger's name and version would.
@@ -30,8 +28,8 @@ enum Message {
 
 /// A line of the console on its way through cuda-gdb.
 enum Command {
-    /// cuda-gdb must first come to the user's frame.
-    Placing(String, Option<Answer<FoundFrame>>),
+    /// cuda-gdb must first come to the frame that it was typed at.
+    Placing(String, Box<DumpView>, Option<Answer<FoundFrame>>),
     /// From this place of cuda-gdb's.
     Running(Place),
 }
@@ -125,8 +123,7 @@ impl DumpBackend {
         let Opened {
             shown, debugger, ..
         } = self.opened.as_ref()?;
-        let query = FindFrame::of(&shown.view, shown.has_variables);
-        debugger.ask(query, shown.view.place())
+        debugger.find_frame(shown)
     }
 
     /// Asks at a frame that [`Self::find_frame`] has found.
@@ -149,7 +146,7 @@ impl DumpBackend {
                 let note = "The value was not changed: a dump cannot be written to.";
                 self.events.push_back(Event::Note(note.into()));
             }
-            // Only a line that is still to run holds the focus, and cuda-gdb may be slow to start.
+            // It does not wait behind the console, whose cuda-gdb may be slow to start.
             (Request::Focus(target, frames), _) if !self.is_moving_focus => {
                 return self.move_focus(target, frames, None);
             }
@@ -302,33 +299,29 @@ impl DumpBackend {
 
     /// Takes the next step of the requests, and says whether there was one.
     fn advance(&mut self) -> bool {
-        if self.is_moving_focus || self.opened.is_none() {
+        let Some(opened) = self.opened.as_ref().filter(|_| !self.is_moving_focus) else {
             return false;
-        }
-        match self.command.take() {
+        };
+        match &mut self.command {
             None => match self.requests.pop_front() {
                 Some(Request::Focus(target, frames)) => self.move_focus(target, frames, None),
                 Some(Request::Console(_, line)) => {
-                    self.command = Some(Command::Placing(line, None))
+                    self.command =
+                        Some(Command::Placing(line, Box::new(opened.shown.clone()), None));
                 }
                 _ => return false,
             },
-            Some(Command::Placing(line, answer)) => {
-                let mut answer = answer.or_else(|| self.find_frame());
-                match answer.as_mut().map(|it| it.try_recv()) {
-                    Some(Ok(found)) => self.run(line, found.map_err(|error| error.to_string())),
-                    unanswered => {
-                        let answer = answer
-                            .filter(|_| !matches!(unanswered, Some(Err(TryRecvError::Closed))));
-                        self.command = Some(Command::Placing(line, answer));
-                        return false;
-                    }
-                }
+            Some(Command::Placing(line, shown, answer)) => {
+                *answer = answer.take().or_else(|| opened.debugger.find_frame(shown));
+                // One that is closed is followed by the debugger's end.
+                let Some(Ok(found)) = answer.as_mut().map(|it| it.try_recv()) else {
+                    return false;
+                };
+                let line = std::mem::take(line);
+                self.command = None;
+                self.run(line, found.map_err(|error| error.to_string()));
             }
-            running @ Some(Command::Running(_)) => {
-                self.command = running;
-                return false;
-            }
+            Some(Command::Running(_)) => return false,
         }
         true
     }

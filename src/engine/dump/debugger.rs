@@ -4,8 +4,11 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use super::open::OpenDump;
+use super::view::DumpView;
 use crate::model::{Ending, Place, Target};
-use crate::source::gdb::{Answer, Backend, Error, Event, Query, Request, Setup};
+use crate::source::gdb::{
+    Answer, Backend, Error, Event, FindFrame, FoundFrame, Query, Request, Setup,
+};
 
 const NEEDS: &str = "Variables, expressions and the console need cuda-gdb.";
 
@@ -54,6 +57,14 @@ impl Debugger {
             State::Ready(backend, epoch) => Some(backend.ask(query, *epoch, place)),
             State::Unavailable(cause) => Some(self.refuse(cause)),
         }
+    }
+
+    /// Asks which of its frames is the selected one.
+    pub fn find_frame(&self, shown: &DumpView) -> Option<Answer<FoundFrame>> {
+        self.ask(
+            FindFrame::of(&shown.view, shown.has_variables),
+            shown.view.place(),
+        )
     }
 
     pub fn refuse<T>(&self, cause: &str) -> Answer<T> {

@@ -16,8 +16,7 @@ pub fn read(gpu: &dyn GpuSource, view: &View) -> SourceResult<Groups> {
     let warp = gpu.registers(state.warps[index].id)?;
     let own = warp.lanes.get(&lane).ok_or_else(no_thread)?;
     let pc = view.frame().map(|frame| frame.address);
-    // An inlined call has the registers of the function that it is in.
-    let is_caller = pc != view.frames.first().map(|frame| frame.address);
+    let is_caller = view.is_caller(view.selected);
     let register = |name: String, value: Option<u64>| Register {
         name,
         value: value.map(|value| format!("{value:#x}")),

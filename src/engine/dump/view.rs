@@ -1,7 +1,7 @@
 //! The focused thread of a dump, with its stack.
 
 use super::open::OpenDump;
-use crate::engine::faults::{begin_at, calls_at, last_instruction};
+use crate::engine::faults::{calls_at, last_instruction};
 use crate::model::{
     Fault, Focus, FocusTarget, Frame, GpuState, GpuThread, Slot, StopReason, View, Warp,
 };
@@ -10,6 +10,7 @@ use crate::source::{GpuSource, SourceResult};
 /// No kernel has this id. Code that is asked for with it is looked for in the whole dump.
 pub const ANY_KERNEL: u64 = u64::MAX;
 
+#[derive(Clone)]
 pub struct DumpView {
     pub view: View,
     /// Whether its code was built with `-G`.
@@ -144,4 +145,22 @@ fn pc_of(gpu: &dyn GpuSource, thread: GpuThread) -> SourceResult<Option<u64>> {
     let found = state.locate(thread);
     let site = found.and_then(|(index, lane)| state.site_of(&state.warps[index], lane));
     Ok(site.map(|site| site.pc))
+}
+
+/// Puts `calls` in place of those inlined into the innermost function, if they are in that one.
+fn begin_at(stack: &mut Vec<Frame>, calls: &[Frame]) {
+    let innermost = stack.chunk_by(|a, b| a.address == b.address).next();
+    let Some(innermost @ [.., function]) = innermost else {
+        return;
+    };
+    if calls
+        .last()
+        .is_some_and(|it| it.function == function.function)
+    {
+        let (count, address) = (innermost.len(), function.address);
+        stack.splice(
+            ..count,
+            calls.iter().cloned().map(|call| Frame { address, ..call }),
+        );
+    }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::diagnosis::{trapped, users_call};
-use crate::engine::faults::{begin_at, calls_at, last_instruction};
+use crate::engine::faults::{calls_at, last_instruction};
 use crate::model::{Frame, GpuException, GpuThread, Instruction, SourceLine, WarpId, is_library};
 use crate::source::{GpuSource, SourceError, SourceResult};
 
@@ -51,10 +51,8 @@ pub fn place(gpu: &dyn GpuSource, parts: &[Unplaced]) -> SourceResult<Vec<Option
     let place = |(part, mut stack): (&Unplaced, Vec<Frame>)| {
         if let Some(address) = part.fault {
             let (kernel, calls) = (part.warp.kernel, calls.entry((part.warp.kernel, address)));
-            begin_at(
-                &mut stack,
-                calls.or_insert_with(|| calls_at(gpu, kernel, address)),
-            );
+            let calls = calls.or_insert_with(|| calls_at(gpu, kernel, address));
+            stack.splice(..0, calls.iter().cloned());
         }
         let (innermost, call) = (stack.first()?, users_call(&stack));
         let is_inside = call.is_none_or(|call| !std::ptr::eq(call, innermost));

@@ -6,14 +6,15 @@ use std::sync::Arc;
 
 use super::{GridReader, QUERIES_IN_FLIGHT};
 use crate::engine::{Session, SessionId};
-use crate::model::{ColumnSummary, LaneRow, LaneValue, View, lanes_of};
+use crate::model::{ColumnSummary, LaneRow, LaneValue, lanes_of};
 use crate::source::gdb::grid::{FrameChoice, StaleNames, WarpValues};
 
 /// All that the values depend on.
 #[derive(PartialEq)]
 struct Question {
     session: SessionId,
-    edition: u64,
+    /// Of the grid, and of what the console can change.
+    edition: (u64, u64),
     frame: FrameChoice,
     expressions: Arc<[String]>,
 }
@@ -42,13 +43,14 @@ impl LaneValuesReader {
     ) {
         let view = session.view().filter(|view| view.focus.gpu().is_some());
         let question = view.filter(|_| grid.is_fresh() && !expressions.is_empty());
-        let question = question.and_then(|view| {
-            Some(Question {
-                session: session.id,
-                edition: grid.edition(),
-                frame: frame_choice(session, view)?,
-                expressions: expressions.into(),
-            })
+        let question = question.map(|view| Question {
+            session: session.id,
+            edition: (grid.edition(), session.revision()),
+            frame: FrameChoice {
+                level: view.selected,
+                function: view.frame().and_then(|frame| frame.function.clone()),
+            },
+            expressions: expressions.into(),
         });
         if self.question != question {
             *self = Self {
@@ -59,6 +61,7 @@ impl LaneValuesReader {
         let Some(question) = &self.question else {
             return;
         };
+        let frame = as_debugger_has_it(session, &question.frame);
         let mut asked = 0;
         for &index in warps {
             // The first warp goes alone, so that its rows wait for no other.
@@ -72,11 +75,12 @@ impl LaneValuesReader {
             } else if self.rows.contains_key(&index) {
                 continue;
             }
+            let Some(frame) = frame.clone() else { break };
             let warp = &grid.state().warps[index];
             let fetched = session.fetch(WarpValues {
                 warp: warp.id,
                 lanes: warp.live(),
-                frame: question.frame.clone(),
+                frame,
                 expressions: question.expressions.clone(),
                 stale: self.stale.clone(),
             });
@@ -146,18 +150,15 @@ impl LaneValuesReader {
     }
 }
 
-/// The selected frame, as the debugger counts and names it. `None` until that is known.
-fn frame_choice(session: &Session, view: &View) -> Option<FrameChoice> {
-    let found = session.debuggers_frame();
-    if found.as_ref().is_some_and(|it| it.is_stale) {
-        return None;
-    }
-    let (level, function) = match found.as_ref().and_then(|it| it.fresh()) {
-        Some(found) => (found.place.frame, found.function.clone()),
-        None => (
-            view.selected,
-            view.frame().and_then(|it| it.function.clone()),
-        ),
+/// `None` until a dump's cuda-gdb has said how it counts and names the selected frame.
+fn as_debugger_has_it(session: &Session, own: &FrameChoice) -> Option<FrameChoice> {
+    let Some(fetched) = session.debuggers_frame() else {
+        return Some(own.clone());
     };
-    Some(FrameChoice { level, function })
+    // If it cannot, the query that follows is refused with the cause.
+    let found = fetched.fresh().map(|found| FrameChoice {
+        level: found.place.frame,
+        function: found.function.clone(),
+    });
+    (!fetched.is_stale).then(|| found.unwrap_or_else(|| own.clone()))
 }

@@ -45,7 +45,7 @@ pub fn show(table: &mut Table, ui: &mut Ui, cx: &Cx) {
     if let Some(error) = fetched.fresh_error() {
         return widgets::empty_state(ui, Icon::Binary, error);
     }
-    if rows.on_gpu && view.selected > 0 {
+    if rows.on_gpu && view.is_caller(view.selected) {
         let detail = "The functions that this frame called may have reused them.";
         widgets::banner(ui, Severity::Warning, "Possibly stale", detail);
     }

@@ -47,15 +47,15 @@ impl SassPanel {
         self.take(listing);
         self.session = Some(session.id);
         let palette = theme::palette(ui);
-        let mark = match (&view.fault, view.selected) {
+        let mark = match (view.fault_in(view.selected), view.is_caller(view.selected)) {
             _ if past.is_some() => (
                 Icon::History,
                 palette.recomputed,
                 palette.tint(palette.recomputed),
                 " (recomputed step)",
             ),
-            (Some(_), 0) => (Icon::X, palette.error, palette.fault_line, " (faulted)"),
-            (None, 0) => (
+            (Some(_), _) => (Icon::X, palette.error, palette.fault_line, " (faulted)"),
+            (None, false) => (
                 Icon::ArrowRight,
                 palette.current,
                 palette.current_line,

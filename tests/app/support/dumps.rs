@@ -36,8 +36,9 @@ pub fn project_for_cuda_gdb(dump: &Path) -> TempDir {
     }]});
     std::fs::create_dir(&folder).unwrap();
     std::fs::write(folder.join("launch.json"), launch.to_string()).unwrap();
-    let source = fixture("programs/faults.cu");
-    std::fs::copy(source, project.path().join("faults.cu")).unwrap();
+    for name in ["faults.cu", "grids.cu"] {
+        std::fs::copy(fixture("programs").join(name), project.path().join(name)).unwrap();
+    }
     project
 }
 

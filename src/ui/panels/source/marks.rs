@@ -169,6 +169,7 @@ fn arrow(view: &View, level: u32) -> Arrow {
     let is_innermost_source = (0..level).all(|inner| view.line_of(inner).is_none());
     match level {
         _ if view.fault.is_some() && is_innermost_source => Arrow::Fault,
+        _ if view.fault_in(level).is_some() => Arrow::Fault,
         0 => Arrow::Current,
         _ => Arrow::Caller,
     }

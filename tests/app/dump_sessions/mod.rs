@@ -1,5 +1,7 @@
 //! A session on a dump needs cuda-gdb only for variables, expressions and the console.
 
+mod agreement;
+
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -170,6 +172,10 @@ fn a_fault_whose_warp_has_exited_opens_at_its_line() {
     window.wait_at("bugs.cu:45");
     window.wait_for("Warp Illegal Address");
     window.wait_for("no thread");
+    window.wait_until("the faulting instruction", |it| {
+        let is_it = |text: &String| text.starts_with("RED") && text.ends_with("(faulted)");
+        it.texts().iter().any(is_it)
+    });
     window.screenshot("atomic");
     // cuda-gdb 13.2 aborts on this dump, and 12.9 focuses an innocent warp.
     window.panel("Watch");
