@@ -136,12 +136,12 @@ pub trait Key: Clone + Eq + Hash + 'static {}
 impl<K: Clone + Eq + Hash + 'static> Key for K {}
 
 /// The entries of one type of question.
-trait Shelf: Any {
+trait Entries: Any {
     fn sweep(&mut self, cancel_before: u64, forget_before: u64);
     fn is_waiting(&self) -> bool;
 }
 
-impl<K: Key, T: 'static> Shelf for HashMap<K, Entry<T>> {
+impl<K: Key, T: 'static> Entries for HashMap<K, Entry<T>> {
     fn sweep(&mut self, cancel_before: u64, forget_before: u64) {
         self.retain(|_, entry| {
             entry.receive();
@@ -159,7 +159,7 @@ impl<K: Key, T: 'static> Shelf for HashMap<K, Entry<T>> {
 
 #[derive(Default)]
 pub struct Cache {
-    shelves: RefCell<HashMap<TypeId, Box<dyn Shelf>>>,
+    by_type: RefCell<HashMap<TypeId, Box<dyn Entries>>>,
     sweeps: u64,
     sweep_of_last_stop: u64,
 }
@@ -173,16 +173,16 @@ impl Cache {
         moment: Option<Moment>,
         ask: impl FnOnce(K, Moment) -> Option<Answer<T>>,
     ) -> Fetched<T> {
-        let mut shelves = self.shelves.borrow_mut();
-        let new_shelf = || Box::new(HashMap::<K, Entry<T>>::new()) as Box<dyn Shelf>;
-        let shelf: &mut dyn Any = shelves
+        let mut by_type = self.by_type.borrow_mut();
+        let new_entries = || Box::new(HashMap::<K, Entry<T>>::new()) as Box<dyn Entries>;
+        let entries: &mut dyn Any = by_type
             .entry(TypeId::of::<(K, T)>())
-            .or_insert_with(new_shelf)
+            .or_insert_with(new_entries)
             .as_mut();
-        let Some(shelf) = shelf.downcast_mut::<HashMap<K, Entry<T>>>() else {
-            unreachable!("a shelf is found by its type");
+        let Some(entries) = entries.downcast_mut::<HashMap<K, Entry<T>>>() else {
+            unreachable!("entries are found by their type");
         };
-        let entry = shelf.entry(query.clone()).or_insert_with(|| Entry {
+        let entry = entries.entry(query.clone()).or_insert_with(|| Entry {
             fetched: Fetched::default(),
             stamp: None,
             asked: None,
@@ -204,38 +204,38 @@ impl Cache {
 
     /// Drops this type's other answers now, for those that are too large to wait for a stop.
     pub fn retain<K: Key, T: 'static>(&self, keep: impl Fn(&K) -> bool) {
-        let mut shelves = self.shelves.borrow_mut();
-        let shelf = shelves
+        let mut by_type = self.by_type.borrow_mut();
+        let entries = by_type
             .get_mut(&TypeId::of::<(K, T)>())
             .map(|it| it.as_mut() as &mut dyn Any);
-        if let Some(shelf) = shelf.and_then(|it| it.downcast_mut::<HashMap<K, Entry<T>>>()) {
-            shelf.retain(|query, _| keep(query));
+        if let Some(entries) = entries.and_then(|it| it.downcast_mut::<HashMap<K, Entry<T>>>()) {
+            entries.retain(|query, _| keep(query));
         }
     }
 
     /// Once a frame: takes the answers in, and cancels what the last frames did not ask for.
     pub fn sweep(&mut self) {
         self.sweeps += 1;
-        self.sweep_shelves(0);
+        self.sweep_entries(0);
     }
 
     /// Forgets what nothing asked for during the whole last stop.
     pub fn on_stop(&mut self) {
-        self.sweep_shelves(self.sweep_of_last_stop);
+        self.sweep_entries(self.sweep_of_last_stop);
         self.sweep_of_last_stop = self.sweeps;
     }
 
-    fn sweep_shelves(&mut self, forget_before: u64) {
-        for shelf in self.shelves.get_mut().values_mut() {
-            shelf.sweep(self.sweeps.saturating_sub(2), forget_before);
+    fn sweep_entries(&mut self, forget_before: u64) {
+        for entries in self.by_type.get_mut().values_mut() {
+            entries.sweep(self.sweeps.saturating_sub(2), forget_before);
         }
     }
 
     pub fn is_waiting(&self) -> bool {
-        self.shelves
+        self.by_type
             .borrow()
             .values()
-            .any(|shelf| shelf.is_waiting())
+            .any(|entries| entries.is_waiting())
     }
 }
 

@@ -3,13 +3,13 @@
 mod column;
 mod filter;
 mod places;
-mod sightings;
+mod seen_blocks;
 mod state;
 mod values;
 
 pub use column::*;
 pub use filter::*;
 pub use places::*;
-pub use sightings::*;
+pub use seen_blocks::*;
 pub use state::*;
 pub use values::*;

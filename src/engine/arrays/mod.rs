@@ -1,6 +1,6 @@
 //! An array of a session, and what is computed from it away from the window's thread.
 
-mod derived;
+mod computed;
 mod export;
 mod from_dump;
 
@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 pub use export::{ExportError, export};
 
-use self::derived::{Derived, Same};
+use self::computed::{ByIdentity, Computed};
 use self::from_dump::ByAddress;
 use super::{Session, Wake};
 use crate::model::{
@@ -36,7 +36,11 @@ pub struct ArrayState {
     pub progress: Option<f32>,
 }
 
-type PictureKey = (Same<ArrayData>, Option<Same<ArrayChanges>>, ArrayWindow);
+type PictureKey = (
+    ByIdentity<ArrayData>,
+    Option<ByIdentity<ArrayChanges>>,
+    ArrayWindow,
+);
 
 pub struct ArrayReader {
     progress: ReadProgress,
@@ -44,9 +48,9 @@ pub struct ArrayReader {
     spans: VecDeque<ArraySpan>,
     /// It stands in, dimmed, while the same request is read for another thread.
     last: Option<(ArrayRequest, Arc<ArrayData>)>,
-    changes: Derived<[Same<ArrayData>; 2], Option<Arc<ArrayChanges>>>,
-    histogram: Derived<Same<ArrayData>, Option<Arc<ArrayHistogram>>>,
-    picture: Derived<PictureKey, Arc<ArrayPicture>>,
+    changes: Computed<[ByIdentity<ArrayData>; 2], Option<Arc<ArrayChanges>>>,
+    histogram: Computed<ByIdentity<ArrayData>, Option<Arc<ArrayHistogram>>>,
+    picture: Computed<PictureKey, Arc<ArrayPicture>>,
 }
 
 impl ArrayReader {
@@ -55,9 +59,9 @@ impl ArrayReader {
             progress: ReadProgress::default(),
             spans: VecDeque::new(),
             last: None,
-            changes: Derived::new(wake),
-            histogram: Derived::new(wake),
-            picture: Derived::new(wake),
+            changes: Computed::new(wake),
+            histogram: Computed::new(wake),
+            picture: Computed::new(wake),
         }
     }
 
@@ -103,7 +107,7 @@ impl ArrayReader {
             _ => self.last = None,
         }
         if let Some((before, now)) = read.previous.zip(read.value) {
-            let key = [Same((*before).clone()), Same((*now).clone())];
+            let key = [ByIdentity((*before).clone()), ByIdentity((*now).clone())];
             let found = self
                 .changes
                 .get(key, now.layout().count(), |[before, now]| {
@@ -126,7 +130,7 @@ impl ArrayReader {
 
     /// `None` until it is ready, and if no element is finite.
     pub fn histogram(&mut self, data: &Arc<ArrayData>) -> Option<Arc<ArrayHistogram>> {
-        let (key, count) = (Same(data.clone()), data.layout().count());
+        let (key, count) = (ByIdentity(data.clone()), data.layout().count());
         let found =
             (self.histogram).get(key, count, |it| ArrayHistogram::of(&it.0).map(Arc::new))?;
         found.value.filter(|_| found.is_current)
@@ -140,7 +144,11 @@ impl ArrayReader {
         window: ArrayWindow,
     ) -> Option<Arc<ArrayPicture>> {
         let (width, count) = (window.width, window.rows.len() * window.columns.len());
-        let key = (Same(data.clone()), changes.cloned().map(Same), window);
+        let key = (
+            ByIdentity(data.clone()),
+            changes.cloned().map(ByIdentity),
+            window,
+        );
         let found = self.picture.get(key, count, |(data, changes, window)| {
             let changes = changes.as_ref().map(|it| &*it.0);
             Arc::new(ArrayPicture::of(&data.0, changes, window))

@@ -9,11 +9,11 @@ use super::{QUERIES_IN_FLIGHT, barriers};
 use crate::diagnosis::is_library;
 use crate::engine::{Fetched, Session};
 use crate::model::{
-    Dim3, Focus, GpuException, GpuState, Instruction, Kernel, Part, Sightings, Site, StopReason,
+    Dim3, Focus, GpuException, GpuState, Instruction, Kernel, Part, SeenBlocks, Site, StopReason,
     ThreadPositions,
 };
 use crate::source::gdb::Scope;
-use crate::source::gdb::grid::{Faults, Residents};
+use crate::source::gdb::grid::{Faults, ResidentWarps};
 
 const WARPS_PER_QUERY: usize = 8;
 
@@ -42,13 +42,13 @@ pub struct GridReader {
     /// The last picture whose barriers were all found.
     earlier: GpuState,
     site_numbers: HashMap<Site, usize>,
-    sightings: Sightings,
+    seen_blocks: SeenBlocks,
 }
 
 impl GridReader {
     /// Call it in every frame that shows any of it.
     pub fn advance(&mut self, session: &Session) {
-        let fetched = session.read(Residents, |gpu, _| Ok(GpuState::clone(&*gpu.state()?)));
+        let fetched = session.read(ResidentWarps, |gpu, _| Ok(GpuState::clone(&*gpu.state()?)));
         self.is_fresh = fetched.fresh().is_some();
         self.error = fetched.fresh_error().map(str::to_owned);
         let is_known = |it: &Rc<_>| {
@@ -103,7 +103,7 @@ impl GridReader {
     }
 
     pub fn finished_blocks(&self, kernel: &Kernel) -> Vec<Dim3> {
-        self.sightings.finished(&self.state, kernel)
+        self.seen_blocks.finished(&self.state, kernel)
     }
 
     fn begin(&mut self, source: Rc<GpuState>, session: &Session) {
@@ -116,7 +116,7 @@ impl GridReader {
         self.source = Some(source);
         self.edition += 1;
         self.site_numbers.clear();
-        self.sightings.record(&self.state);
+        self.seen_blocks.record(&self.state);
         self.code = barriers::code_to_read(&self.state);
         self.earlier_places = std::mem::take(&mut self.known_places);
         self.unplaced.clear();

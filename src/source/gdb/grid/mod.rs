@@ -9,7 +9,7 @@ mod warp_values;
 
 pub use faults::{Faults, error_pc, exceptions_of};
 pub use last_picture::LastPicture;
-pub use residents::{Residents, read_residents};
+pub use residents::{ResidentWarps, read_residents};
 pub use warp_values::{FrameChoice, StaleNames, WarpValues};
 
 use super::error::{Error, Result};

@@ -26,9 +26,9 @@ use crate::source::gdb::query::{Query, Scope};
 const WARP_TABLES_IN_FLIGHT: usize = 24;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Residents;
+pub struct ResidentWarps;
 
-impl Query for Residents {
+impl Query for ResidentWarps {
     type Output = GpuState;
     const SCOPE: Scope = Scope::Stop;
 

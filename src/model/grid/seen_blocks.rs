@@ -10,9 +10,9 @@ use crate::model::{Dim3, Kernel};
 const MOST_BLOCKS: usize = 100_000;
 
 #[derive(Default)]
-pub struct Sightings(HashMap<u64, HashSet<Dim3>>);
+pub struct SeenBlocks(HashMap<u64, HashSet<Dim3>>);
 
-impl Sightings {
+impl SeenBlocks {
     pub fn record(&mut self, state: &GpuState) {
         self.0.retain(|&id, _| state.kernel(id).is_some());
         for id in state.blocks().map(|block| block[0].id) {
@@ -41,11 +41,11 @@ mod tests {
 
     #[test]
     fn only_a_block_that_was_seen_has_finished() {
-        let mut sightings = Sightings::default();
+        let mut seen_blocks = SeenBlocks::default();
         let mut stop = |state: &GpuState| {
-            sightings.record(state);
+            seen_blocks.record(state);
             let kernels = state.launches.iter().map(|launch| &launch.kernel);
-            let blocks = kernels.flat_map(|kernel| sightings.finished(state, kernel));
+            let blocks = kernels.flat_map(|kernel| seen_blocks.finished(state, kernel));
             blocks.map(|block| block.x).collect::<Vec<_>>()
         };
         assert!(stop(&state(&[(2, 0, 1), (3, 0, 1)])).is_empty());

@@ -8,21 +8,21 @@ use crate::host::{Job, Wake, background};
 const INSTANT: usize = 1 << 15;
 
 /// Equal only to itself, so that comparing costs nothing.
-pub struct Same<T>(pub Arc<T>);
+pub struct ByIdentity<T>(pub Arc<T>);
 
-impl<T> Clone for Same<T> {
+impl<T> Clone for ByIdentity<T> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
     }
 }
 
-impl<T> PartialEq for Same<T> {
+impl<T> PartialEq for ByIdentity<T> {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
 }
 
-pub struct Derived<K, V> {
+pub struct Computed<K, V> {
     wake: Wake,
     done: Option<(K, V)>,
     running: Option<Job<(K, V)>>,
@@ -34,7 +34,7 @@ pub struct Latest<'a, K, V> {
     pub is_current: bool,
 }
 
-impl<K: Clone + PartialEq + Send + 'static, V: Clone + Send + 'static> Derived<K, V> {
+impl<K: Clone + PartialEq + Send + 'static, V: Clone + Send + 'static> Computed<K, V> {
     pub fn new(wake: &Wake) -> Self {
         Self {
             wake: wake.clone(),
