@@ -142,8 +142,8 @@ impl DumpBackend {
         match (request, &mut self.opened) {
             // The session has selected it already.
             (Request::SelectFrame(level), Some(opened)) => opened.shown.view.selected = level,
-            (Request::Assign(..), _) => {
-                let note = "The value was not changed: a dump cannot be written to.";
+            (Request::Assign(..) | Request::RunOnce(..), _) => {
+                let note = "Nothing can be changed or called in a dump.";
                 self.events.push_back(Event::Note(note.into()));
             }
             // It does not wait behind the console, whose cuda-gdb may be slow to start.

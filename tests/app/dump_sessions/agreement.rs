@@ -86,7 +86,7 @@ fn compare(dump: &Path) -> Option<usize> {
 
 #[test]
 fn each_frame_has_its_own_variables() {
-    for name in ["spaces", "assert"] {
+    for name in ["spaces", "field/atomic-G"] {
         assert!(
             compare(&dump(name)).is_none_or(|frames| frames > 1),
             "{name}"

@@ -11,7 +11,7 @@ fn a_block_is_read_in_the_selected_frame_and_the_focus_stays() {
     );
     window.wait_for_exactly("index: 2080 to 4095, possibly stale");
     window.wait_for_exactly(
-        "Thread (5,3,0), active, line 32 | 2277 | 35.0361328 | {row = 35, col = 37}",
+        "Thread (5,3,0), faulted, line 32 | 2277 | 35.0361328 | {row = 35, col = 37}",
     );
     window.screenshot("lanes-tiled");
     window.panel("Console");
@@ -24,7 +24,7 @@ fn a_block_is_read_in_the_selected_frame_and_the_focus_stays() {
     window.submit("Add a column", "total");
     window.fill("Filter the lanes", "index == 197");
     let row =
-        "Thread (5,3,0), active, line 32 | 197 | 3.03613281 | {row = 3, col = 5} | 6.00976562";
+        "Thread (5,3,0), faulted, line 32 | 197 | 3.03613281 | {row = 3, col = 5} | 6.00976562";
     wait_for_rows(&mut window, &[row]);
     window.click("#0 __trap");
     window.fill("Filter the lanes", "");
