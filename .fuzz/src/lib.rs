@@ -15,6 +15,8 @@ mod host;
 mod mi;
 #[path = "../../src/model/mod.rs"]
 mod model;
+#[path = "../../src/diagnosis/sass/mod.rs"]
+mod sass;
 #[path = "../../src/source/mod.rs"]
 mod source;
 #[path = "../../src/text/mod.rs"]
@@ -58,7 +60,7 @@ pub fn mi(data: &[u8]) {
 
 pub fn sass(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
-    let instruction = diagnosis::Sass::parse(&text);
+    let instruction = sass::Sass::parse(&text);
     instruction.next();
     instruction.local_callee();
     if let Some(operand) = instruction.memory_operand() {
