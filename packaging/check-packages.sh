@@ -51,11 +51,11 @@ demo() {
         env "$display" XDG_STATE_HOME="$work/state" XDG_CONFIG_HOME="$work/config" WARPSCOPE_LOG=info \
             "$2" --debugger "$debugger" --demo >"$log" 2>&1 &
         started+=($!)
-        wait_for "the demo from $1 with $display" "$log" grep -q 'stopped at faults.cu:12' "$log"
+        wait_for "the demo from $1 with $display" "$log" grep -q 'stopped at bugs.cu:23' "$log"
         kill "${started[-1]}"
         wait "${started[-1]}" || true
         unset 'started[-1]'
-        say "ok: the demo from $1 stops at faults.cu:12 with $display"
+        say "ok: the demo from $1 stops at bugs.cu:23 with $display"
     done
 }
 

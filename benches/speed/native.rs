@@ -85,7 +85,7 @@ pub fn start_and_memory(samples: &Samples, report: &mut Report) -> Outcome {
     ours.arg("--debugger").arg(debugger).arg("--demo");
     let round = |_| {
         let windows = [
-            show(&mut ours, "^faults.cu:12").1,
+            show(&mut ours, "^bugs.cu:23").1,
             show(&mut empty, "Empty").1,
         ];
         // Until both have come to rest.

@@ -12,8 +12,8 @@ use crate::host::{Host, Job, Scratch, Spawn, Wake, background};
 use crate::model::{Breakpoint, Plan, SourceLine, Target, Trigger};
 use crate::toolkit;
 
-const DUMP: &[u8] = include_bytes!("../../resources/demo/address.nvcudmp.xz");
-const DUMP_SOURCE: &str = include_str!("../../resources/demo/faults.cu");
+const DUMP: &[u8] = include_bytes!("../../resources/demo/gather.nvcudmp.xz");
+const DUMP_SOURCE: &str = include_str!("../../resources/demo/bugs.cu");
 const LIVE_SOURCE: &str = include_str!("../../resources/demo/tiled.cu");
 /// The kernel's inner product.
 const LIVE_STOP_LINE: u32 = 33;
@@ -76,11 +76,11 @@ impl Demo {
     }
 }
 
-/// A real dump of a kernel that writes through a wild pointer. It needs no GPU.
+/// A real dump of an optimized kernel that reads through a bad index. It needs no GPU.
 fn unpack_dump() -> io::Result<Sample> {
     let folder = Host::local().scratch()?;
-    let dump = folder.path().join("address.nvcudmp.xz");
-    std::fs::write(folder.path().join("faults.cu"), DUMP_SOURCE)?;
+    let dump = folder.path().join("gather.nvcudmp.xz");
+    std::fs::write(folder.path().join("bugs.cu"), DUMP_SOURCE)?;
     std::fs::write(&dump, DUMP)?;
     Ok(Sample {
         plan: Plan {

@@ -55,6 +55,14 @@ impl HistoryReader {
         self.run.take_if(|run| run.thread != thread);
         if self.run.is_none() {
             let retracer = self.retracer.as_ref()?.1.clone();
+            let arguments = session.arguments(thread.kernel, &sessions.sources);
+            if arguments.is_stale {
+                return None;
+            }
+            retracer.name_arguments(
+                thread.kernel,
+                arguments.fresh().cloned().unwrap_or_default(),
+            );
             let is_cancelled = Arc::new(AtomicBool::new(false));
             let flag = is_cancelled.clone();
             let job = background(sessions.wake.clone(), move || {

@@ -11,6 +11,20 @@ pub fn dump(name: &str) -> std::path::PathBuf {
     fixture(&format!("dumps/{name}.nvcudmp.xz"))
 }
 
+/// The `address` dump, in a folder with its source.
+pub fn address_with_source() -> (TempDir, std::path::PathBuf) {
+    let folder = TempDir::new().unwrap();
+    let copy = folder.path().join("address.nvcudmp.xz");
+    std::fs::copy(
+        fixture("programs/faults.cu"),
+        folder.path().join("faults.cu"),
+    )
+    .unwrap();
+    // After the source, which would else count as edited since.
+    std::fs::copy(dump("address"), &copy).unwrap();
+    (folder, copy)
+}
+
 pub fn unpacked(name: &str) -> Vec<u8> {
     let mut bytes = Vec::new();
     let packed = std::fs::File::open(dump(name)).unwrap();
@@ -32,8 +46,9 @@ fn wait_for_the_diagnosis(window: &mut Window) {
 }
 
 #[test]
-fn the_demo_shows_the_faulting_line_with_variables_and_sass() {
-    let mut window = window!["--demo"];
+fn a_dump_shows_the_faulting_line_with_variables_and_sass() {
+    let (_folder, path) = address_with_source();
+    let mut window = window![path];
     wait_for_the_diagnosis(&mut window);
     window.wait_for("Warp Illegal Address");
     window.wait_for_exactly("#0 scatter faults.cu:12");

@@ -3,33 +3,45 @@
 use egui::{Key, Modifiers};
 
 use crate::dumps::dump;
-use crate::support::Window;
-
-fn first_with(window: &Window, start: &str) -> String {
-    let found = window.texts().into_iter().find(|it| it.starts_with(start));
-    found.unwrap_or_else(|| panic!("no {start}"))
-}
 
 #[test]
-fn a_fault_leads_back_to_the_load_that_made_its_address() {
-    let mut window = crate::window![dump("field/gather")];
-    window.wait_for("bugs.cu:23");
-    window.focus_thread("2,0,0", "101,0,0");
+fn the_demo_leads_from_its_cause_back_through_the_threads_past() {
+    const LOAD: &str = "index[613] = 1073741824";
+    let mut window = crate::window!["--demo"];
+    window.wait_for_exactly(
+        "Thread 101 of block 2 read 4 GiB past `table`, at bugs.cu:23, because `index[613]` is 1073741824.",
+    );
+    window.wait_for("  ·  block (2,0,0) thread (101,0,0)");
+    assert!(!window.has("Warp Invalid Address Space"));
+    window.click("Show the evidence");
+    window.wait_for_exactly("Warp Invalid Address Space");
+    window.screenshot("evidence");
+    window.click("Hide the evidence");
+
     window.press(Key::F7);
-    window.wait_for("[1073741824] faults | faulted");
-    window.wait_for("On line 23, recomputed: ");
-    window.wait_for("(recomputed step)");
-    window.screenshot("history-fault");
-    let load = first_with(&window, "From ");
-    assert!(load.contains("[613] = "), "{load}");
-    assert!(window.shows(" = 0x7f1805e00000"), "a pointer is one value");
-    window.click(&load);
+    window.wait_for_exactly(&format!(
+        "Recomputed bugs.cu:23 | {LOAD} | table[1073741824] faults | faulted"
+    ));
+    window.wait_for_exactly(&format!("On line 23, recomputed: {LOAD}"));
+    window.wait_for_exactly("LDG.E R4,desc[UR4][R4.64] (recomputed step)");
+    assert!(
+        window.has("table = 0x7f1805e00000"),
+        "a pointer is one value"
+    );
+    window.screenshot("diagnosis");
+    window.click(&format!("From {LOAD}"));
     window.wait_for_exactly("threadIdx.x = 101");
     assert!(window.has("blockIdx.x = 2"));
 
+    window.focus_thread("2,0,0", "0,0,0");
+    window.click("Thread 101 of block 2");
+    window.wait_for("  ·  block (2,0,0) thread (101,0,0)");
+    window.click("Show how it came to this");
+    window.wait_for_exactly("LDG.E R3,desc[UR4][R2.64] (recomputed step)");
+
     window.panel("Registers");
     window.wait_for(" = 0x40000000 (recomputed)");
-    window.click(&first_with(&window, "Compare R"));
+    window.click("Compare R3 across Lanes");
     window.wait_for_exactly("Thread (101,0,0): 1073741824 (recomputed, outlier)");
     window.screenshot("history-lanes");
 
@@ -54,13 +66,13 @@ fn a_fault_leads_back_to_the_load_that_made_its_address() {
 #[test]
 fn any_thread_of_the_grid_has_a_history_with_the_turns_of_its_loop() {
     let mut window = crate::window![dump("field/paged")];
-    window.wait_for("bugs.cu:15");
+    window.wait_for("`pages[67]`");
     window.press(Key::F7);
     window.wait_for("Recomputed bugs.cu:15 | turn ");
     window.screenshot("history-loop");
     window.fill("History's block", "0");
     window.submit("History's thread", "3");
-    window.wait_for("[3] ← ");
+    window.wait_for("| out[3] ← ");
     window.submit("History's thread", "999");
     window.wait_for("The grid has no block (0,0,0) thread (999,0,0)");
 }

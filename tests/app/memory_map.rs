@@ -11,6 +11,7 @@ fn arguments_and_the_faulting_address_lie_on_the_map_and_open_their_memory() {
     window.panel("Memory map");
     window.wait_for("0x7f1805e00000 | table | ");
     window.wait_for(" | index | ");
+    window.wait_for("0x7f1905e00000 | faulting address | not mapped: ");
     window.screenshot("memory-map");
     let index = window
         .texts()

@@ -30,7 +30,11 @@ impl Session {
         self.compute("mapped", Scope::Stop, |gpu| gpu.mapped())
     }
 
-    pub(super) fn arguments(&self, kernel: u64, sources: &Sources) -> Fetched<Vec<Argument>> {
+    pub(in crate::engine) fn arguments(
+        &self,
+        kernel: u64,
+        sources: &Sources,
+    ) -> Fetched<Vec<Argument>> {
         let Some(info) = self.info() else {
             return Fetched::default();
         };

@@ -20,20 +20,43 @@ pub enum Click {
     Sanitize,
 }
 
+/// With a reason, the evidence waits behind `shows_evidence`. Without, it is all there is to say.
 pub fn finding(
     ui: &mut Ui,
     report: &Report,
     finding: &Finding,
+    shows_evidence: &mut bool,
     session: &Session,
     cx: &Cx,
 ) -> Option<Click> {
     let mut wants_sanitizer = false;
     let body = |ui: &mut Ui| {
-        let sentence = finding.headline();
-        if let Some(thread) = links::paragraph(ui, &sentence, true, finding, cx) {
+        let (sentence, headline) = (finding.sentence(), finding.headline());
+        let mut clicked = links::paragraph(ui, &sentence, true, finding, cx);
+        if headline != sentence {
+            clicked = clicked.or(links::paragraph(ui, &headline, false, finding, cx));
+        }
+        if let Some(thread) = clicked {
             go_to(thread, session, cx);
         }
-        evidence(ui, finding, &sentence, session, cx);
+        if let Some(reason) = finding.reason() {
+            line(ui, |ui| {
+                if ui.link("Show how it came to this").clicked() {
+                    let (thread, step) = reason.origin;
+                    cx.push(Action::ShowHistory(thread, Some(step)));
+                }
+                ui.add_space(GAP);
+                let toggle = if *shows_evidence {
+                    "Hide the evidence"
+                } else {
+                    "Show the evidence"
+                };
+                *shows_evidence ^= ui.link(toggle).clicked();
+            });
+        }
+        if finding.reason().is_none() || *shows_evidence {
+            evidence(ui, finding, session, cx);
+        }
         // A dump or an attached process does not say how to run the program again.
         if finding.needs_sanitizer() && session.kind() == Some(Kind::Launched) {
             ui.add_space(GAP_SMALL);
@@ -45,16 +68,7 @@ pub fn finding(
     click.or(wants_sanitizer.then_some(Click::Sanitize))
 }
 
-fn evidence(ui: &mut Ui, finding: &Finding, title: &str, session: &Session, cx: &Cx) {
-    let paragraph = |ui: &mut Ui, text: &str| {
-        if let Some(thread) = links::paragraph(ui, text, false, finding, cx) {
-            go_to(thread, session, cx);
-        }
-    };
-    let headline = finding.headline();
-    if headline != title {
-        paragraph(ui, &headline);
-    }
+fn evidence(ui: &mut Ui, finding: &Finding, session: &Session, cx: &Cx) {
     chain(ui, finding, cx);
     let instruction = finding.instruction.as_ref();
     if let Some(instruction) = instruction.filter(|_| !finding.cause.stops_at_once()) {
@@ -68,7 +82,9 @@ fn evidence(ui: &mut Ui, finding: &Finding, title: &str, session: &Session, cx: 
     let drift = drift(finding, session);
     let reasons = finding.reasons.iter().map(String::as_str);
     let words = Vec::from_iter(reasons.chain(finding.advice()).chain(drift.as_deref()));
-    paragraph(ui, &words.join(" "));
+    if let Some(thread) = links::paragraph(ui, &words.join(" "), false, finding, cx) {
+        go_to(thread, session, cx);
+    }
     if finding.culprits.len() > 1 {
         threads(ui, "Threads:", &finding.culprits, session, cx);
     }

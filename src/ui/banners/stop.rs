@@ -15,6 +15,7 @@ use crate::ui::feature::Cx;
 pub struct Banner {
     /// Until their next stop.
     dismissed: HashSet<SessionId>,
+    shows_evidence: bool,
 }
 
 impl Banner {
@@ -34,7 +35,7 @@ impl Banner {
                 diagnosis::api_error(ui, message, stop.api_reason.as_deref(), session)
             }
             (_, Some(Ok(report))) if let Some(finding) = &report.finding => {
-                diagnosis::finding(ui, report, finding, session, cx)
+                diagnosis::finding(ui, report, finding, &mut self.shows_evidence, session, cx)
             }
             (Some(StopReason::Exception(name)), report) => {
                 diagnosis::undiagnosed(ui, name, report.as_ref().and_then(|it| it.as_ref().err()))

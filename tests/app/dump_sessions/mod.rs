@@ -85,11 +85,11 @@ fn the_window_explains_dumps_with_no_cuda_gdb() {
 }
 
 #[test]
-fn the_demo_needs_no_cuda_gdb_but_for_its_variables() {
+fn a_dump_needs_no_cuda_gdb_but_for_its_variables() {
     if tool("nvdisasm").is_none() {
         return;
     }
-    let mut window = open(ABSENT, "--demo");
+    let mut window = open(ABSENT, dump("address"));
     window.wait_for_exactly(HEADLINES[0].1);
     window.wait_for_exactly("threadIdx = {x = 5, y = 3, z = 0}");
     window.wait_for(NEEDS_IT);

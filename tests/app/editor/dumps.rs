@@ -4,8 +4,9 @@ use super::*;
 use crate::window;
 
 #[test]
-fn the_demo_marks_the_faulting_line_with_the_threads_values() {
-    let mut window = window!["--demo"];
+fn a_dump_marks_the_faulting_line_with_the_threads_values() {
+    let (_folder, path) = crate::dumps::address_with_source();
+    let mut window = window![path];
     wait_for_margin(&mut window, 12, "faulting line");
     assert!(window.shows("out[offset] = index;"));
     window.focus_thread("2,1,0", "5,3,0");

@@ -34,8 +34,11 @@ impl Origins {
         let history = &*past.history;
         let (mut found, mut followed) = (Vec::new(), HashSet::new());
         let mut waiting = VecDeque::from(history.origins(past.step));
-        // What is not known and has no maker, such as the memory of a bad access, tells nothing.
-        waiting.retain(|it| it.value.is_some() || it.step.is_some());
+        // Memory that no step wrote tells nothing: it is the loaded value itself, or not known.
+        let own = result_of(history, past.step);
+        let is_news =
+            |it: &Origin| it.value.is_some() && !own.starts_with(&format!("{} =", it.name));
+        waiting.retain(|it| it.step.is_some() || is_news(it));
         while found.len() < MOST_SHOWN
             && followed.len() < MOST_FOLLOWED
             && let Some(origin) = waiting.pop_front()

@@ -5,13 +5,15 @@ use crate::window;
 
 #[test]
 fn a_fault_is_explained_and_the_focus_goes_to_its_thread() {
-    let mut window = window!["--demo"];
+    let (_folder, path) = crate::dumps::address_with_source();
+    let mut window = window![path];
     window.wait_for_exactly(
         "Illegal write to 0x3f166fe00000 by block (2,1,0) thread (5,3,0), at faults.cu:12",
     );
     window.wait_for_exactly("index = 821");
     window.wait_at("faults.cu:12");
-    assert!(window.shows("The address is still in R8, R9"));
+    window.click("Show the evidence");
+    window.wait_for("The address is still in R8, R9");
     window.screenshot("triage-fault");
     window.focus_thread("2,1,0", "0,0,0");
     window.wait_for_exactly("index = 768");
