@@ -286,7 +286,7 @@ mod tests {
         };
         Evidence {
             incident: None,
-            places: places.iter().map(together).collect(),
+            groups: places.iter().map(together).collect(),
             functions: vec![code],
         }
     }

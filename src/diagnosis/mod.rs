@@ -21,13 +21,11 @@ mod sass;
 mod unbound;
 mod variables;
 
-pub use crate::text::outline::{Function, assertion_at, function_at};
 pub use arguments::arguments;
 pub use build::Build;
 pub use culprit::Culprit;
 pub use finding::{Finding, printed_assertion};
-pub use gather::diagnose;
-pub use gather::trapped;
+pub use gather::{diagnose, trapped};
 pub use hang::{Activity, barrier_at, users_call};
 pub use report::Report;
 pub use sanitizer::{Sanitizer, read_findings};
@@ -35,6 +33,3 @@ pub use unbound::{
     Explanation, RunFacts, Shortcut, Unhit, api_error, drivers_reason, failed_launch, why_not_hit,
 };
 pub use variables::Doubt;
-
-pub use crate::model::is_library;
-pub use crate::text::{counted, name_bases, shorten_name};

@@ -6,7 +6,6 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::model::EnvChange;
-pub use crate::text::is_python;
 use crate::text::outline::{Side, function_at};
 use crate::text::pattern;
 
@@ -153,20 +152,5 @@ mod tests {
     fn a_kernel_in_a_string_is_found() {
         let lines = [1, 6, 9].map(|line| embedded_kernel(&script("cupy"), line));
         assert_eq!(lines, [None, Some("scale".to_owned()), None]);
-    }
-
-    #[test]
-    fn interpreters_are_known_by_name() {
-        let names = [
-            "/usr/bin/python3.12",
-            "python",
-            "python3.13t",
-            "python-config",
-            "faults",
-        ];
-        assert_eq!(
-            names.map(|name| is_python(Path::new(name))),
-            [true, true, true, false, false]
-        );
     }
 }

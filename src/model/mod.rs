@@ -7,7 +7,6 @@ mod coords;
 mod device;
 mod environment;
 mod evidence;
-#[allow(dead_code)]
 mod exception;
 mod grid;
 mod line;
@@ -15,7 +14,6 @@ mod plan;
 mod problem;
 mod process;
 mod server;
-#[allow(dead_code)]
 mod snapshot;
 mod stop;
 mod variable;
@@ -27,7 +25,6 @@ pub use coords::*;
 pub use device::*;
 pub use environment::*;
 pub use evidence::*;
-#[allow(unused_imports)]
 pub use exception::*;
 pub use grid::*;
 pub use line::*;

@@ -49,7 +49,6 @@ impl<T> Optional<T> for SourceResult<T> {
 /// Calls block, so they belong on a background thread. They are coarse, because each can cost a
 /// round trip to a debugger. A kernel is named by [`Kernel::id`](crate::model::Kernel). Code is
 /// asked for by kernel, since two devices can have different code at one address.
-#[allow(dead_code)]
 pub trait GpuSource: Send + Sync {
     /// What a damaged dump has lost. Each completes "The dump has lost".
     fn damage(&self) -> &[String] {

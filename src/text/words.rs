@@ -89,3 +89,18 @@ pub fn natural_order(name: &str) -> Vec<(usize, Vec<u8>)> {
     })
     .collect()
 }
+
+#[test]
+fn interpreters_are_known_by_name() {
+    let names = [
+        "/usr/bin/python3.12",
+        "python",
+        "python3.13t",
+        "python-config",
+        "faults",
+    ];
+    assert_eq!(
+        names.map(|name| is_python(Path::new(name))),
+        [true, true, true, false, false]
+    );
+}

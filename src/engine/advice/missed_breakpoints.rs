@@ -1,7 +1,7 @@
 //! Why breakpoints were not hit, and launches that failed without a stop.
 
 use super::text_file::read_text;
-use crate::diagnosis::{Build, Explanation, RunFacts, Unhit, failed_launch, python, why_not_hit};
+use crate::diagnosis::{Build, Explanation, RunFacts, Unhit, failed_launch, why_not_hit};
 use crate::engine::{Kind, Phase, Session, SessionId, Sessions};
 use crate::host::{Host, Job, background};
 use crate::model::{Binding, Breakpoint, Ending};
@@ -118,7 +118,7 @@ impl Hits {
             program: program
                 .as_deref()
                 .map_or_else(|| "The program".to_owned(), file_name),
-            is_python: program.as_deref().is_some_and(python::is_python),
+            is_python: program.as_deref().is_some_and(crate::text::is_python),
             is_plain_gdb: !info.sees_gpu,
             api_errors: session.api_errors(),
             has_ended: self.has_ended,

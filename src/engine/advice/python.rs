@@ -77,7 +77,7 @@ fn prepare(session: &Session, sessions: &Sessions) -> Option<Job<Preparation>> {
     let info = session.info().filter(|info| info.kind == Kind::Launched)?;
     info.file
         .as_deref()
-        .filter(|program| python::is_python(program))?;
+        .filter(|program| crate::text::is_python(program))?;
     let (host, plan) = (info.host.clone(), session.plan.clone());
     Some(background(sessions.wake.clone(), move || {
         let variable = |name: &str| {

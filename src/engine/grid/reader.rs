@@ -6,11 +6,10 @@ use std::sync::Arc;
 
 use super::details::{self, Placing, Unplaced};
 use super::{QUERIES_IN_FLIGHT, barriers};
-use crate::diagnosis::is_library;
 use crate::engine::{Fetched, Session};
 use crate::model::{
     Dim3, Focus, GpuException, GpuState, Instruction, Kernel, Part, SeenBlocks, Site, StopReason,
-    ThreadPositions,
+    ThreadPositions, is_library,
 };
 use crate::source::gdb::Scope;
 use crate::source::gdb::grid::{Faults, ResidentWarps};

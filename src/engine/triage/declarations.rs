@@ -4,10 +4,10 @@
 use std::sync::Arc;
 use std::task::Poll;
 
-use crate::diagnosis::{Function, function_at};
 use crate::engine::sources::Document;
 use crate::engine::{Session, Sessions};
 use crate::model::Variable;
+use crate::text::outline::{Function, function_at};
 
 /// Keeps the function that was last looked at.
 #[derive(Default)]

@@ -44,8 +44,9 @@ impl Session {
             // The first threads' lines may have scrolled away.
             let mut threads = finding.culprits.iter().map(|culprit| culprit.thread);
             let printed = threads.find_map(|thread| diagnosis::printed_assertion(&output, thread));
-            finding.assertion =
-                printed.or_else(|| diagnosis::assertion_at(source?, finding.line.as_ref()?.line));
+            finding.assertion = printed.or_else(|| {
+                crate::text::outline::assertion_at(source?, finding.line.as_ref()?.line)
+            });
         }
     }
 

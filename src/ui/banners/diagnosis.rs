@@ -4,9 +4,10 @@ use egui::{RichText, Ui};
 
 use super::links;
 use super::parts::dismissed;
-use crate::diagnosis::{Activity, Culprit, Finding, Report, shorten_name};
+use crate::diagnosis::{Activity, Culprit, Finding, Report};
 use crate::engine::{Command, Kind, Session, SessionAction};
 use crate::model::{Focus, FocusTarget, GpuThread};
+use crate::text::shorten_name;
 use crate::ui::action::Action;
 use crate::ui::feature::Cx;
 use crate::ui::theme::{self, GAP, GAP_SMALL, palette};

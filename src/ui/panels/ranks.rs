@@ -5,11 +5,10 @@ use std::collections::HashMap;
 
 use egui::{Color32, Id, Ui};
 
-use crate::diagnosis::{counted, shorten_name};
 use crate::engine::grid::GridReader;
 use crate::engine::{self, Kind, Phase, Session, SessionAction, SessionId};
 use crate::model::{Ending, Kernel, LineGroup, Target};
-use crate::text::thousands;
+use crate::text::{counted, shorten_name, thousands};
 use crate::ui::command::Command;
 use crate::ui::feature::Cx;
 use crate::ui::theme::{Palette, palette};

@@ -2,9 +2,9 @@
 
 use egui::{RichText, Ui};
 
-use crate::diagnosis::shorten_name;
 use crate::engine::{Kind, Session, SessionAction};
 use crate::model::{Focus, FocusTarget, Frame, HostThread, Kernel, View};
+use crate::text::shorten_name;
 use crate::ui::action::Action;
 use crate::ui::feature::Cx;
 use crate::ui::panels::empty;

@@ -4,9 +4,8 @@ use std::collections::HashMap;
 
 use egui::{Align, Layout, Rect, RichText, Ui, vec2};
 
-use crate::diagnosis::{counted, shorten_name};
 use crate::model::{LaneState, LineGroup};
-use crate::text::thousands;
+use crate::text::{counted, shorten_name, thousands};
 use crate::ui::action::Action;
 use crate::ui::feature::{Cx, LineNote};
 use crate::ui::theme::{self, GAP, INDENT, palette};

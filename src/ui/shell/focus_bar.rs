@@ -2,9 +2,9 @@
 
 use egui::{ComboBox, Ui, vec2};
 
-use crate::diagnosis::shorten_name;
 use crate::engine::{Kind, Session, SessionAction};
 use crate::model::{Dim3, Focus, FocusTarget, GpuThread, Kernel, Slot, View};
+use crate::text::shorten_name;
 use crate::ui::action::Action;
 use crate::ui::feature::Cx;
 use crate::ui::theme::{self, CONTROL_HEIGHT, GAP_LARGE};

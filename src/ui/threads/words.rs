@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use egui::{RichText, Ui};
 
 use super::{colors, controls};
-use crate::diagnosis::shorten_name;
 use crate::engine::grid::GridReader;
 use crate::model::{Dim3, GpuState, LaneState, LineGroup, Site, SourceLine, Warp};
-use crate::text::thousands;
+use crate::text::{shorten_name, thousands};
 use crate::ui::theme::palette;
 
 /// "faults.cu:27", "tiled.cu:32 in __trap", or an address.

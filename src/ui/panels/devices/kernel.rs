@@ -2,12 +2,11 @@
 
 use egui::{Align, Rect, RichText, Sense, Ui, vec2};
 
-use crate::diagnosis::{counted, shorten_name};
 use crate::engine::kernel::FocusedKernel;
 use crate::model::{
     BlockNeeds, MAX_BLOCK, MAX_BLOCK_THREADS, Occupancy, SmLimits, SmResource, byte_size,
 };
-use crate::text::thousands;
+use crate::text::{counted, shorten_name, thousands};
 use crate::ui::theme::{self, GAP, RADIUS, palette};
 use crate::ui::widgets::Row;
 use crate::ui::widgets::cells::{cell, text_cell};

@@ -4,8 +4,8 @@ use egui::{Align2, Rect, Response, Role, Sense, Ui, WidgetInfo, vec2};
 
 use super::paint::{absent_fill, finished_fill};
 use super::sheet::Sheet;
-use crate::diagnosis::{counted, shorten_name};
 use crate::model::{LaneValue, WARP_SIZE, has_effects, lanes_of, launched_lanes, warps_in};
+use crate::text::{counted, shorten_name};
 use crate::ui::feature::Cx;
 use crate::ui::theme::{self, GAP, GAP_SMALL};
 use crate::ui::threads::colors::{self, ColorBy, Colors};

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::diagnosis::{counted, shorten_name};
 use crate::engine::grid::GridReader;
 use crate::model::{Dim3, Gpu, GpuState, Kernel, Launch, warps_in};
-use crate::text::thousands;
+use crate::text::{counted, shorten_name, thousands};
 use crate::ui::threads::words::short_position;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

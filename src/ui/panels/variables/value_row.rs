@@ -2,9 +2,10 @@
 
 use egui::{RichText, Ui};
 
-use crate::diagnosis::{Doubt, name_bases, shorten_name};
+use crate::diagnosis::Doubt;
 use crate::engine::{Edit, Session, SessionAction};
 use crate::model::{Children, Reading, Trigger, ValuePath, Variable};
+use crate::text::{name_bases, shorten_name};
 use crate::ui::action::Action;
 use crate::ui::command::Command;
 use crate::ui::feature::{Cx, Slot};
