@@ -29,11 +29,6 @@ pub fn run(args: Args, host: &Host) -> ExitCode {
     report.problem.map_or(printed, |_| ExitCode::FAILURE)
 }
 
-/// The hidden `probe-devices`, which [`toolkit::probe_devices`] runs as its child.
-pub fn probe() -> ExitCode {
-    toolkit::print_devices()
-}
-
 fn table(report: &DeviceReport) -> String {
     let mut text = report.versions() + "\n";
     for (index, device) in report.devices.iter().enumerate() {

@@ -10,11 +10,8 @@ use crate::text::printable;
 use crate::toolkit;
 use crate::workspace::{GlobalState, Saved, default_state_folder};
 
-#[derive(clap::Args)]
-pub struct Args {}
-
 /// Without `debugger`, it examines the one that the window would use.
-pub fn run_with(host: &Host, debugger: Option<&Path>) -> ExitCode {
+pub fn run(host: &Host, debugger: Option<&Path>) -> ExitCode {
     let preferred = preferred_debugger().filter(|_| host.is_local());
     let mut checkup = toolkit::examine(host, debugger.or(preferred.as_deref()));
     for check in &mut checkup.checks {

@@ -20,6 +20,7 @@ use crate::engine::Options;
 use crate::host::{Cancel, Host, Prompts};
 use crate::model::{Machine, SshLogin};
 use crate::text::printable;
+use crate::toolkit;
 
 /// A native desktop debugger for CUDA programs.
 #[derive(Parser)]
@@ -53,7 +54,7 @@ enum Command {
     /// Print the GPUs' properties
     Devices(devices::Args),
     /// Check the toolkit, the driver and the rights to debug
-    Doctor(doctor::Args),
+    Doctor,
     /// Say what went wrong in GPU core dumps or a running process
     Triage(triage::Args),
     /// Print completions for a shell
@@ -101,12 +102,13 @@ fn run_subcommand(command: Command, cli: &Cli) -> Result<ExitCode, String> {
         Command::Configs(args) => configs::run(args),
         Command::Processes(args) => processes::run(args, &host()?),
         Command::Devices(args) => devices::run(args, &host()?),
-        Command::Doctor(_) => doctor::run_with(&host()?, cli.debugger.as_deref()),
+        Command::Doctor => doctor::run(&host()?, cli.debugger.as_deref()),
         Command::Triage(args) => triage::run(args, cli.session_options()),
         Command::Completions(args) => manuals::completions(args, Cli::command()),
         Command::Manual => manuals::manual(Cli::command()),
-        Command::ProbeDevices => devices::probe(),
-        Command::ProbeGpuUse => processes::probe(),
+        // The toolkit runs these two as its children.
+        Command::ProbeDevices => toolkit::print_devices(),
+        Command::ProbeGpuUse => ExitCode::from(u8::from(toolkit::print_gpu_use().is_none())),
     })
 }
 

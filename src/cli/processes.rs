@@ -25,11 +25,6 @@ pub fn run(args: Args, host: &Host) -> ExitCode {
     printed.unwrap_or_else(|error| fail(format!("cannot list the processes of {machine}: {error}")))
 }
 
-/// The hidden `probe-gpu-use`, which [`toolkit::list_processes`] runs as its child.
-pub fn probe() -> ExitCode {
-    toolkit::print_gpu_use().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
-}
-
 fn table(processes: &[ProcessInfo]) -> String {
     let header = [
         "PID",

@@ -5,34 +5,20 @@ use std::collections::HashMap;
 use roxmltree::{Document, Node};
 
 use crate::model::{Dim3, Problem, ProblemFrame, ProblemThread, Severity, SourceLine, is_library};
-use crate::text::shorten_name;
+use crate::text::{named, shorten_name};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sanitizer {
-    Memcheck,
-    Racecheck,
-    Initcheck,
-    Synccheck,
+named! {
+    /// Named as `--tool` takes it.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum Sanitizer {
+        Memcheck = "memcheck",
+        Racecheck = "racecheck",
+        Initcheck = "initcheck",
+        Synccheck = "synccheck",
+    }
 }
 
 impl Sanitizer {
-    pub const ALL: [Self; 4] = [
-        Self::Memcheck,
-        Self::Racecheck,
-        Self::Initcheck,
-        Self::Synccheck,
-    ];
-
-    /// As `--tool` takes it.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Memcheck => "memcheck",
-            Self::Racecheck => "racecheck",
-            Self::Initcheck => "initcheck",
-            Self::Synccheck => "synccheck",
-        }
-    }
-
     pub fn finds(self) -> &'static str {
         match self {
             Self::Memcheck => "out-of-bounds and misaligned accesses",

@@ -33,6 +33,11 @@ impl<T> Job<T> {
     pub fn take(&self) -> Option<T> {
         lock(&self.0).take()
     }
+
+    /// The result of the job in `slot`, which is empty from then on.
+    pub fn finish(slot: &mut Option<Self>) -> Option<T> {
+        slot.as_ref()?.take().inspect(|_| *slot = None)
+    }
 }
 
 /// Starts `job`, and calls `wake` when its result can be taken.

@@ -119,7 +119,6 @@ mod tests {
     use std::process::Command;
 
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -130,12 +129,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 40,
-            rng_seed: RngSeed::Fixed(6),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
+        #![proptest_config(crate::model::testing::seeded(6, 40))]
 
         #[test]
         fn arguments_and_variables_survive_a_login_shell(

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::text::shorten_name;
+use crate::text::{named, shorten_name};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Argument {
@@ -66,29 +66,20 @@ impl fmt::Display for Pointer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:#x}", self.address)?;
         match self.target {
-            PointerTarget::NotMapped => write!(f, " ({})", self.target.label()),
+            PointerTarget::NotMapped => write!(f, " ({})", self.target.name()),
             _ => Ok(()),
         }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum PointerTarget {
-    Null,
-    /// Into a page of the GPU's. That can still be outside every allocation.
-    Mapped,
-    /// Freed, the host's, or wild.
-    NotMapped,
-    Unknown,
-}
-
-impl PointerTarget {
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Null => "null",
-            Self::Mapped => "mapped",
-            Self::NotMapped => "not mapped",
-            Self::Unknown => "not known",
-        }
+named! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum PointerTarget {
+        Null = "null",
+        /// Into a page of the GPU's. That can still be outside every allocation.
+        Mapped = "mapped",
+        /// Freed, the host's, or wild.
+        NotMapped = "not mapped",
+        Unknown = "not known",
     }
 }

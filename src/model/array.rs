@@ -17,38 +17,21 @@ pub use picture::{ArrayCell, ArrayPicture, ArrayWindow};
 pub use values::{ArrayData, ArrayHistogram, RawMemory};
 
 use super::Focus;
+use crate::text::named;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum MemorySpace {
-    Host,
-    Global,
-    Shared,
-    Local,
-    Constant,
-    Parameter,
+named! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub enum MemorySpace {
+        Host = "host",
+        Global = "global",
+        Shared = "shared",
+        Local = "local",
+        Constant = "constant",
+        Parameter = "parameter",
+    }
 }
 
 impl MemorySpace {
-    pub const ALL: [Self; 6] = [
-        Self::Host,
-        Self::Global,
-        Self::Shared,
-        Self::Local,
-        Self::Constant,
-        Self::Parameter,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Host => "host",
-            Self::Global => "global",
-            Self::Shared => "shared",
-            Self::Local => "local",
-            Self::Constant => "constant",
-            Self::Parameter => "parameter",
-        }
-    }
-
     /// Whether the same address is other memory for another GPU thread.
     pub fn is_per_thread(self) -> bool {
         !matches!(self, Self::Host | Self::Global | Self::Constant)

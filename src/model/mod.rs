@@ -16,6 +16,8 @@ mod process;
 mod server;
 mod snapshot;
 mod stop;
+#[cfg(test)]
+pub mod testing;
 mod variable;
 
 pub use argument::*;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{EnvChange, Machine, Server};
-use crate::text::file_name;
+use crate::text::{file_name, named};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
@@ -90,12 +90,14 @@ pub struct SetupCommand {
     pub ignore_failures: bool,
 }
 
-/// What the debugger does when a CUDA API call fails.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum OnApiError {
-    Hide,
-    Ignore,
-    Stop,
+named! {
+    /// What the debugger does when a CUDA API call fails.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+    pub enum OnApiError {
+        Hide = "hide",
+        Ignore = "ignore",
+        Stop = "stop",
+    }
 }
 
 /// A debugger that was found on a machine.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::EnvChange;
+use crate::text::named;
 
 /// Where a debugger runs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -148,13 +149,15 @@ pub struct Autostart {
     pub server_environment: Vec<EnvChange>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum AutostartMode {
-    Local,
-    LinuxRemote,
-    LinuxRemoteUpload,
-    QnxRemote,
-    QnxRemoteUpload,
+named! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum AutostartMode {
+        Local = "local",
+        LinuxRemote = "linux-remote",
+        LinuxRemoteUpload = "linux-remote-upload",
+        QnxRemote = "qnx-remote",
+        QnxRemoteUpload = "qnx-remote-upload",
+    }
 }
 
 #[cfg(test)]

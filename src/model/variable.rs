@@ -169,17 +169,8 @@ mod tests {
     use super::*;
 
     fn check(raw_type: &str, storage: Option<&str>, name: &str, is_pointer: bool) {
-        let variable = Variable {
-            name: "x".into(),
-            value: Reading::OptimizedOut,
-            raw_type: raw_type.into(),
-            path: ValuePath::of("x"),
-            children: Children::None,
-            is_argument: false,
-            is_shadowed: false,
-            may_be_stale: false,
-            elements: None,
-        };
+        let mut variable = Variable::unreadable("x", String::new());
+        variable.raw_type = raw_type.into();
         assert_eq!(variable.storage(), storage, "{raw_type}");
         assert_eq!(variable.type_name(), name);
         assert_eq!(variable.is_pointer(), is_pointer, "{raw_type}");

@@ -10,57 +10,25 @@ use std::path::{Path, PathBuf};
 use super::script;
 use crate::host::{Host, Spawn};
 use crate::model::DebuggerPath;
+use crate::text::named;
 
 const SCRIPT: &str = include_str!("scripts/toolkits.sh");
 
 /// cuda-gdb runs both to show SASS.
 pub(super) const DISASSEMBLERS: [&str; 2] = ["cuobjdump", "nvdisasm"];
 
-#[derive(Debug, thiserror::Error)]
-pub enum NoDebugger {
-    #[error(
-        "The debugger {} was not found on {machine}. Correct its path, or leave it out to use an installed cuda-gdb.",
-        wanted.display()
-    )]
-    Missing { wanted: PathBuf, machine: String },
-    #[error("The debugger {} is not an executable file. Give the path of cuda-gdb itself.", .0.display())]
-    NotExecutable(PathBuf),
-    #[error(
-        "Neither cuda-gdb nor gdb was found on {0}. Install the CUDA toolkit or conda-forge's cuda-gdb, or name a debugger with --debugger."
-    )]
-    NoneInstalled(String),
-    #[error(
-        "cuda-qnx-gdb was not found on {0}. Install the CUDA toolkit for QNX, or set debuggerPath."
-    )]
-    NoneForQnx(String),
-    #[error("Looking for a debugger on {machine} failed: {source}")]
-    Search { machine: String, source: io::Error },
-}
-
-/// Where a tool was found. Earlier ones are preferred.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Origin {
-    Chosen,
-    Path,
-    CudaHome,
-    /// The toolkit that `/usr/local/cuda` points to.
-    Default,
-    Installed,
-    Conda,
-    Cache,
-}
-
-impl Origin {
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Chosen => "your choice",
-            Self::Path => "PATH",
-            Self::CudaHome => "CUDA_HOME",
-            Self::Default => "the default toolkit",
-            Self::Installed => "an installed toolkit",
-            Self::Conda => "conda",
-            Self::Cache => "Warpscope's cache",
-        }
+named! {
+    /// Where a tool was found. Earlier ones are preferred.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+    pub(super) enum Origin {
+        Chosen = "your choice",
+        Path = "PATH",
+        CudaHome = "CUDA_HOME",
+        /// The toolkit that `/usr/local/cuda` points to.
+        Default = "the default toolkit",
+        Installed = "an installed toolkit",
+        Conda = "conda",
+        Cache = "Warpscope's cache",
     }
 }
 
@@ -163,19 +131,16 @@ pub fn find_debugger(
     host: &Host,
     wanted: Option<&Path>,
     qnx: bool,
-) -> Result<DebuggerPath, NoDebugger> {
+) -> Result<DebuggerPath, String> {
     let machine = host.label();
-    let missing = |wanted: &Path| NoDebugger::Missing {
-        wanted: wanted.to_owned(),
-        machine: host.label(),
+    let missing = |wanted: &Path| {
+        let advice = "Correct its path, or leave it out to use an installed cuda-gdb.";
+        let wanted = wanted.display();
+        format!("The debugger {wanted} was not found on {machine}. {advice}")
     };
     let search = |name: &str| {
-        Tools::find(host, &[name, "gdb", DISASSEMBLERS[0], DISASSEMBLERS[1]]).map_err(|source| {
-            NoDebugger::Search {
-                machine: host.label(),
-                source,
-            }
-        })
+        let found = Tools::find(host, &[name, "gdb", DISASSEMBLERS[0], DISASSEMBLERS[1]]);
+        found.map_err(|error| format!("Looking for a debugger on {machine} failed: {error}"))
     };
     let wanted = wanted.filter(|wanted| !wanted.as_os_str().is_empty());
     if let Some(path) = wanted.filter(|path| path.as_os_str().as_bytes().contains(&b'/')) {
@@ -183,7 +148,10 @@ pub fn find_debugger(
         let program = host.absolute(path);
         return match host.info(&program) {
             Ok(info) if info.is_executable => Ok(search("cuda-gdb")?.debugger(program)),
-            Ok(_) => Err(NoDebugger::NotExecutable(path.to_owned())),
+            Ok(_) => Err(format!(
+                "The debugger {} is not an executable file. Give the path of cuda-gdb itself.",
+                path.display()
+            )),
             Err(_) => Err(missing(path)),
         };
     }
@@ -193,13 +161,17 @@ pub fn find_debugger(
         None => "cuda-gdb".into(),
     };
     let tools = search(&name)?;
-    let found = match (tools.named(&name).next(), wanted) {
-        (Some(tool), _) => tool,
-        (None, Some(wanted)) => return Err(missing(wanted)),
-        (None, None) if qnx => return Err(NoDebugger::NoneForQnx(machine)),
-        (None, None) => (tools.named("gdb").next()).ok_or(NoDebugger::NoneInstalled(machine))?,
-    };
-    Ok(tools.debugger(found.path.clone()))
+    let plain_gdb = tools.named("gdb").filter(|_| wanted.is_none() && !qnx);
+    match (tools.named(&name).chain(plain_gdb).next(), wanted) {
+        (Some(found), _) => Ok(tools.debugger(found.path.clone())),
+        (None, Some(wanted)) => Err(missing(wanted)),
+        (None, None) if qnx => Err(format!(
+            "cuda-qnx-gdb was not found on {machine}. Install the CUDA toolkit for QNX, or set debuggerPath."
+        )),
+        (None, None) => Err(format!(
+            "Neither cuda-gdb nor gdb was found on {machine}. Install the CUDA toolkit or conda-forge's cuda-gdb, or name a debugger with --debugger."
+        )),
+    }
 }
 
 /// A toolkit's program, such as nvcc, also where its folder is not on `PATH`.
@@ -285,7 +257,7 @@ mod tests {
         assert_eq!(find("/bin/sh").unwrap().program, Path::new("/bin/sh"));
         assert!(find("sh").unwrap().program.is_absolute());
         for wanted in ["/no/such/gdb", "no such $(gdb)", "./nothing", "/etc"] {
-            let error = find(wanted).unwrap_err().to_string();
+            let error = find(wanted).unwrap_err();
             assert!(error.contains(wanted), "{error}");
         }
     }

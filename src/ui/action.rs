@@ -24,10 +24,8 @@ pub enum Action {
     OpenSource(SourceLine),
     /// Opens the dialog for this breakpoint, which need not exist yet.
     EditBreakpoint(Trigger),
-    /// These three take an expression.
+    /// An expression.
     ViewArray(String),
-    CompareLanes(String),
-    InspectDevice(String),
     ViewMemory(ArrayRequest),
     /// At this step, or else at its fault or its end.
     ShowHistory(GpuThread, Option<usize>),

@@ -29,8 +29,7 @@ impl App {
         });
         let engine = Engine::with_wake(options, wake);
         let banners: Box<dyn Feature> = Box::new(Banners::default());
-        let features =
-            ([banners].into_iter().chain(dialogs::all())).chain(panels::all(engine.sessions()));
+        let features = ([banners].into_iter().chain(dialogs::all())).chain(panels::all());
         let world = World {
             ctx: ctx.clone(),
             engine,

@@ -28,7 +28,7 @@ macro_rules! commands {
             pub fn label(self) -> String {
                 match self {
                     $($($(Self::$name => $label.into(),)+)+)+
-                    Self::Show(panel) => format!("Show {}", panel.title()),
+                    Self::Show(panel) => format!("Show {}", panel.name()),
                 }
             }
 

@@ -10,6 +10,7 @@ use super::dock::Dock;
 use super::feature::Cx;
 use super::panel::Panel;
 use super::theme::{self, BAR_HEIGHT, GAP, Palette};
+use crate::model::Severity;
 
 impl Dock {
     pub fn show(&mut self, ui: &mut Ui, cx: &Cx) {
@@ -55,7 +56,7 @@ impl Behavior<Panel> for Look<'_> {
     }
 
     fn tab_title_for_pane(&mut self, panel: &Panel) -> egui::WidgetText {
-        panel.title().into()
+        panel.name().into()
     }
 
     fn tab_ui(
@@ -67,13 +68,14 @@ impl Behavior<Panel> for Look<'_> {
         state: &TabState,
     ) -> Response {
         let panel = tiles.get_pane(&tile).copied();
-        let mut title = panel.map_or("Group", Panel::title).to_owned();
+        let mut title = panel.map_or("Group", Panel::name).to_owned();
         let label = format!("{title} tab");
-        self.cx.each_feature(|feature| {
-            if let Some(count) = panel.and_then(|panel| feature.tab_count(panel)) {
+        if panel == Some(Panel::Problems) {
+            let problems = self.cx.engine.problems();
+            if let count @ 1.. = problems.filter(|it| it.severity != Severity::Note).count() {
                 title = format!("{title}  {count}");
             }
-        });
+        }
         let galley = ui
             .painter()
             .layout_no_wrap(title, theme::body_font(), Color32::PLACEHOLDER);
@@ -126,7 +128,7 @@ impl Behavior<Panel> for Look<'_> {
         let button = match (*self.enlarged, active) {
             (Some(_), _) => Some((theme::Icon::Minimize2, "Show all panels".to_owned(), None)),
             (_, Some(&panel)) if is_picture => {
-                let label = format!("Enlarge {}", panel.title());
+                let label = format!("Enlarge {}", panel.name());
                 Some((theme::Icon::Maximize2, label, Some(panel)))
             }
             _ => None,
@@ -139,7 +141,7 @@ impl Behavior<Panel> for Look<'_> {
         }
         // The pages that open over the source are closed often.
         if let Some(&panel @ (Panel::Dumps | Panel::Devices | Panel::Doctor)) = active {
-            let label = format!("Close {}", panel.title());
+            let label = format!("Close {}", panel.name());
             if super::widgets::icon_button(ui, theme::Icon::X, &label).clicked() {
                 self.cx.push(Action::Close(panel));
             }

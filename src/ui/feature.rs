@@ -30,11 +30,6 @@ pub trait Feature {
     /// What to show beside source lines. Called only while the source is visible.
     fn annotate(&mut self, _notes: &mut Vec<LineNote>, _cx: &Cx) {}
 
-    /// A number for a panel's tab.
-    fn tab_count(&self, _panel: Panel) -> Option<usize> {
-        None
-    }
-
     /// `Some` for a command of its own that is not always possible.
     fn can_run(&self, _command: Command, _sessions: &Sessions) -> Option<bool> {
         None
@@ -47,8 +42,6 @@ pub enum Slot<'a> {
     WindowBanner,
     /// Above the code.
     SourceBanner,
-    /// At the status bar's right end.
-    StatusBar,
     /// The path is the user's.
     LineMenu(&'a SourceLine),
     VariableMenu(&'a Variable),

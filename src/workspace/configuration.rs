@@ -4,28 +4,18 @@ use std::path::Path;
 
 use super::jsonc::Node;
 use super::layers::Layers;
+use crate::text::named;
 
 pub(super) const DEBUGGER: &str =
     "pipeTransport.linux.debuggerPath|pipeTransport.debuggerPath|miDebuggerPath|debuggerPath|gdb";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Launch,
-    Attach,
-    Server,
-    Qnx,
-}
-
-impl Kind {
-    pub const ALL: [Self; 4] = [Self::Launch, Self::Attach, Self::Server, Self::Qnx];
-
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Launch => "Launch",
-            Self::Attach => "Attach",
-            Self::Server => "Remote Linux",
-            Self::Qnx => "Remote QNX",
-        }
+named! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum Kind {
+        Launch = "Launch",
+        Attach = "Attach",
+        Server = "Remote Linux",
+        Qnx = "Remote QNX",
     }
 }
 

@@ -13,7 +13,12 @@ pub(super) struct Fields<'a> {
     pub resolver: &'a Resolver<'a>,
 }
 
-impl Fields<'_> {
+impl<'a> Fields<'a> {
+    pub fn of(objects: impl IntoIterator<Item = &'a Node>, resolver: &'a Resolver<'a>) -> Self {
+        let layers = Layers::of(objects);
+        Self { layers, resolver }
+    }
+
     pub fn text(&self, key: &str) -> FileResult<Option<String>> {
         let text = self.layers.node(key).map(|node| self.resolver.text(node));
         Ok(text.transpose()?.filter(|text| !text.is_empty()))

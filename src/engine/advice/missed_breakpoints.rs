@@ -35,8 +35,8 @@ impl MissedBreakpoints {
                 ended.and_then(|session| failed_launch(&session.api_errors()).map(str::to_owned));
             self.hits = now;
         }
-        if let Some(advice) = self.job.as_ref().and_then(Job::take) {
-            (self.advice, self.job) = (advice, None);
+        if let Some(advice) = Job::finish(&mut self.job) {
+            self.advice = advice;
         }
     }
 

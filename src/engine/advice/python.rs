@@ -56,8 +56,8 @@ impl Python {
             }
             !is_starting || now - start.last_library > QUIET
         });
-        if let Some(preparation) = self.job.as_ref().and_then(Job::take) {
-            (self.lacking, self.job) = (preparation.lacking, None);
+        if let Some(preparation) = Job::finish(&mut self.job) {
+            self.lacking = preparation.lacking;
             // The cached kernels are the program, and their sources lie beside them.
             if let Some(cache) = preparation.kernel_cache {
                 let host = info.host.clone();

@@ -45,9 +45,7 @@ impl<K: Clone + PartialEq + Send + 'static, V: Clone + Send + 'static> Computed<
 
     /// The newest result. Starts on the one for `key`, which covers this many `elements`.
     pub fn get(&mut self, key: K, elements: usize, make: fn(K) -> V) -> Option<Latest<'_, K, V>> {
-        if let Some(done) = self.running.as_ref().and_then(Job::take) {
-            (self.done, self.running) = (Some(done), None);
-        }
+        self.done = Job::finish(&mut self.running).or(self.done.take());
         if self.done.as_ref().is_none_or(|(done, _)| *done != key) {
             let key = key.clone();
             let work = move || (key.clone(), make(key));

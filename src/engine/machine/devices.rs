@@ -4,8 +4,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::Connector;
+use crate::engine::Sessions;
 use crate::host::{Cancel, Host, Job, Wake, background};
-use crate::model::DeviceReport;
+use crate::model::{DeviceReport, Machine};
 use crate::toolkit;
 use crate::workspace::decode_text;
 
@@ -22,9 +23,9 @@ enum FileResult {
     Written(PathBuf),
 }
 
+#[derive(Default)]
 pub struct Inspector {
-    connector: Connector,
-    wake: Wake,
+    pub machine: Machine,
     /// `None` until the first probe has ended.
     pub own: Option<DeviceReport>,
     pub saved: Vec<SavedReport>,
@@ -35,48 +36,32 @@ pub struct Inspector {
 }
 
 impl Inspector {
-    pub fn new(connector: Connector, wake: Wake) -> Self {
-        Self {
-            connector,
-            wake,
-            own: None,
-            saved: Vec::new(),
-            notice: None,
-            probe: None,
-            file: None,
-        }
-    }
-
-    pub fn machine(&self) -> String {
-        self.connector.machine.label()
-    }
-
     pub fn is_probing(&self) -> bool {
         self.probe.is_some()
     }
 
-    pub fn probe(&mut self) {
-        let connector = self.connector.clone();
+    pub fn probe(&mut self, sessions: &Sessions) {
+        let connector = Connector::current(sessions);
         let probe = move || match connector.connect(&Cancel::default()) {
             Ok(host) => toolkit::probe_devices(&host, toolkit::PROBE_LIMIT),
             Err(cause) => DeviceReport::failed(cause),
         };
-        self.probe = Some(background(self.wake.clone(), probe));
+        self.probe = Some(background(sessions.wake.clone(), probe));
     }
 
     /// Reports are files of this machine, whichever one is probed.
-    pub fn open(&mut self, path: PathBuf) {
-        self.file = Some(background(self.wake.clone(), move || match read(&path) {
+    pub fn open(&mut self, path: PathBuf, wake: &Wake) {
+        self.file = Some(background(wake.clone(), move || match read(&path) {
             Ok(report) => Ok(FileResult::Opened(SavedReport { path, report })),
             Err(reason) => Err(format!("{} cannot be opened: {reason}", path.display())),
         }));
     }
 
-    pub fn save(&mut self, path: PathBuf) {
+    pub fn save(&mut self, path: PathBuf, wake: &Wake) {
         let Some(json) = self.own.as_ref().map(DeviceReport::to_json) else {
             return;
         };
-        self.file = Some(background(self.wake.clone(), move || {
+        self.file = Some(background(wake.clone(), move || {
             match write(&path, &json) {
                 Ok(()) => Ok(FileResult::Written(path)),
                 Err(reason) => Err(format!("{} was not saved: {reason}", path.display())),
@@ -85,16 +70,16 @@ impl Inspector {
     }
 
     /// Call while the inspector is visible. The first call starts the probe.
-    pub fn poll(&mut self, connector: Connector) {
-        if connector.machine != self.connector.machine {
-            (self.connector, self.own, self.probe) = (connector, None, None);
+    pub fn poll(&mut self, sessions: &Sessions) {
+        let machine = Connector::current(sessions).machine;
+        if machine != self.machine {
+            (self.machine, self.own, self.probe) = (machine, None, None);
         }
-        if let Some(report) = self.probe.as_ref().and_then(Job::take) {
-            (self.own, self.probe) = (Some(report), None);
-        } else if self.own.is_none() && self.probe.is_none() {
-            self.probe();
+        self.own = Job::finish(&mut self.probe).or(self.own.take());
+        if self.own.is_none() && self.probe.is_none() {
+            self.probe(sessions);
         }
-        match self.file.as_ref().and_then(Job::take) {
+        match Job::finish(&mut self.file) {
             Some(Ok(FileResult::Opened(opened))) => {
                 self.saved.retain(|other| other.path != opened.path);
                 self.saved.push(opened);

@@ -44,8 +44,6 @@ impl Doctor {
                 Ok(toolkit::examine(&host, chosen.as_deref()))
             }));
         }
-        if let Some(checkup) = self.job.as_ref().and_then(Job::take) {
-            (self.checkup, self.job) = (Some(checkup), None);
-        }
+        self.checkup = Job::finish(&mut self.job).or(self.checkup.take());
     }
 }

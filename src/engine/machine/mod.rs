@@ -19,7 +19,7 @@ pub fn find_debugger(host: &Host, plan: &mut Plan) -> Result<DebuggerPath, Strin
         toolkit::prepare_attach(host, pid, &mut plan.environment).map_err(describe)?;
     }
     let qnx = matches!(&plan.target, Target::Server(server) if server.qnx);
-    toolkit::find_debugger(host, plan.debugger.as_deref(), qnx).map_err(|error| error.to_string())
+    toolkit::find_debugger(host, plan.debugger.as_deref(), qnx)
 }
 
 pub fn explain_refusal(host: &Host, plan: &Plan, message: &str) -> Option<String> {

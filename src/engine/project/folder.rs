@@ -153,7 +153,7 @@ impl Folder {
     /// Returns whether the folder's saved state has just been read.
     pub(super) fn poll(&mut self, events: &mut Events) -> bool {
         let mut is_opened = false;
-        match finished(&mut self.opening) {
+        match Job::finish(&mut self.opening) {
             Some(Ok((contents, state, watcher))) => {
                 self.global
                     .update(|global| global.add_recent(contents.project.folder()));
@@ -163,10 +163,10 @@ impl Folder {
             Some(Err(message)) => events.push(Event::Error(message)),
             None => {}
         }
-        if let Some(contents) = finished(&mut self.reloading) {
+        if let Some(contents) = Job::finish(&mut self.reloading) {
             self.contents = Some(contents);
         }
-        if let Some((contents, result)) = finished(&mut self.editing) {
+        if let Some((contents, result)) = Job::finish(&mut self.editing) {
             if let Ok(name @ Some(_)) = &result {
                 self.state
                     .update(|state| state.configuration.clone_from(name));
@@ -195,10 +195,4 @@ pub fn folder_for(program: &Path) -> Option<PathBuf> {
     let own = program.parent()?.canonicalize().ok()?;
     let is_inside = own.starts_with(&current) && current.parent().is_some();
     Some(if is_inside { current } else { own })
-}
-
-fn finished<T>(job: &mut Option<Job<T>>) -> Option<T> {
-    let result = job.as_ref()?.take()?;
-    *job = None;
-    Some(result)
 }

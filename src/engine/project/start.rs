@@ -76,7 +76,7 @@ impl Launcher {
     pub(in crate::engine) fn new(state_folder: Option<PathBuf>, wake: Wake) -> Self {
         Self {
             folder: Folder::new(state_folder, wake.clone()),
-            tasks: Tasks::new(wake.clone()),
+            tasks: Tasks::default(),
             wake,
             start: None,
             consented: None,
@@ -103,6 +103,7 @@ impl Launcher {
     pub(in crate::engine) fn run_post_task(&mut self, label: &str) {
         if let Some(steps) = self.post_steps.get(label).filter(|steps| !steps.is_empty()) {
             self.tasks.add(steps.clone());
+            (self.wake)();
         }
     }
 
@@ -215,7 +216,7 @@ impl Launcher {
         if self.folder.poll(events) {
             self.folder.restore(sessions);
         }
-        if self.tasks.poll(events) {
+        if self.tasks.poll(&self.wake, events) {
             sessions.sources.refresh();
         }
         let mut start = self.start.take()?;

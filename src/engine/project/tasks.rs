@@ -11,8 +11,8 @@ use crate::workspace::{Outcome, Step, TaskRun};
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct RunId(u64);
 
+#[derive(Default)]
 pub struct Tasks {
-    wake: Wake,
     last_id: u64,
     queue: VecDeque<(RunId, Vec<Step>)>,
     /// Since the latest start, oldest first.
@@ -31,17 +31,6 @@ struct Run {
 }
 
 impl Tasks {
-    pub(super) fn new(wake: Wake) -> Self {
-        Self {
-            wake,
-            last_id: 0,
-            queue: VecDeque::new(),
-            shown: Vec::new(),
-            earlier: Vec::new(),
-            problems: Vec::new(),
-        }
-    }
-
     pub fn shown(&self) -> impl Iterator<Item = &TaskRun> {
         self.shown.iter().map(|run| &run.task)
     }
@@ -72,7 +61,6 @@ impl Tasks {
     pub(super) fn add(&mut self, steps: Vec<Step>) -> RunId {
         self.last_id += 1;
         self.queue.push_back((RunId(self.last_id), steps));
-        (self.wake)();
         RunId(self.last_id)
     }
 
@@ -92,7 +80,7 @@ impl Tasks {
     }
 
     /// Returns whether a run has ended.
-    pub(super) fn poll(&mut self, events: &mut Events) -> bool {
+    pub(super) fn poll(&mut self, wake: &Wake, events: &mut Events) -> bool {
         for run in &mut self.earlier {
             run.outcome = run.task.outcome();
         }
@@ -120,7 +108,7 @@ impl Tasks {
         {
             self.shown.push(Run {
                 id,
-                task: TaskRun::start(steps.clone(), self.wake.clone()),
+                task: TaskRun::start(steps.clone(), wake.clone()),
                 steps,
                 outcome: None,
             });

@@ -83,9 +83,7 @@ impl<T: Clone> Fetch<T> {
     }
 
     fn collect(&mut self) -> Option<&T> {
-        if let Some(value) = self.job.as_ref().and_then(Job::take) {
-            (self.value, self.job) = (Some(value), None);
-        }
+        self.value = Job::finish(&mut self.job).or(self.value.take());
         self.value.as_ref()
     }
 }

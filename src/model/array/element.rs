@@ -2,22 +2,26 @@
 
 use std::sync::LazyLock;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Element {
-    F32,
-    F64,
-    F16,
-    Bf16,
-    E4m3,
-    E5m2,
-    I8,
-    U8,
-    I16,
-    U16,
-    I32,
-    U32,
-    I64,
-    U64,
+use crate::text::named;
+
+named! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub enum Element {
+        F32 = "f32",
+        F64 = "f64",
+        F16 = "f16",
+        Bf16 = "bf16",
+        E4m3 = "fp8 e4m3",
+        E5m2 = "fp8 e5m2",
+        I8 = "i8",
+        U8 = "u8",
+        I16 = "i16",
+        U16 = "u16",
+        I32 = "i32",
+        U32 = "u32",
+        I64 = "i64",
+        U64 = "u64",
+    }
 }
 
 /// No infinities, and one NaN of each sign.
@@ -34,42 +38,6 @@ static E4M3: LazyLock<[f64; 256]> = LazyLock::new(|| {
 });
 
 impl Element {
-    pub const ALL: [Self; 14] = [
-        Self::F32,
-        Self::F64,
-        Self::F16,
-        Self::Bf16,
-        Self::E4m3,
-        Self::E5m2,
-        Self::I8,
-        Self::U8,
-        Self::I16,
-        Self::U16,
-        Self::I32,
-        Self::U32,
-        Self::I64,
-        Self::U64,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::F32 => "f32",
-            Self::F64 => "f64",
-            Self::F16 => "f16",
-            Self::Bf16 => "bf16",
-            Self::E4m3 => "fp8 e4m3",
-            Self::E5m2 => "fp8 e5m2",
-            Self::I8 => "i8",
-            Self::U8 => "u8",
-            Self::I16 => "i16",
-            Self::U16 => "u16",
-            Self::I32 => "i32",
-            Self::U32 => "u32",
-            Self::I64 => "i64",
-            Self::U64 => "u64",
-        }
-    }
-
     pub fn size(self) -> usize {
         match self {
             Self::E4m3 | Self::E5m2 | Self::I8 | Self::U8 => 1,

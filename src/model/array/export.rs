@@ -3,23 +3,18 @@
 use std::io::{self, Write};
 
 use super::{ArrayData, Element};
+use crate::text::named;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ExportFormat {
-    Csv,
-    Npy,
+named! {
+    /// Named as its files end.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum ExportFormat {
+        Npy = "npy",
+        Csv = "csv",
+    }
 }
 
 impl ExportFormat {
-    pub const ALL: [Self; 2] = [Self::Npy, Self::Csv];
-
-    pub fn extension(self) -> &'static str {
-        match self {
-            Self::Csv => "csv",
-            Self::Npy => "npy",
-        }
-    }
-
     pub fn write(self, data: &ArrayData, file: &mut impl Write) -> io::Result<()> {
         match self {
             Self::Csv => write_csv(data, file),

@@ -1,7 +1,6 @@
 use std::sync::Arc;
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::layout::LayoutError;
 use super::*;
@@ -38,9 +37,7 @@ fn array(element: Element, wishes: Wishes, memory: RawMemory) -> Arc<ArrayData> 
 }
 
 fn memory(bytes: &[u8]) -> RawMemory {
-    let mut memory = RawMemory::default();
-    memory.push(bytes);
-    memory
+    bytes.to_vec().into()
 }
 
 /// `None` is an element that could not be read.
@@ -256,12 +253,7 @@ fn any_values() -> impl Strategy<Value = Vec<Option<f32>>> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 48,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::model::testing::seeded(1, 48))]
 
     #[test]
     fn statistics_agree_with_a_plain_count(values in any_values(), after in 0..3000usize) {

@@ -32,10 +32,7 @@ impl From<Vec<u8>> for RawMemory {
 
 impl RawMemory {
     pub fn with_capacity(capacity: usize) -> Self {
-        Self {
-            bytes: Vec::with_capacity(capacity),
-            ..Self::default()
-        }
+        Vec::with_capacity(capacity).into()
     }
 
     pub fn push(&mut self, bytes: &[u8]) {

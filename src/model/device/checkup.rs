@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::Version;
+use crate::text::named;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Checkup {
@@ -27,22 +28,14 @@ pub struct Check {
     pub fix: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Health {
-    Good,
-    /// Some feature will not work.
-    Limited,
-    /// Kernels cannot be debugged.
-    Broken,
-}
-
-impl Health {
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Good => "ok",
-            Self::Limited => "warning",
-            Self::Broken => "problem",
-        }
+named! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+    pub enum Health {
+        Good = "ok",
+        /// Some feature will not work.
+        Limited = "warning",
+        /// Kernels cannot be debugged.
+        Broken = "problem",
     }
 }
 
@@ -57,7 +50,7 @@ impl Checkup {
 impl std::fmt::Display for Checkup {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         for check in &self.checks {
-            let health = check.health.label();
+            let health = check.health.name();
             writeln!(f, "{health:8} {:13} {}", check.subject, check.finding)?;
             if let Some(fix) = &check.fix {
                 writeln!(f, "{:22} Fix: {fix}", "")?;

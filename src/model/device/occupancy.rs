@@ -2,6 +2,7 @@
 
 use super::Version;
 use crate::model::Dim3;
+use crate::text::named;
 
 const WARP: u64 = 32;
 const REGISTERS_PER_SM: u64 = 65536;
@@ -82,22 +83,13 @@ impl BlockNeeds {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SmResource {
-    Warps,
-    Registers,
-    SharedMemory,
-    BlockSlots,
-}
-
-impl SmResource {
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Warps => "warp slots",
-            Self::Registers => "registers",
-            Self::SharedMemory => "shared memory",
-            Self::BlockSlots => "block slots",
-        }
+named! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum SmResource {
+        Warps = "warp slots",
+        Registers = "registers",
+        SharedMemory = "shared memory",
+        BlockSlots = "block slots",
     }
 }
 

@@ -17,7 +17,7 @@ pub struct ColumnSummary {
     pub doubtful: usize,
     pub first_without_number: Option<LaneValue>,
     /// The range without the outliers, which would leave all others in one colour.
-    usual: Option<(Number, Number)>,
+    pub usual: Option<(Number, Number)>,
 }
 
 impl ColumnSummary {
@@ -39,10 +39,6 @@ impl ColumnSummary {
             first_without_number: values.clone().find(|it| it.number().is_none()).cloned(),
             usual: ends(usual),
         }
-    }
-
-    pub fn usual_range(&self) -> Option<(Number, Number)> {
-        self.usual
     }
 
     pub fn is_outlier(&self, number: Number) -> bool {

@@ -1,6 +1,7 @@
 //! The resident warps, and where each of their lanes stands.
 
 use crate::model::{Dim3, Gpu, GpuThread, Kernel, Slot, SourceLine};
+use crate::text::named;
 
 pub const WARP_SIZE: u32 = 32;
 
@@ -107,33 +108,15 @@ pub struct Site {
     pub at_barrier: bool,
 }
 
-/// In the order of the legend.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum LaneState {
-    Active,
-    Divergent,
-    AtBarrier,
-    Faulted,
-    Exited,
-}
-
-impl LaneState {
-    pub const ALL: [Self; 5] = [
-        Self::Active,
-        Self::Divergent,
-        Self::AtBarrier,
-        Self::Faulted,
-        Self::Exited,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Active => "active",
-            Self::Divergent => "divergent",
-            Self::AtBarrier => "at a barrier",
-            Self::Faulted => "faulted",
-            Self::Exited => "exited",
-        }
+named! {
+    /// In the order of the legend.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    pub enum LaneState {
+        Active = "active",
+        Divergent = "divergent",
+        AtBarrier = "at a barrier",
+        Faulted = "faulted",
+        Exited = "exited",
     }
 }
 

@@ -86,7 +86,7 @@ impl Facts {
             Vec::from_iter(self.debuggers.iter().map(|ToolVersion { tool, version }| {
                 let is_used = in_use == Some(tool);
                 let used = if is_used { ", in use" } else { "" };
-                let place = format!("{} ({}{used})", tool.path.display(), tool.origin.label());
+                let place = format!("{} ({}{used})", tool.path.display(), tool.origin.name());
                 match version {
                     Ok(version) if let Some(warning) = version.debugger_warning() => {
                         let health = if is_used { Broken } else { Limited };

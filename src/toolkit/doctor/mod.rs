@@ -73,11 +73,7 @@ fn gather(host: &Host, chosen: Option<&Path>) -> Facts {
             .map(|all| Vec::from_iter(all.into_iter().filter_map(|one| one.join().ok())));
         Facts {
             debuggers,
-            in_use: Some(
-                in_use
-                    .map(|found| found.program)
-                    .map_err(|error| error.to_string()),
-            ),
+            in_use: Some(in_use.map(|found| found.program)),
             others,
             report: report.join().unwrap_or_default(),
             rights: rights.join().ok().flatten(),

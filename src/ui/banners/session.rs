@@ -21,7 +21,7 @@ pub fn show(ui: &mut Ui, cx: &Cx) {
             }
         });
     }
-    if session.is_deadlocked() {
+    let (severity, title, detail, button) = if session.is_deadlocked() {
         let way_out = match session.kind() {
             Some(Kind::Attached) => "Warpscope can end the debugger and let the process run on.",
             _ => "End the session and start again.",
@@ -30,32 +30,19 @@ pub fn show(ui: &mut Ui, cx: &Cx) {
             "A host thread stopped while CUDA was creating a context, and cuda-gdb now waits for \
              the threads that it holds. {way_out} Set host breakpoints once CUDA has started."
         );
-        widgets::banner_with(
-            ui,
-            Severity::Error,
-            "The debugger is deadlocked",
-            &detail,
-            |ui| {
-                if ui.button("End the debugger").clicked() {
-                    cx.push(Command::Stop);
-                }
-            },
-        );
+        let title = "The debugger is deadlocked";
+        (Severity::Error, title, detail, "End the debugger")
     } else if let Some(command) = session.unanswered() {
         let detail = format!(
             "It has not answered {command} for 10 seconds. It may be reading a large file, or be \
              stuck. Your breakpoints stay if you end it."
         );
-        widgets::banner_with(
-            ui,
-            Severity::Warning,
-            "The debugger is silent",
-            &detail,
-            |ui| {
-                if ui.button("End the session").clicked() {
-                    cx.push(Command::Stop);
-                }
-            },
-        );
+        let title = "The debugger is silent";
+        (Severity::Warning, title, detail, "End the session")
+    } else {
+        return;
+    };
+    if widgets::banner_with(ui, severity, title, &detail, |ui| ui.button(button)).clicked() {
+        cx.push(Command::Stop);
     }
 }

@@ -16,9 +16,9 @@ pub struct AttachDialog {
 
 impl AttachDialog {
     fn finish_picking(&mut self, picked: Picked, actions: &Actions) {
-        if let (Some((_, plan)), Picked::Processes(processes)) = (self.picker.take(), picked) {
-            let are_ranks = processes.len() > 1;
-            actions.push(Command::AttachTo(plan, processes));
+        if let Some((_, plan)) = self.picker.take().filter(|_| !picked.is_empty()) {
+            let are_ranks = picked.len() > 1;
+            actions.push(Command::AttachTo(plan, picked));
             if are_ranks {
                 actions.push(Action::Show(Panel::Ranks));
             }

@@ -6,7 +6,7 @@ use crate::engine::Edit;
 use crate::model::{Breakpoint, Trigger};
 use crate::ui::feature::Cx;
 use crate::ui::theme::{self, GAP_SMALL};
-use crate::ui::widgets;
+use crate::ui::widgets::{self, confirm_or_cancel, dialog_buttons};
 
 pub struct BreakpointDialog {
     trigger: Trigger,
@@ -116,13 +116,7 @@ impl BreakpointDialog {
         if let Some(problem) = self.problem {
             ui.colored_label(palette.error, problem);
         }
-        widgets::dialog_buttons(ui, |ui| {
-            is_submitted |= widgets::primary_button(ui, "Save").clicked();
-            if ui.button("Cancel").clicked() {
-                ui.close();
-            }
-        });
-        is_submitted
+        dialog_buttons(ui, |ui| confirm_or_cancel(ui, "Save", true)) || is_submitted
     }
 
     fn breakpoint(&self) -> Result<Breakpoint, &'static str> {

@@ -10,7 +10,7 @@ use crate::engine::arrays::{ExportError, export};
 use crate::model::{ArrayData, ExportFormat};
 use crate::ui::action::Action;
 use crate::ui::feature::{Cx, Feature, World};
-use crate::ui::widgets::{self, Browse, Severity};
+use crate::ui::widgets::{self, Browse, Severity, confirm_or_cancel, dialog_buttons};
 
 #[derive(Default)]
 pub struct ExportDialog(Option<Form>);
@@ -58,7 +58,7 @@ impl Form {
         Self {
             data,
             format,
-            path: format!("{}.{}", file.display(), format.extension()),
+            path: format!("{}.{}", file.display(), format.name()),
             job: None,
             error: None,
         }
@@ -66,13 +66,13 @@ impl Form {
 
     /// Whether it stays open.
     fn show(&mut self, ctx: &Context, cx: &Cx) -> bool {
-        match self.job.as_ref().and_then(Job::take) {
+        match Job::finish(&mut self.job) {
             Some(Ok(path)) => {
                 let text = format!("Saved {}", path.display());
                 cx.push(Action::Notify(Severity::Success, text));
                 return false;
             }
-            Some(Err(error)) => (self.job, self.error) = (None, Some(error)),
+            Some(Err(error)) => self.error = Some(error),
             None => {}
         }
         let (is_asked, is_dismissed) = widgets::dialog(ctx, "Export", 460.0, |ui| {
@@ -104,7 +104,7 @@ impl Form {
             ui.horizontal(|ui| {
                 for (format, name) in ExportFormat::ALL.into_iter().zip(["NumPy (.npy)", "CSV"]) {
                     if ui.radio_value(&mut self.format, format, name).clicked() {
-                        let path = Path::new(&self.path).with_extension(format.extension());
+                        let path = Path::new(&self.path).with_extension(format.name());
                         self.path = path.display().to_string();
                     }
                 }
@@ -112,7 +112,7 @@ impl Form {
         }
         let field = widgets::path_field(ui, "File to write", &mut self.path, "", Browse::Save);
         if self.path != before {
-            let is_named = |it: &ExportFormat| self.path.trim().ends_with(it.extension());
+            let is_named = |it: &ExportFormat| self.path.trim().ends_with(it.name());
             self.format = ExportFormat::ALL
                 .into_iter()
                 .find(is_named)
@@ -126,13 +126,7 @@ impl Form {
             Some(ExportError::Exists) => "Replace",
             _ => "Save",
         };
-        let is_asked = widgets::dialog_buttons(ui, |ui| {
-            let is_pressed = widgets::primary_button(ui, verb).clicked();
-            if ui.button("Cancel").clicked() {
-                ui.close();
-            }
-            is_pressed
-        });
+        let is_asked = dialog_buttons(ui, |ui| confirm_or_cancel(ui, verb, true));
         (is_asked || widgets::submitted(&field)) && !self.path.trim().is_empty()
     }
 }

@@ -6,7 +6,7 @@ use crate::engine::{Session, SessionAction};
 use crate::model::{Dim3, GpuThread, Kernel, Motion, Pin, SourceLine};
 use crate::ui::feature::Cx;
 use crate::ui::theme::{GAP, GAP_LARGE, palette};
-use crate::ui::widgets;
+use crate::ui::widgets::{self, confirm_or_cancel, dialog_buttons};
 
 #[derive(Default)]
 pub struct RunTo(Option<Form>);
@@ -117,15 +117,7 @@ impl Form {
             }
             _ => {}
         }
-        widgets::dialog_buttons(ui, |ui| {
-            let run = ui.add_enabled_ui(target.is_ok(), |ui| {
-                widgets::primary_button(ui, "Run There")
-            });
-            is_submitted |= run.inner.clicked();
-            if ui.button("Cancel").clicked() {
-                ui.close();
-            }
-        });
+        is_submitted |= dialog_buttons(ui, |ui| confirm_or_cancel(ui, "Run There", target.is_ok()));
         let (line, pin) = target.ok().filter(|_| is_submitted)?;
         Some(Motion::RunTo(line, Some(pin)))
     }

@@ -1,9 +1,9 @@
-//! The dialog for what OpenSSH asks, and the badge that says where a program runs.
+//! The dialog for what OpenSSH asks.
 
 use egui::{Context, Label, Margin, RichText, TextEdit, Ui};
 
-use crate::model::{Machine, SshQuestion, SshQuestionKind, Target};
-use crate::ui::feature::{Cx, Feature, Slot};
+use crate::model::{SshQuestion, SshQuestionKind};
+use crate::ui::feature::{Cx, Feature};
 use crate::ui::theme::{self, palette};
 use crate::ui::widgets::{self, card, dialog, dialog_buttons, primary_button};
 
@@ -38,25 +38,6 @@ impl SshDialog {
 }
 
 impl Feature for SshDialog {
-    /// A session names its debugger's machine itself.
-    fn slot(&mut self, slot: &Slot, ui: &mut Ui, cx: &Cx) {
-        if !matches!(slot, Slot::StatusBar) {
-            return;
-        }
-        let (text, meaning) = match cx.session().map(|session| &session.plan.target) {
-            Some(Target::Server(server)) => (
-                format!("server on {}", server.host),
-                "The program runs there, under cuda-gdbserver.",
-            ),
-            None if cx.sessions.machine != Machine::Local => (
-                format!("ssh {}", cx.sessions.machine.label()),
-                "The debugger runs there, and programs, dumps and processes are that machine's.",
-            ),
-            _ => return,
-        };
-        widgets::badge(ui, &text, palette(ui).accent).on_hover_text(meaning);
-    }
-
     fn dialogs(&mut self, ctx: &Context, cx: &Cx) {
         let prompts = &cx.sessions.prompts;
         let question = prompts.question();
@@ -110,12 +91,9 @@ fn needs_focus(ui: &Ui, is_new: bool) -> bool {
 fn buttons(ui: &mut Ui, confirm: Option<&str>, takes_focus: bool) -> bool {
     dialog_buttons(ui, |ui| {
         let is_confirmed = confirm.is_some_and(|label| primary_button(ui, label).clicked());
-        let cancel = ui.button("Cancel");
+        let cancel = widgets::cancel_button(ui);
         if takes_focus {
             cancel.request_focus();
-        }
-        if cancel.clicked() {
-            ui.close();
         }
         is_confirmed
     })

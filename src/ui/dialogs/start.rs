@@ -1,6 +1,6 @@
 //! What a start asks before it goes on.
 
-use egui::{Context, Frame, Label, Response, RichText, ScrollArea, TextEdit, Ui};
+use egui::{Context, Frame, Label, RichText, ScrollArea, TextEdit, Ui};
 
 use crate::engine::project::{ProjectAction, Prompt};
 use crate::model::Severity;
@@ -8,7 +8,8 @@ use crate::ui::command::Command;
 use crate::ui::feature::{Cx, Feature};
 use crate::ui::theme::{self, GAP, GAP_SMALL, RADIUS, palette};
 use crate::ui::widgets::{
-    self, Icon, Picked, Picker, PickerItem, card, dialog, dialog_buttons, focus, primary_button,
+    self, Icon, Picked, Picker, PickerItem, cancel_button, card, confirm_or_cancel, dialog,
+    dialog_buttons, focus, primary_button,
 };
 use crate::workspace::Question;
 
@@ -24,35 +25,24 @@ struct PromptView {
 
 impl PromptView {
     fn of(prompt: &Prompt) -> Self {
-        let item = |label: &String, trailing: &str| PickerItem {
+        let item = |label: &String, is_default| PickerItem {
             label: label.clone(),
-            trailing: trailing.to_owned(),
+            trailing: if is_default { "default" } else { "" }.to_owned(),
             ..PickerItem::default()
         };
-        let (typed, picker) = match prompt {
+        let (mut typed, mut picker) = (String::new(), None);
+        match prompt {
             Prompt::Tasks(labels) => {
-                let items = labels.iter().map(|label| item(label, "")).collect();
-                (String::new(), Some(Picker::new("Run which task?", items)))
+                let items = labels.iter().map(|label| item(label, false));
+                picker = Some(Picker::new("Run which task?", items.collect()));
             }
-            Prompt::Question(question) if !question.choices.is_empty() => {
-                let items = choices(question).map(|(label, value)| {
-                    item(
-                        label,
-                        if *value == question.suggestion {
-                            "default"
-                        } else {
-                            ""
-                        },
-                    )
-                });
-                (
-                    String::new(),
-                    Some(Picker::new(&question.prompt, items.collect())),
-                )
+            Prompt::Question(it) if it.choices.is_empty() => typed.clone_from(&it.suggestion),
+            Prompt::Question(it) => {
+                let items = choices(it).map(|(label, value)| item(label, *value == it.suggestion));
+                picker = Some(Picker::new(&it.prompt, items.collect()));
             }
-            Prompt::Question(question) => (question.suggestion.clone(), None),
-            _ => (String::new(), None),
-        };
+            _ => {}
+        }
         Self {
             prompt: prompt.clone(),
             typed,
@@ -112,14 +102,6 @@ impl Feature for StartDialog {
     }
 }
 
-fn cancel_button(ui: &mut Ui) -> Response {
-    let button = ui.button("Cancel");
-    if button.clicked() {
-        ui.close();
-    }
-    button
-}
-
 fn ask(ui: &mut Ui, question: &Question, view: &mut PromptView) -> Option<ProjectAction> {
     ui.label(&question.prompt);
     let field = match question.secret {
@@ -139,11 +121,7 @@ fn ask(ui: &mut Ui, question: &Question, view: &mut PromptView) -> Option<Projec
             question.key
         ));
     }
-    let confirmed = dialog_buttons(ui, |ui| {
-        let confirmed = primary_button(ui, "Use this value").clicked();
-        cancel_button(ui);
-        confirmed
-    });
+    let confirmed = dialog_buttons(ui, |ui| confirm_or_cancel(ui, "Use this value", true));
     (confirmed || widgets::submitted(&field)).then(|| ProjectAction::Answer(view.typed.clone()))
 }
 

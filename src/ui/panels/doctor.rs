@@ -7,8 +7,7 @@ use egui::{Align, Label, Layout, RichText, ScrollArea, Ui};
 use crate::engine::machine::{Connector, Doctor};
 use crate::engine::{Command, Sessions};
 use crate::model::{Check, Checkup, Health, Machine};
-use crate::ui::feature::{Cx, Feature};
-use crate::ui::panel::Panel;
+use crate::ui::feature::Cx;
 use crate::ui::theme::{self, GAP, GAP_LARGE, GAP_SMALL, ICON_SIZE, palette};
 use crate::ui::widgets::cells::{cell, text_cell};
 use crate::ui::widgets::{self, Icon, IconButton, Severity};
@@ -16,76 +15,57 @@ use crate::ui::widgets::{self, Icon, IconButton, Severity};
 const PAGE_WIDTH: f32 = 860.0;
 const SUBJECT_WIDTH: f32 = 90.0;
 
-#[derive(Default)]
-pub struct DoctorPanel {
-    doctor: Doctor,
-}
-
-impl Feature for DoctorPanel {
-    fn panel(&mut self, panel: Panel, ui: &mut Ui, cx: &Cx) {
-        if panel == Panel::Doctor {
-            self.show(ui, cx);
+pub fn show(doctor: &mut Doctor, ui: &mut Ui, cx: &Cx) {
+    doctor.poll(cx.sessions);
+    let machine = Connector::current(cx.sessions).machine;
+    widgets::toolbar(ui, |ui| toolbar(doctor, ui, &machine));
+    let checkup = match &doctor.checkup {
+        Some(Ok(checkup)) => checkup,
+        Some(Err(cause)) => {
+            let title = format!("Cannot reach {}", machine.label());
+            return widgets::padded(ui, |ui| widgets::banner(ui, Severity::Error, &title, cause));
         }
-    }
+        None => {
+            return widgets::empty_state(
+                ui,
+                Icon::Stethoscope,
+                "Examining the toolkit and the driver…",
+            );
+        }
+    };
+    ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+        egui::Frame::new().inner_margin(GAP_LARGE).show(ui, |ui| {
+            ui.set_max_width(ui.available_width().min(PAGE_WIDTH));
+            ui.spacing_mut().item_spacing.y = GAP;
+            verdict(ui, checkup);
+            widgets::card(ui, |ui| {
+                ui.spacing_mut().item_spacing.y = GAP_SMALL;
+                let mut checks: Vec<_> = checkup.checks.iter().collect();
+                checks.sort_by_key(|check| std::cmp::Reverse(check.health));
+                checks.into_iter().for_each(|check| finding(ui, check));
+            });
+            if machine == Machine::Local
+                && let Some(chosen) = choose_debugger(ui, checkup, cx.sessions)
+            {
+                cx.push(Command::PreferDebugger(chosen));
+            }
+        });
+    });
 }
 
-impl DoctorPanel {
-    fn show(&mut self, ui: &mut Ui, cx: &Cx) {
-        self.doctor.poll(cx.sessions);
-        let machine = Connector::current(cx.sessions).machine;
-        widgets::toolbar(ui, |ui| self.toolbar(ui, &machine));
-        let checkup = match &self.doctor.checkup {
-            Some(Ok(checkup)) => checkup,
-            Some(Err(cause)) => {
-                let title = format!("Cannot reach {}", machine.label());
-                return widgets::padded(ui, |ui| {
-                    widgets::banner(ui, Severity::Error, &title, cause)
-                });
-            }
-            None => {
-                return widgets::empty_state(
-                    ui,
-                    Icon::Stethoscope,
-                    "Examining the toolkit and the driver…",
-                );
-            }
-        };
-        ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-            egui::Frame::new().inner_margin(GAP_LARGE).show(ui, |ui| {
-                ui.set_max_width(ui.available_width().min(PAGE_WIDTH));
-                ui.spacing_mut().item_spacing.y = GAP;
-                verdict(ui, checkup);
-                widgets::card(ui, |ui| {
-                    ui.spacing_mut().item_spacing.y = GAP_SMALL;
-                    let mut checks: Vec<_> = checkup.checks.iter().collect();
-                    checks.sort_by_key(|check| std::cmp::Reverse(check.health));
-                    checks.into_iter().for_each(|check| finding(ui, check));
-                });
-                if machine == Machine::Local
-                    && let Some(chosen) = choose_debugger(ui, checkup, cx.sessions)
-                {
-                    cx.push(Command::PreferDebugger(chosen));
-                }
-            });
-        });
-    }
-
-    fn toolbar(&mut self, ui: &mut Ui, machine: &Machine) {
-        ui.label(
-            RichText::new(format!("GPU debugging on {}", machine.label())).color(palette(ui).dim),
-        );
-        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            let again = IconButton::new(Icon::RefreshCw, "Examine again");
-            if ui.add(again.enabled(!self.doctor.is_examining())).clicked() {
-                self.doctor.examine_again();
-            }
-            if let Some(Ok(checkup)) = &self.doctor.checkup
-                && widgets::icon_button(ui, Icon::Copy, "Copy the findings").clicked()
-            {
-                ui.ctx().copy_text(checkup.to_string());
-            }
-        });
-    }
+fn toolbar(doctor: &mut Doctor, ui: &mut Ui, machine: &Machine) {
+    ui.label(RichText::new(format!("GPU debugging on {}", machine.label())).color(palette(ui).dim));
+    ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+        let again = IconButton::new(Icon::RefreshCw, "Examine again");
+        if ui.add(again.enabled(!doctor.is_examining())).clicked() {
+            doctor.examine_again();
+        }
+        if let Some(Ok(checkup)) = &doctor.checkup
+            && widgets::icon_button(ui, Icon::Copy, "Copy the findings").clicked()
+        {
+            ui.ctx().copy_text(checkup.to_string());
+        }
+    });
 }
 
 fn severity(health: Health) -> Severity {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use egui::{Align, Label, Layout, Ui};
 
 use crate::engine::sources::FileIndex;
+use crate::text::file_name;
 use crate::ui::command::Command;
 use crate::ui::feature::Cx;
 use crate::ui::theme;
@@ -33,12 +34,8 @@ pub fn show(ui: &mut Ui, tree: &mut FileTree, open: Option<&Path>, cx: &Cx) -> O
             {
                 cx.push(Command::QuickOpen);
             }
-            let name = folder
-                .file_name()
-                .unwrap_or(folder.as_os_str())
-                .to_string_lossy();
             ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
-                let name = ui.add(Label::new(theme::strong(name)).truncate());
+                let name = ui.add(Label::new(theme::strong(file_name(folder))).truncate());
                 name.on_hover_text(folder.display().to_string());
             });
         });

@@ -140,7 +140,7 @@ impl Map<'_> {
                 "not mapped: {} below all ranges",
                 byte_size(first.start - address)
             ),
-            (None, None) => entry.target.label().to_owned(),
+            (None, None) => entry.target.name().to_owned(),
         }
     }
 

@@ -29,16 +29,14 @@ use egui::Ui;
 
 use super::feature::{Cx, Feature};
 use super::panel::Panel;
-use crate::engine::Sessions;
 
-pub fn all(sessions: &Sessions) -> Vec<Box<dyn Feature>> {
+pub fn all() -> Vec<Box<dyn Feature>> {
     vec![
         Box::new(problems::ProblemsPanel::default()),
         Box::new(dumps::DumpsPanel::default()),
-        Box::new(devices::DevicesPanel::new(sessions)),
-        Box::new(doctor::DoctorPanel::default()),
         // Before those that follow its step.
         Box::new(history::HistoryPanel::default()),
+        Box::new(devices::DevicesPanel::default()),
         Box::new(source::SourcePanel::default()),
         Box::new(breakpoints::BreakpointsPanel::default()),
         Box::new(variables::VariablesPanel::default()),
@@ -49,6 +47,7 @@ pub fn all(sessions: &Sessions) -> Vec<Box<dyn Feature>> {
         plain(Panel::Console, console::ConsolePanel::show),
         plain(Panel::Disassembly, sass::SassPanel::show),
         plain(Panel::MemoryMap, memory_map::show),
+        plain(Panel::Doctor, doctor::show),
         plain(Panel::Ranks, ranks::RanksPanel::show),
         plain(Panel::Registers, registers::show),
         plain(Panel::Stack, stack::StackPanel::show),
@@ -79,7 +78,7 @@ mod tests {
         let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src/ui/panels");
         let mut lost = Vec::from(Panel::ALL);
         lost.retain(|panel| {
-            let path = folder.join(panel.title().to_lowercase().replace(' ', "_"));
+            let path = folder.join(panel.name().to_lowercase().replace(' ', "_"));
             !path.with_extension("rs").exists() && !path.join("mod.rs").exists()
         });
         assert_eq!(lost, []);

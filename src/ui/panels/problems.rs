@@ -7,15 +7,13 @@ use egui::{Align, Layout, RichText, Ui};
 use crate::engine::Command;
 use crate::model::{Problem, ProblemFrame, Severity, SourceLine};
 use crate::ui::action::Action;
-use crate::ui::feature::{Cx, Feature, LineNote, World};
+use crate::ui::feature::{Cx, Feature, LineNote};
 use crate::ui::panel::Panel;
 use crate::ui::theme::{self, palette};
 use crate::ui::widgets::{self, Icon, IconButton, Row, empty_state, rows};
 
 #[derive(Default)]
 pub struct ProblemsPanel {
-    /// Of errors and warnings.
-    count: usize,
     closed_groups: HashSet<String>,
     opened: HashSet<Identity>,
     selected: Option<Identity>,
@@ -44,11 +42,6 @@ fn look_of(problem: &Problem) -> widgets::Severity {
 }
 
 impl Feature for ProblemsPanel {
-    fn update(&mut self, world: &mut World) {
-        let all = world.engine.problems();
-        self.count = all.filter(|it| it.severity != Severity::Note).count();
-    }
-
     fn panel(&mut self, panel: Panel, ui: &mut Ui, cx: &Cx) {
         if panel == Panel::Problems {
             self.show(ui, &Vec::from_iter(cx.engine.problems()), cx);
@@ -65,10 +58,6 @@ impl Feature for ProblemsPanel {
             })
         }));
     }
-
-    fn tab_count(&self, panel: Panel) -> Option<usize> {
-        (panel == Panel::Problems && self.count > 0).then_some(self.count)
-    }
 }
 
 impl ProblemsPanel {
@@ -80,9 +69,7 @@ impl ProblemsPanel {
         }
         let lines = self.lines(problems);
         rows(ui, "problems", lines.len(), |ui, index| {
-            if let Some(action) = self.line(ui, &lines[index]) {
-                cx.push(action);
-            }
+            self.line(ui, &lines[index], cx);
         });
     }
 
@@ -114,7 +101,7 @@ impl ProblemsPanel {
         lines
     }
 
-    fn line(&mut self, ui: &mut Ui, line: &Line) -> Option<Action> {
+    fn line(&mut self, ui: &mut Ui, line: &Line, cx: &Cx) {
         let mono = |text: &str| RichText::new(text).font(theme::mono_font());
         match line {
             Line::Group(name, counts) => {
@@ -123,13 +110,9 @@ impl ProblemsPanel {
                 if (row.toggled || row.response.clicked()) && !self.closed_groups.remove(*name) {
                     self.closed_groups.insert((*name).to_owned());
                 }
-                None
             }
-            Line::Problem(problem) => self.problem(ui, problem),
-            Line::Detail(text) => {
-                Row::new(text).depth(4).text(mono(text).weak()).show(ui);
-                None
-            }
+            Line::Problem(problem) => self.problem(ui, problem, cx),
+            Line::Detail(text) => _ = Row::new(text).depth(4).text(mono(text).weak()).show(ui),
             Line::Frame(frame) => {
                 let place = frame.place.as_ref().map(ToString::to_string);
                 let row = Row::new(&frame.function)
@@ -138,17 +121,14 @@ impl ProblemsPanel {
                 let row = row
                     .text(mono(&frame.function))
                     .detail(place.unwrap_or_default());
-                let clicked = row.show(ui).response.clicked();
-                frame
-                    .place
-                    .clone()
-                    .filter(|_| clicked)
-                    .map(Action::OpenSource)
+                if let (true, Some(place)) = (row.show(ui).response.clicked(), &frame.place) {
+                    cx.push(Action::OpenSource(place.clone()));
+                }
             }
         }
     }
 
-    fn problem(&mut self, ui: &mut Ui, problem: &Problem) -> Option<Action> {
+    fn problem(&mut self, ui: &mut Ui, problem: &Problem, cx: &Cx) {
         let id = identity(problem);
         let look = look_of(problem);
         let has_more = !problem.details.is_empty() || !problem.host_stack.is_empty();
@@ -183,16 +163,13 @@ impl ProblemsPanel {
             self.opened.insert(id.clone());
         }
         if row.inner {
-            return Some(Command::RunToFinding(Box::new(problem.clone())).into());
-        }
-        if clicked {
+            cx.push(Command::RunToFinding(Box::new(problem.clone())));
+        } else if clicked {
             self.selected = Some(id);
+            if let Some(place) = &problem.place {
+                cx.push(Action::OpenSource(place.clone()));
+            }
         }
-        problem
-            .place
-            .clone()
-            .filter(|_| clicked)
-            .map(Action::OpenSource)
     }
 }
 

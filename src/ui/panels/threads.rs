@@ -83,11 +83,6 @@ impl Feature for ThreadPanels {
             Action::Command(Command::PreviousWarp) => (Stride::Warp, false),
             Action::Command(Command::NextBlock) => (Stride::Block, true),
             Action::Command(Command::PreviousBlock) => (Stride::Block, false),
-            Action::CompareLanes(expression) => {
-                self.past_lanes = None;
-                self.lanes.add(expression);
-                return world.actions.push(Action::Show(Panel::Lanes));
-            }
             Action::ComparePast(register) => {
                 self.past_lanes = world
                     .past
@@ -132,7 +127,9 @@ impl Feature for ThreadPanels {
                 if let Some(expression) = variable.expression()
                     && ui.button("Compare across Lanes").clicked()
                 {
-                    cx.push(Action::CompareLanes(expression.to_owned()));
+                    self.past_lanes = None;
+                    self.lanes.add(expression);
+                    cx.push(Action::Show(Panel::Lanes));
                 }
             }
             _ => {}

@@ -30,9 +30,7 @@ pub fn show(ui: &mut Ui, cx: &Cx) {
             let name = &configuration.name;
             let is_chosen =
                 configuration.kind.is_some() && direct.is_none() && chosen == Some(name);
-            let kind = configuration
-                .kind
-                .map_or("unsupported", |kind| kind.title());
+            let kind = configuration.kind.map_or("unsupported", |kind| kind.name());
             let button = Button::selectable(is_chosen, name).shortcut_text(kind);
             let why = format!("Warpscope cannot run the type {}.", configuration.debugger);
             let entry = ui.add_enabled(configuration.kind.is_some(), button);

@@ -8,6 +8,7 @@ use crate::engine::{Command, expand_home};
 use crate::model::{Arguments, Plan};
 use crate::ui::feature::Cx;
 use crate::ui::theme::{self, GAP};
+use crate::ui::widgets::cells::line_from_right;
 use crate::ui::widgets::{self, Browse};
 
 #[derive(Default)]
@@ -79,14 +80,11 @@ impl OpenForm {
 
 /// A field with a button at its right. Returns whether either was used.
 fn line(ui: &mut Ui, button: &str, field: impl FnOnce(&mut Ui) -> egui::Response) -> bool {
-    let size = egui::vec2(ui.available_width(), theme::CONTROL_HEIGHT);
-    let layout = egui::Layout::right_to_left(egui::Align::Center);
-    let used = ui.allocate_ui_with_layout(size, layout, |ui| {
+    line_from_right(ui, |ui| {
         let clicked = widgets::primary_button(ui, button).clicked();
         let layout = egui::Layout::left_to_right(egui::Align::Center);
         widgets::submitted(&ui.with_layout(layout, field).inner) || clicked
-    });
-    used.inner
+    })
 }
 
 fn typed_path(text: &str) -> Option<PathBuf> {

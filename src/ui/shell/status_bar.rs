@@ -6,9 +6,9 @@ use std::time::Duration;
 use egui::{Align, Label, Layout, RichText, Ui};
 
 use crate::engine::{Kind, Phase, Session, Sessions};
-use crate::model::Ending;
+use crate::model::{Ending, Machine, Target};
 use crate::text::file_name;
-use crate::ui::feature::{Cx, Slot};
+use crate::ui::feature::Cx;
 use crate::ui::theme;
 use crate::ui::widgets::{self, Icon};
 
@@ -53,7 +53,7 @@ pub fn show(ui: &mut Ui, cx: &Cx) {
             let text = format!("Running {label}…");
             widgets::icon_label(ui, Icon::Hammer, theme::palette(ui).accent, text);
         }
-        cx.slot(ui, Slot::StatusBar);
+        remote_badge(ui, cx);
         python_progress(ui, cx);
         ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
             match cx.session() {
@@ -62,6 +62,22 @@ pub fn show(ui: &mut Ui, cx: &Cx) {
             }
         });
     });
+}
+
+/// Says where a program runs. A session names its debugger's machine itself.
+fn remote_badge(ui: &mut Ui, cx: &Cx) {
+    let (text, meaning) = match cx.session().map(|session| &session.plan.target) {
+        Some(Target::Server(server)) => (
+            format!("server on {}", server.host),
+            "The program runs there, under cuda-gdbserver.",
+        ),
+        None if cx.sessions.machine != Machine::Local => (
+            format!("ssh {}", cx.sessions.machine.label()),
+            "The debugger runs there, and programs, dumps and processes are that machine's.",
+        ),
+        _ => return,
+    };
+    widgets::badge(ui, &text, theme::palette(ui).accent).on_hover_text(meaning);
 }
 
 fn python_progress(ui: &mut Ui, cx: &Cx) {

@@ -47,7 +47,7 @@ fn menu_items(ui: &mut Ui, title: &str, groups: &[&[Command]], cx: &Cx) {
         ui.separator();
         ui.menu_button("Panels", |ui| {
             for panel in Panel::ALL {
-                if ui.button(panel.title()).clicked() {
+                if ui.button(panel.name()).clicked() {
                     cx.push(Action::Show(panel));
                 }
             }

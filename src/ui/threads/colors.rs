@@ -4,32 +4,21 @@ use egui::Color32;
 
 use crate::engine::grid::{GridReader, LaneValuesReader};
 use crate::model::{ColumnSummary, LaneState, LaneValue, launched_lanes};
+use crate::text::named;
 use crate::ui::theme::{self, Palette};
 
 /// Values share this many colours, so that a small block can be summed up in a few.
 const SHADES: f32 = 64.0;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum ColorBy {
-    #[default]
-    State,
-    Line,
-    Sm,
-    Kernel,
-    Value,
-}
-
-impl ColorBy {
-    pub const ALL: [Self; 5] = [Self::State, Self::Line, Self::Sm, Self::Kernel, Self::Value];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::State => "State",
-            Self::Line => "Line",
-            Self::Sm => "SM",
-            Self::Kernel => "Kernel",
-            Self::Value => "Value",
-        }
+named! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub enum ColorBy {
+        #[default]
+        State = "State",
+        Line = "Line",
+        Sm = "SM",
+        Kernel = "Kernel",
+        Value = "Value",
     }
 }
 

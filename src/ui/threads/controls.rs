@@ -67,7 +67,7 @@ pub fn ramp_key(ui: &mut Ui, low: String, high: String) {
 
 pub fn value_keys(ui: &mut Ui, column: &ColumnSummary) {
     let p = palette(ui);
-    match column.usual_range() {
+    match column.usual {
         Some((low, high)) if low == high => _ = key(ui, colors::shade(0.5), &low.to_string()),
         Some((low, high)) => {
             let (least, most) = column.range.unwrap_or((low, high));

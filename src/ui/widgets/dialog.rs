@@ -1,10 +1,9 @@
 //! The frame of a modal dialog.
 
-use egui::{
-    Align, Context, Frame, Id, Key, Layout, Modal, Modifiers, RichText, ScrollArea, Ui, vec2,
-};
+use egui::{Context, Frame, Id, Key, Modal, Modifiers, Response, RichText, ScrollArea, Ui, vec2};
 
-use super::{Icon, icon_button};
+use super::cells::line_from_right;
+use super::{Icon, icon_button, primary_button};
 use crate::ui::theme::{self, CONTROL_HEIGHT, GAP, GAP_LARGE, palette};
 
 /// Shows `content` under `title`, and returns its result and whether the user dismissed the
@@ -62,10 +61,23 @@ fn within_window<R>(ui: &mut Ui, content: impl FnOnce(&mut Ui) -> R) -> R {
 /// A dialog's last line. The first button added is the rightmost.
 pub fn dialog_buttons<R>(ui: &mut Ui, buttons: impl FnOnce(&mut Ui) -> R) -> R {
     ui.add_space(GAP);
-    let size = vec2(ui.available_width(), CONTROL_HEIGHT);
-    let line = ui.allocate_ui_with_layout(size, Layout::right_to_left(Align::Center), |ui| {
+    line_from_right(ui, |ui| {
         ui.spacing_mut().interact_size = vec2(72.0, CONTROL_HEIGHT);
         buttons(ui)
-    });
-    line.inner
+    })
+}
+
+pub fn cancel_button(ui: &mut Ui) -> Response {
+    let button = ui.button("Cancel");
+    if button.clicked() {
+        ui.close();
+    }
+    button
+}
+
+/// A dialog's main button with Cancel beside it. Returns whether the main one was clicked.
+pub fn confirm_or_cancel(ui: &mut Ui, verb: &str, is_enabled: bool) -> bool {
+    let main = ui.add_enabled(is_enabled, |ui: &mut Ui| primary_button(ui, verb));
+    cancel_button(ui);
+    main.clicked()
 }

@@ -4,8 +4,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use egui::{Align, Key, Layout, Margin, Response, RichText, TextEdit, Ui, vec2};
+use egui::{Key, Margin, Response, RichText, TextEdit, Ui, vec2};
 
+use super::cells::line_from_right;
 use super::{Icon, IconButton};
 use crate::ui::theme::{self, CONTROL_HEIGHT, GAP_SMALL, palette};
 
@@ -81,8 +82,7 @@ pub fn path_field(
         *text = path.display().to_string();
     }
 
-    let size = vec2(ui.available_width(), CONTROL_HEIGHT);
-    let line = ui.allocate_ui_with_layout(size, Layout::right_to_left(Align::Center), |ui| {
+    let mut response = line_from_right(ui, |ui| {
         ui.spacing_mut().item_spacing.x = GAP_SMALL;
         let name = format!("Browse for {label}");
         let button = IconButton::new(Icon::FolderOpen, &name).enabled(pending.is_none());
@@ -92,7 +92,6 @@ pub fn path_field(
         }
         text_field(ui, label, text, hint)
     });
-    let mut response = line.inner;
     if chosen.is_some() {
         response.mark_changed();
         response.request_focus();

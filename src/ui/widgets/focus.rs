@@ -21,6 +21,19 @@ fn with_state<R>(ctx: &Context, change: impl FnOnce(&mut State) -> R) -> R {
     ctx.data_mut(|data| change(data.get_temp_mut_or_default(Id::unique("focus"))))
 }
 
+/// The key that went down, if that is the event.
+pub fn pressed_key(event: &Event) -> Option<(Key, Modifiers)> {
+    match *event {
+        Event::Key {
+            key,
+            pressed: true,
+            modifiers,
+            ..
+        } => Some((key, modifiers)),
+        _ => None,
+    }
+}
+
 /// Call it while the widget has the focus. Shift+Tab still leaves it.
 pub fn keep_tab(ctx: &Context, id: Id) {
     with_state(ctx, |state| state.keeps_tab = Some(id));

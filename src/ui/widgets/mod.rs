@@ -15,7 +15,7 @@ mod terminal;
 
 pub use buttons::{IconButton, icon_button, icon_toggle, menu_item, primary_button, text_button};
 pub use code::*;
-pub use dialog::{dialog, dialog_buttons};
+pub use dialog::{cancel_button, confirm_or_cancel, dialog, dialog_buttons};
 pub use fields::{Browse, add_field, code_field, path_field, search_field, submitted, text_field};
 pub use file_tree::{FileTree, file_icon};
 pub use labels::{

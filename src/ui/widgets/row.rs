@@ -14,6 +14,7 @@ const SPACING: f32 = 6.0;
 /// Always [`ROW_HEIGHT`] high. From the left: indent, arrow, icon, text, detail, the content of
 /// [`Row::show_with`], and at the right end `trailing`.
 #[must_use]
+#[derive(Default)]
 pub struct Row<'a> {
     label: &'a str,
     depth: usize,
@@ -39,13 +40,7 @@ impl<'a> Row<'a> {
     pub fn new(label: &'a str) -> Self {
         Self {
             label,
-            depth: 0,
-            selected: false,
-            tree: None,
-            icon: None,
-            text: None,
-            detail: None,
-            trailing: None,
+            ..Self::default()
         }
     }
 

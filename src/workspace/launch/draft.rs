@@ -25,7 +25,7 @@ impl Draft {
     }
 
     pub fn template(kind: Kind, project: &Project) -> Self {
-        let name = project.unused_name(&format!("CUDA: {}", kind.title()));
+        let name = project.unused_name(&format!("CUDA: {}", kind.name()));
         let value = match kind {
             Kind::Launch => json!({
                 "name": name, "type": "cuda-gdb", "request": "launch", "program": "",

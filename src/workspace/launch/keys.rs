@@ -1,5 +1,6 @@
 //! Every key of a configuration: for the warnings about unknown ones, and for the editor's form.
 
+use crate::model::{AutostartMode, OnApiError};
 use crate::workspace::Kind;
 use crate::workspace::jsonc::{FileError, Node};
 use crate::workspace::layers::{Layers, nearest};
@@ -63,14 +64,6 @@ const fn key(
 
 use Shape::*;
 
-pub(super) const MODES: [&str; 5] = [
-    "local",
-    "linux-remote",
-    "linux-remote-upload",
-    "qnx-remote",
-    "qnx-remote-upload",
-];
-
 /// Under the headings of the form.
 #[rustfmt::skip]
 pub const KEYS: &[(&str, &[Key])] = &[
@@ -86,13 +79,13 @@ pub const KEYS: &[(&str, &[Key])] = &[
         key("postDebugTask", "LASQ", Task, "Task after", ""),
         key("stopAtEntry", "LSQ", Flag, "Stop at main", ""),
         key("breakOnLaunch", "LASQ", Flag, "Stop at every kernel", ""),
-        key("onAPIError", "LASQ", Choice(&["hide", "ignore", "stop"]), "On an API error", ""),
+        key("onAPIError", "LASQ", Choice(OnApiError::NAMES), "On an API error", ""),
     ]),
     ("Target", &[
         key("target.host", "SQ", Text, "Host", "localhost"),
         key("target.port", "SQ", Number, "Port", "2345, or 2346 for QNX"),
         key("target.server", "SQ", Text, "Server", "cuda-gdbserver"),
-        key("autostart.mode", "SQ", Choice(&MODES), "Start the server", ""),
+        key("autostart.mode", "SQ", Choice(AutostartMode::NAMES), "Start the server", ""),
         key("autostart.sshUsername", "SQ", Text, "SSH user", "from your SSH configuration"),
         key("autostart.sshPort", "SQ", Number, "SSH port", "from your SSH configuration"),
         key("autostart.sshKeyPath", "SQ", File, "SSH key", "from your SSH configuration"),
@@ -213,7 +206,7 @@ fn check(object: &Node, prefix: &str, kind: Kind, warnings: &mut Vec<FileError>)
         if let Some(key) = keys().find(|key| key.path == main) {
             let is_set = object.get(name).is_some() && !value.items().is_empty();
             if !key.applies_to(kind) && is_set && value.scalar() != Some("false") {
-                let kind = kind.title();
+                let kind = kind.name();
                 warnings
                     .push(value.error(format!("\"{path}\" has no effect in this kind ({kind})")));
             }

@@ -68,10 +68,7 @@ impl Project {
             )));
         };
         let resolver = Resolver::new(self, context);
-        let fields = Fields {
-            layers: Layers::of([&configuration.node]),
-            resolver: &resolver,
-        };
+        let fields = Fields::of([&configuration.node], &resolver);
         let mut launch = plan::read(&fields, kind)?;
         launch.plan.name = configuration.name.clone();
 

@@ -9,7 +9,7 @@ use crate::model::{
 use crate::workspace::configuration::{DEBUGGER, Kind};
 use crate::workspace::fields::Fields;
 use crate::workspace::jsonc::{FileError, FileResult};
-use crate::workspace::layers::{Layers, whole_number};
+use crate::workspace::layers::whole_number;
 use crate::workspace::{Question, Step, TaskError, decode_text, disk, env_file};
 
 /// A configuration with its variables resolved, as far as they can be yet.
@@ -106,11 +106,7 @@ pub(super) fn read(fields: &Fields, kind: Kind) -> FileResult<Launch> {
                 .filter(|part| !part.is_empty())
                 .collect(),
         });
-    let on_api_error = [
-        ("hide", OnApiError::Hide),
-        ("ignore", OnApiError::Ignore),
-        ("stop", OnApiError::Stop),
-    ];
+    let on_api_error = OnApiError::ALL.map(|it| (it.name(), it));
     let plan = Plan {
         target,
         machine,
@@ -184,10 +180,7 @@ fn process_id(fields: &Fields) -> FileResult<Option<u32>> {
 }
 
 fn machine(fields: &Fields) -> FileResult<Machine> {
-    let pipe = Fields {
-        layers: Layers::of(fields.layers.all("pipeTransport")),
-        resolver: fields.resolver,
-    };
+    let pipe = Fields::of(fields.layers.all("pipeTransport"), fields.resolver);
     let Some(program) = pipe.text("pipeProgram")? else {
         // Running here what was meant for a container would be a bad surprise.
         return match pipe.layers.items("pipeArgs").first() {
@@ -211,10 +204,7 @@ fn setup_commands(fields: &Fields) -> FileResult<Vec<SetupCommand>> {
         .iter()
         .flat_map(|key| fields.layers.items(key))
     {
-        let command = Fields {
-            layers: Layers::of([item]),
-            resolver: fields.resolver,
-        };
+        let command = Fields::of([item], fields.resolver);
         let text = match item.is_object() {
             true => command.text("text")?.unwrap_or_default(),
             false => fields.resolver.text(item)?,

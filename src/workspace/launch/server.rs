@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use super::keys::MODES;
 use crate::model::{Autostart, AutostartMode, ImageAndSymbols, Server, SshLogin};
 use crate::workspace::fields::Fields;
 use crate::workspace::jsonc::FileResult;
@@ -47,16 +46,8 @@ pub(super) fn read(fields: &Fields, qnx: bool) -> FileResult<Server> {
 
 fn autostart(fields: &Fields, host: &str, qnx: bool) -> FileResult<Option<Autostart>> {
     use AutostartMode::*;
-    let modes = [
-        Local,
-        LinuxRemote,
-        LinuxRemoteUpload,
-        QnxRemote,
-        QnxRemoteUpload,
-    ];
-    let modes: Vec<_> = (MODES.into_iter().zip(modes))
-        .filter(|(name, _)| name.starts_with("qnx") == qnx)
-        .collect();
+    let mut modes = Vec::from(AutostartMode::ALL.map(|mode| (mode.name(), mode)));
+    modes.retain(|(name, _)| name.starts_with("qnx") == qnx);
     let Some(mode) = fields.choice("autostart.mode", &modes)? else {
         return Ok(None);
     };

@@ -22,18 +22,9 @@ use crate::host::Spawn;
 pub enum TaskError {
     #[error(transparent)]
     File(#[from] FileError),
-    #[error("tasks.json has no task \"{label}\"{}", suggest(nearest))]
-    Missing {
-        label: String,
-        nearest: Option<String>,
-    },
-}
-
-fn suggest(nearest: &Option<String>) -> String {
-    (nearest
-        .iter()
-        .map(|label| format!(": did you mean \"{label}\"?")))
-    .collect()
+    /// Its label, and a hint at the nearest one.
+    #[error("tasks.json has no task \"{0}\"{1}")]
+    Missing(String, String),
 }
 
 /// One command of a run.

@@ -7,7 +7,7 @@ use crate::host::Spawn;
 use crate::workspace::cmake::Cmake;
 use crate::workspace::fields::Fields;
 use crate::workspace::jsonc::{FileResult, MAX_DEPTH, Node};
-use crate::workspace::layers::{Layers, nearest};
+use crate::workspace::layers::nearest;
 use crate::workspace::variables::Resolver;
 
 /// Each can be a process, and they may all run at once.
@@ -84,24 +84,17 @@ impl<'a> Schedule<'a> {
                 None,
                 Some(action @ ("build" | "configure" | "clean" | "clean rebuild" | "install")),
             ) => {
-                let fields = self.fields(Layers::of([]));
+                let fields = Fields::of([], self.resolver);
                 self.add_cmake_task(label, &action.replace("n r", "nR"), &fields, after)?
             }
             _ => {
                 let nearest = nearest(label, project.task_index.keys().map(String::as_str));
-                return Err(TaskError::Missing {
-                    label: label.to_owned(),
-                    nearest: nearest.map(str::to_owned),
-                });
+                let hint = nearest.map(|label| format!(": did you mean \"{label}\"?"));
+                return Err(TaskError::Missing(label.into(), hint.unwrap_or_default()));
             }
         };
         self.done.insert(label.to_owned(), last);
         Ok(last)
-    }
-
-    fn fields(&self, layers: Layers<'a>) -> Fields<'a> {
-        let resolver = self.resolver;
-        Fields { layers, resolver }
     }
 
     fn add_with_dependencies(
@@ -121,7 +114,7 @@ impl<'a> Schedule<'a> {
         if self.steps.len() >= MAX_STEPS {
             return refuse(format!("gathers more than {MAX_STEPS} tasks"));
         }
-        let own = self.fields(Layers::of([task]));
+        let own = Fields::of([task], self.resolver);
         let orders = [("sequence", true), ("parallel", false)];
         let in_sequence = own.choice("dependsOrder", &orders)? == Some(true);
         let dependencies = own.layers.items("dependsOn");
@@ -140,7 +133,7 @@ impl<'a> Schedule<'a> {
         self.stack.pop();
 
         let root = self.resolver.project.tasks.as_deref();
-        let fields = self.fields(Layers::of(root.into_iter().chain([task])));
+        let fields = Fields::of(root.into_iter().chain([task]), self.resolver);
         let kind = fields.layers.raw("type").unwrap_or("process");
         if kind == "cmake" {
             let action = fields.layers.raw("command").unwrap_or("build");

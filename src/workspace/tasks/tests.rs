@@ -13,17 +13,16 @@ fn wait_until(mut holds: impl FnMut() -> bool) {
     }
 }
 
-fn steps(folder: &Folder, file: &str) -> Result<Vec<Step>, TaskError> {
+fn steps(folder: &Folder, tasks: &str) -> Result<Vec<Step>, TaskError> {
+    let options = r#"{"env": {"A": "top", "B": "top"}}"#;
+    let file = format!(r#"{{"tasks": [{tasks}], "options": {options}}}"#);
     folder.write(".vscode/tasks.json", file);
-    Ok(folder
-        .project()
-        .resolve_task("t", &Context::default())?
-        .before)
+    let launch = folder.project().resolve_task("t", &Context::default())?;
+    Ok(launch.before)
 }
 
 fn start(folder: &Folder, tasks: &str) -> TaskRun {
-    let steps = steps(folder, &format!("{{\"tasks\": [{tasks}]}}")).unwrap();
-    TaskRun::start(steps, Arc::new(|| {}))
+    TaskRun::start(steps(folder, tasks).unwrap(), Arc::new(|| {}))
 }
 
 fn printed(run: &TaskRun) -> Vec<String> {
@@ -92,10 +91,7 @@ fn each_form_of_task_gives_its_words() {
             &["red", "last"],
         ),
     ] {
-        let file = format!(
-            r#"{{"options": {{"env": {{"A": "top", "B": "top"}}}}, "tasks": [{{"label": "t", {keys}}}]}}"#
-        );
-        let run = TaskRun::start(steps(&folder, &file).unwrap(), Arc::new(|| {}));
+        let run = start(&folder, &format!(r#"{{"label": "t", {keys}}}"#));
         assert_eq!(finish(&run), Outcome::Succeeded, "{keys}");
         assert_eq!(printed(&run), expected, "{keys}");
     }
@@ -176,7 +172,7 @@ fn bad_tasks_are_refused_with_their_cause() {
         (r#"{"label": "t", "type": "npm"}"#, "of type npm"),
         (r#"{"label": "t"}"#, "has no \"command\""),
     ] {
-        let error = steps(&Folder::new(), &format!("{{\"tasks\": [{tasks}]}}")).unwrap_err();
+        let error = steps(&Folder::new(), tasks).unwrap_err();
         assert!(error.to_string().contains(expected), "{error}");
     }
     let folder = Folder::new();
@@ -281,11 +277,8 @@ fn cmake_tasks_become_command_lines() {
             &["cmake --build --preset p --clean-first"],
         ),
     ] {
-        let steps = steps(
-            &folder,
-            &format!(r#"{{"tasks": [{{"label": "t", "type": "cmake", {keys}}}]}}"#),
-        )
-        .unwrap();
+        let task = format!(r#"{{"label": "t", "type": "cmake", {keys}}}"#);
+        let steps = steps(&folder, &task).unwrap();
         assert_eq!(steps.len(), parts.len());
         for (step, part) in steps.iter().zip(parts) {
             assert!(step.command_line.contains(part), "{}", step.command_line);

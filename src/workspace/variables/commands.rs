@@ -108,11 +108,8 @@ impl<'a> Resolver<'a> {
     }
 
     fn program_in_place_of_target(&self) -> Option<Executable> {
-        let path = self.path(&self.ask(Question {
-            key: "command:cmake.launchTargetPath".to_owned(),
-            prompt: "This folder has no CMake executable. Which program should run?".to_owned(),
-            ..Question::default()
-        })?);
+        let prompt = "This folder has no CMake executable. Which program should run?";
+        let path = self.path(&self.ask(Question::new("command:cmake.launchTargetPath", prompt))?);
         let name = text_of(path.file_name().unwrap_or_default());
         Some(Executable { name, path })
     }

@@ -59,6 +59,17 @@ pub struct Question {
     pub every_time: bool,
 }
 
+impl Question {
+    /// Its answer is typed once, and remembered.
+    fn new(key: &str, prompt: &str) -> Self {
+        Self {
+            key: key.to_owned(),
+            prompt: prompt.to_owned(),
+            ..Self::default()
+        }
+    }
+}
+
 /// What resolving came across.
 #[derive(Default)]
 pub(super) struct Notes {
@@ -226,26 +237,21 @@ impl<'a> Resolver<'a> {
             _ if !is_meant_for_us(kind, for_shell) => Some(Found::Open),
             _ => None,
         };
-        Ok(known.unwrap_or_else(|| {
-            self.ask_for(
-                name,
-                match kind {
-                    "env" => format!("The environment variable {argument} is not set."),
-                    "config" => format!("settings.json has no \"{argument}\"."),
-                    _ => format!("Warpscope has no value for ${{{name}}}."),
-                },
-            )
-        }))
+        let why = || match kind {
+            "env" => format!("The environment variable {argument} is not set."),
+            "config" => format!("settings.json has no \"{argument}\"."),
+            _ => format!("Warpscope has no value for ${{{name}}}."),
+        };
+        Ok(known.unwrap_or_else(|| self.ask_for(name, why())))
     }
 
     fn of_file(&self, name: &str) -> Found<'a> {
         let folder = self.project.folder();
         let file = self.context.active_file.clone().or_else(|| {
+            let prompt = "This needs the open file, and none is open. Which file?";
             let answer = self.ask(Question {
-                key: "file".to_owned(),
-                prompt: "This needs the open file, and none is open. Which file?".to_owned(),
                 every_time: true,
-                ..Question::default()
+                ..Question::new("file", prompt)
             });
             Some(disk::absolute(folder, &answer?))
         });
@@ -302,11 +308,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn ask_for(&self, key: &str, why: String) -> Found<'a> {
-        let answer = self.ask(Question {
-            key: key.to_owned(),
-            prompt: format!("{why} What should it be?"),
-            ..Question::default()
-        });
+        let answer = self.ask(Question::new(key, &format!("{why} What should it be?")));
         answer.map_or(Found::Open, Found::Source)
     }
 

@@ -79,7 +79,7 @@ fn gpu_they_are_read_live_in_both_builds() {
             let [from, to, ..] = fetched.fresh()?.as_slice() else {
                 return None;
             };
-            Some([from.pointer, to.words[0].pointer].map(|it| it.map(|it| it.target.label())))
+            Some([from.pointer, to.words[0].pointer].map(|it| it.map(|it| it.target.name())))
         });
         assert_eq!(targets, [Some("mapped"), Some("not mapped")], "{report}");
     }

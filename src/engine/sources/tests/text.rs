@@ -191,11 +191,7 @@ fn line_ends_and_search() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::model::testing::seeded(1, 256))]
 
     #[test]
     fn tokens_cover_any_text(

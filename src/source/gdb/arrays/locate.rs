@@ -70,13 +70,7 @@ impl Query for LocateArray {
                     .collect::<Vec<_>>(),
             )
         };
-        let typed = [
-            &request.expression,
-            &request.shape,
-            &request.strides,
-            &request.first,
-        ];
-        let typed = typed.map(String::as_str).join(" ");
+        let typed = texts.map(String::as_str).join(" ");
         gdb.refuse_assigning_macros(place, &typed).await?;
         let shape = numbers(&request.shape, "the shape");
         let strides = numbers(&request.strides, "the stride");

@@ -85,75 +85,37 @@ fn marked_space(word: &str) -> Option<MemorySpace> {
 
 #[cfg(test)]
 mod tests {
-    use super::Form::*;
     use super::*;
     use crate::model::Element;
-    use crate::model::MemorySpace::*;
 
     #[test]
     fn types_tell_their_form_and_where_their_items_are() {
-        let check = |text: &str, form, inner: &[u64], item: &str, space| {
-            let expected = Type {
-                form,
-                inner_lengths: inner.to_vec(),
-                item: item.into(),
-                space,
-            };
-            assert_eq!(Type::parse(&format!("type = {text}\n")), Some(expected));
-        };
-        check(
-            "const @generic float * @parameter",
-            Pointer,
-            &[],
-            "float",
-            None,
-        );
-        check(
-            "@shared float [4][8]",
-            Array(Some(4)),
-            &[8],
-            "float",
-            Some(Shared),
-        );
-        check(
-            "@shared float (*)[4][8]",
-            Pointer,
-            &[4, 8],
-            "float",
-            Some(Shared),
-        );
-        check("@shared float []", Array(None), &[], "float", Some(Shared));
-        check(
-            "@generic float * @parameter *",
-            Pointer,
-            &[],
-            "float *",
-            Some(Parameter),
-        );
-        check("@shared int *[3]", Array(Some(3)), &[], "int *", None);
-        check(
-            "unsigned int (&)[3]",
-            Array(Some(3)),
-            &[],
-            "unsigned int",
-            None,
-        );
-        check("int *&", Pointer, &[], "int", None);
-        check(
-            "@local struct A {\n  int *b[2];\n} *",
-            Pointer,
-            &[],
-            "A",
-            Some(Local),
-        );
-        check(
-            "class A<int*> : public B<int> {\n} &",
-            Single,
-            &[],
-            "A<int*>",
-            None,
-        );
-        check("unsigned long", Single, &[], "unsigned long", None);
+        // The form, the inner lengths, the item and the space.
+        for (text, expected) in [
+            ("const @generic float * @parameter", "Pointer [] float"),
+            ("@shared float [4][8]", "Array(Some(4)) [8] float @shared"),
+            ("@shared float (*)[4][8]", "Pointer [4, 8] float @shared"),
+            ("@shared float []", "Array(None) [] float @shared"),
+            (
+                "@generic float * @parameter *",
+                "Pointer [] float * @parameter",
+            ),
+            ("@shared int *[3]", "Array(Some(3)) [] int *"),
+            ("unsigned int (&)[3]", "Array(Some(3)) [] unsigned int"),
+            ("int *&", "Pointer [] int"),
+            (
+                "@local struct A {\n  int *b[2];\n} *",
+                "Pointer [] A @local",
+            ),
+            ("class A<int*> : public B<int> {\n} &", "Single [] A<int*>"),
+            ("unsigned long", "Single [] unsigned long"),
+        ] {
+            let it = Type::parse(&format!("type = {text}\n")).unwrap();
+            assert!(!it.item.contains('@'), "{it:?}");
+            let mut found = format!("{:?} {:?} {}", it.form, it.inner_lengths, it.item);
+            found.extend(it.space.map(|space| format!(" @{}", space.name())));
+            assert_eq!(found, expected, "{text}");
+        }
     }
 
     #[test]

@@ -1,7 +1,6 @@
 use std::io::Read;
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -95,11 +94,7 @@ fn any_fields() -> impl Strategy<Value = Fields> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::model::testing::seeded(1, 256))]
 
     #[test]
     fn written_fields_read_back(original in any_fields()) {

@@ -6,6 +6,7 @@ use egui::{Align, ComboBox, Label, Layout, RichText, Ui, vec2};
 use serde_json::{Value, json};
 
 use crate::ui::theme::{self, CONTROL_HEIGHT, GAP, GAP_LARGE, GAP_SMALL};
+use crate::ui::widgets::cells::line_from_right;
 use crate::ui::widgets::{
     Browse, Icon, IconButton, Row, code_field, focus, icon_button, path_field, text_field,
 };
@@ -96,26 +97,20 @@ impl Form {
     ) -> Option<Value> {
         let mut text = text_of(value);
         match key.shape {
-            Shape::Text => text_field(ui, key.label, &mut text, key.hint)
-                .changed()
-                .then(|| text.into()),
-            Shape::Number => text_field(ui, key.label, &mut text, key.hint)
-                .changed()
-                .then(|| {
-                    let number = text
-                        .parse::<u32>()
-                        .ok()
-                        .filter(|number| number.to_string() == text);
-                    number.map_or(text.into(), Value::from)
-                }),
+            Shape::Text | Shape::Number => {
+                let field = text_field(ui, key.label, &mut text, key.hint);
+                let is_number = |it: &u32| key.shape == Shape::Number && it.to_string() == text;
+                let number = text.parse().ok().filter(is_number);
+                (field.changed()).then(|| number.map_or(text.into(), Value::from))
+            }
             Shape::File | Shape::Folder => path(ui, key, text, project),
             Shape::Flag => {
                 let mut is_on = text == "true";
-                let checkbox = line(ui, |ui| ui.add(egui::Checkbox::without_text(&mut is_on)));
-                checkbox
-                    .accessible_name(key.label)
-                    .changed()
-                    .then(|| is_on.into())
+                let checkbox = |ui: &mut Ui| ui.add(egui::Checkbox::without_text(&mut is_on));
+                let size = vec2(ui.available_width(), CONTROL_HEIGHT);
+                let layout = Layout::left_to_right(Align::Center);
+                let checkbox = ui.allocate_ui_with_layout(size, layout, checkbox).inner;
+                (checkbox.accessible_name(key.label).changed()).then(|| is_on.into())
             }
             Shape::Choice(choices) => {
                 choice(ui, key, &text, choices.iter().map(|c| (*c).to_owned()))
@@ -167,25 +162,14 @@ impl Form {
             .environments
             .entry(key.path)
             .or_insert_with(|| variables(value));
-        let changed = list(
-            ui,
-            key,
-            rows,
-            (String::new(), "".into()),
-            |ui, name, (variable, value)| {
-                let mut text = text_of(value);
-                let size = vec2(ui.available_width() * 0.58, CONTROL_HEIGHT);
-                let hint = if value.is_null() { "unset" } else { "value" };
-                let field = ui.allocate_ui(size, |ui| {
-                    code_field(ui, &format!("{name} value"), &mut text, hint)
-                });
-                if field.inner.changed() {
-                    *value = text.into();
-                }
-                code_field(ui, &format!("{name} name"), variable, "NAME").changed()
-                    || field.inner.changed()
-            },
-        );
+        let new_row = (String::new(), "".into());
+        let changed = list(ui, key, rows, new_row, |ui, name, (variable, value)| {
+            let size = vec2(ui.available_width() * 0.58, CONTROL_HEIGHT);
+            let hint = if value.is_null() { "unset" } else { "value" };
+            let field =
+                ui.allocate_ui(size, |ui| string(ui, &format!("{name} value"), value, hint));
+            code_field(ui, &format!("{name} name"), variable, "NAME").changed() || field.inner
+        });
         let named = rows.iter().filter(|(name, _)| !name.is_empty());
         // Each key keeps its shape, so that VS Code still reads it.
         let is_object =
@@ -197,12 +181,6 @@ impl Form {
                 .collect(),
         })
     }
-}
-
-fn line<R>(ui: &mut Ui, content: impl FnOnce(&mut Ui) -> R) -> R {
-    let size = vec2(ui.available_width(), CONTROL_HEIGHT);
-    ui.allocate_ui_with_layout(size, Layout::left_to_right(Align::Center), content)
-        .inner
 }
 
 fn text_of(value: &Value) -> String {
@@ -287,14 +265,14 @@ fn choice(
 fn strings(ui: &mut Ui, key: &Key, value: &Value) -> Option<Value> {
     let mut rows = items(value);
     let changed = list(ui, key, &mut rows, "".into(), |ui, name, row| {
-        string(ui, name, row)
+        string(ui, name, row, "")
     });
     changed.then(|| rows.into())
 }
 
-fn string(ui: &mut Ui, name: &str, value: &mut Value) -> bool {
+fn string(ui: &mut Ui, name: &str, value: &mut Value, hint: &str) -> bool {
     let mut text = text_of(value);
-    let changed = code_field(ui, name, &mut text, "").changed();
+    let changed = code_field(ui, name, &mut text, hint).changed();
     if changed {
         *value = text.into();
     }
@@ -318,7 +296,7 @@ fn commands(ui: &mut Ui, key: &Key, value: &Value) -> Option<Value> {
         if toggled {
             row["ignoreFailures"] = may_fail.into();
         }
-        string(ui, name, &mut row["text"]) || toggled
+        string(ui, name, &mut row["text"], "") || toggled
     });
     changed.then(|| rows.into())
 }
@@ -334,8 +312,7 @@ fn list<T>(
     let (mut changed, mut removed) = (false, None);
     for (index, item) in rows.iter_mut().enumerate() {
         let name = format!("{} {}", key.label, index + 1);
-        let size = vec2(ui.available_width(), CONTROL_HEIGHT);
-        ui.allocate_ui_with_layout(size, Layout::right_to_left(Align::Center), |ui| {
+        line_from_right(ui, |ui| {
             if icon_button(ui, Icon::X, &format!("Remove {name}")).clicked() {
                 removed = Some(index);
             }

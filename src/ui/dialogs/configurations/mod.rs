@@ -12,7 +12,8 @@ use crate::ui::command::Command;
 use crate::ui::feature::{Cx, Feature, World};
 use crate::ui::theme::{GAP, palette};
 use crate::ui::widgets::{
-    Icon, Row, Severity, banner, dialog, dialog_buttons, primary_button, section_header,
+    Icon, Row, Severity, banner, confirm_or_cancel, dialog, dialog_buttons, primary_button,
+    section_header,
 };
 use crate::workspace::{Draft, Kind, Project};
 
@@ -85,20 +86,15 @@ impl Editor {
         let (discarded, dismissed) = dialog(ctx, "Configurations", 840.0, |ui| {
             let height = (ctx.content_rect().height() - 220.0).clamp(120.0, 520.0);
             ui.horizontal_top(|ui| {
-                ui.allocate_ui_with_layout(
-                    vec2(LIST_WIDTH, height),
-                    Layout::top_down(Align::Min),
-                    |ui| {
-                        let area = ScrollArea::vertical().id_salt("list").auto_shrink(false);
-                        area.show(ui, |ui| self.list(ui, project));
-                    },
-                );
+                let area = || ScrollArea::vertical().auto_shrink(false);
+                let layout = Layout::top_down(Align::Min);
+                ui.allocate_ui_with_layout(vec2(LIST_WIDTH, height), layout, |ui| {
+                    area().id_salt("list").show(ui, |ui| self.list(ui, project));
+                });
                 ui.add_space(GAP);
-                let size = vec2(ui.available_width(), height);
-                ui.allocate_ui_with_layout(size, Layout::top_down(Align::Min), |ui| {
-                    let area = ScrollArea::vertical().id_salt(("form", &self.name));
-                    area.auto_shrink(false)
-                        .show(ui, |ui| self.form.show(ui, project));
+                ui.allocate_ui_with_layout(vec2(ui.available_width(), height), layout, |ui| {
+                    let area = area().id_salt(("form", &self.name));
+                    area.show(ui, |ui| self.form.show(ui, project));
                 });
             });
             if let State::Failed(error) = &self.state {
@@ -144,9 +140,9 @@ impl Editor {
             ui.add_space(GAP);
             section_header(ui, "New");
             for kind in Kind::ALL {
-                let label = format!("New: {}", kind.title());
+                let label = format!("New: {}", kind.name());
                 let is_selected = self.name.is_none() && self.form.draft.kind == kind;
-                let row = Row::new(&label).text(kind.title()).icon(Icon::Plus, p.dim);
+                let row = Row::new(&label).text(kind.name()).icon(Icon::Plus, p.dim);
                 if row.selected(is_selected).show(ui).response.clicked() {
                     next = Some(Draft::template(kind, project));
                 }
@@ -173,16 +169,9 @@ impl Editor {
             _ => {
                 let objection = draft.objection(project);
                 let can_save = objection.is_none() && self.state != State::Writing;
-                if ui
-                    .add_enabled_ui(can_save, |ui| primary_button(ui, "Save"))
-                    .inner
-                    .clicked()
-                {
+                if confirm_or_cancel(ui, "Save", can_save) {
                     cx.push(ProjectAction::Save(draft.clone()));
                     self.state = State::Writing;
-                }
-                if ui.button("Cancel").clicked() {
-                    ui.close();
                 }
                 ui.colored_label(palette(ui).warning, objection.unwrap_or_default());
                 ui.with_layout(Layout::left_to_right(Align::Center), |ui| {

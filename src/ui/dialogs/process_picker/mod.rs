@@ -3,22 +3,20 @@
 mod choice;
 mod rows;
 
-use egui::{Align, Context, Key, Layout, Modifiers, RichText, Ui, vec2};
+use egui::{Align, Context, Key, Modifiers, RichText, Ui, vec2};
 
 use self::choice::Choice;
 use self::rows::Processes;
 use crate::engine::machine::{ProcessList, Refreshed};
 use crate::model::{Machine, ProcessInfo};
 use crate::ui::feature::Cx;
-use crate::ui::theme::{CONTROL_HEIGHT, ROW_HEIGHT, palette};
-use crate::ui::widgets::cells::text_cell;
+use crate::ui::theme::{ROW_HEIGHT, palette};
+use crate::ui::widgets::cells::{line_from_right, text_cell};
 use crate::ui::widgets::table::{Group, Table};
 use crate::ui::widgets::{self, Icon, Severity};
 
-pub enum Picked {
-    Processes(Vec<ProcessInfo>),
-    Nothing,
-}
+/// Empty where the dialog was dismissed.
+pub type Picked = Vec<ProcessInfo>;
 
 pub struct ProcessPicker {
     list: ProcessList,
@@ -61,10 +59,10 @@ impl ProcessPicker {
                 ..ProcessInfo::default()
             };
             let listed = self.list.all().iter().find(|process| process.pid == pid);
-            return Some(Picked::Processes(vec![listed.cloned().unwrap_or(unlisted)]));
+            return Some(vec![listed.cloned().unwrap_or(unlisted)]);
         }
         match refreshed {
-            Refreshed::Found(found) if found.len() == 1 => return Some(Picked::Processes(found)),
+            Refreshed::Found(found) if found.len() == 1 => return Some(found),
             Refreshed::List if !is_first => self.choice.arrange(self.list.all()),
             _ => self.choice.search(self.list.all()),
         }
@@ -96,9 +94,9 @@ impl ProcessPicker {
             let confirmed = self.footer(ui);
             let chosen = self.choice.chosen(self.list.all());
             let is_done = (entered || opened.inner || confirmed) && !chosen.is_empty();
-            is_done.then(|| Picked::Processes(chosen.into_iter().cloned().collect()))
+            is_done.then(|| chosen.into_iter().cloned().collect())
         });
-        picked.or(dismissed.then_some(Picked::Nothing))
+        picked.or(dismissed.then(Vec::new))
     }
 
     /// Read before the search field, which keeps the focus. Returns whether Enter was pressed.
@@ -132,8 +130,7 @@ impl ProcessPicker {
     }
 
     fn search(&mut self, ui: &mut Ui) {
-        let size = vec2(ui.available_width(), CONTROL_HEIGHT);
-        ui.allocate_ui_with_layout(size, Layout::right_to_left(Align::Center), |ui| {
+        line_from_right(ui, |ui| {
             if widgets::icon_button(ui, Icon::RefreshCw, "Refresh the processes").clicked() {
                 self.list.refresh();
             }
@@ -252,11 +249,7 @@ impl ProcessPicker {
                 0 | 1 => "Attach".to_owned(),
                 _ => format!("Attach to {count}"),
             };
-            let attach =
-                ui.add_enabled(count > 0, |ui: &mut Ui| widgets::primary_button(ui, &label));
-            if ui.button("Cancel").clicked() {
-                ui.close();
-            }
+            let is_confirmed = widgets::confirm_or_cancel(ui, &label, count > 0);
             let job = self.choice.job(all);
             if job.len() > 1 && job != self.choice.ticked {
                 let label = format!("Select all {} ranks", job.len());
@@ -276,7 +269,7 @@ impl ProcessPicker {
                 Align::Min,
                 RichText::new(summary).color(palette(ui).dim),
             );
-            attach.clicked()
+            is_confirmed
         })
     }
 }

@@ -14,7 +14,7 @@ use crate::ui::widgets::cells::{cell, text_cell};
 const NAME_WIDTH: f32 = 110.0;
 const METER_WIDTH: f32 = 90.0;
 
-pub fn show(ui: &mut Ui, focused: &FocusedKernel, is_open: &mut bool) {
+pub fn show(ui: &mut Ui, focused: &FocusedKernel, is_folded: &mut bool) {
     let FocusedKernel {
         kernel,
         gpu,
@@ -30,14 +30,14 @@ pub fn show(ui: &mut Ui, focused: &FocusedKernel, is_open: &mut bool) {
     let name = shorten_name(&kernel.name);
     let label = format!("Kernel {name}: {summary}");
     let title = Row::new(&label)
-        .expanded(Some(*is_open))
+        .expanded(Some(!*is_folded))
         .text(theme::strong(name));
     let title = title.detail(RichText::new(&summary).color(palette(ui).text));
     let title = title
         .trailing(format!("{} · {}", gpu.name, gpu.architecture))
         .show(ui);
-    *is_open ^= title.toggled || title.response.clicked();
-    if *is_open {
+    *is_folded ^= title.toggled || title.response.clicked();
+    if !*is_folded {
         let threads = kernel.block.volume();
         let block = format!(
             "{}: {} threads of at most {}, within {MAX_BLOCK}",
@@ -45,13 +45,8 @@ pub fn show(ui: &mut Ui, focused: &FocusedKernel, is_open: &mut bool) {
             thousands(threads),
             thousands(MAX_BLOCK_THREADS)
         );
-        line(
-            ui,
-            "block size",
-            Some(threads as f32 / MAX_BLOCK_THREADS as f32),
-            &block,
-            false,
-        );
+        let taken = threads as f32 / MAX_BLOCK_THREADS as f32;
+        line(ui, "block size", Some(taken), &block, false);
         if let Some((occupancy, sm)) = &occupancy {
             resources(ui, occupancy, *sm, needs);
         }
@@ -64,7 +59,7 @@ fn summary(occupancy: &Occupancy, sm: SmLimits, needs: &BlockNeeds) -> String {
     let is_exact = needs.registers_per_thread.is_some() && needs.shared_bytes.is_some();
     let bound = if is_exact { "" } else { "at most " };
     let percent = (100 * occupancy.warps + sm.warps / 2) / sm.warps;
-    let limits = Vec::from_iter(occupancy.limited_by().map(SmResource::label)).join(" and ");
+    let limits = Vec::from_iter(occupancy.limited_by().map(SmResource::name)).join(" and ");
     match occupancy.warps == sm.warps {
         true => format!("Occupancy {bound}100%"),
         false => format!("Occupancy {bound}{percent}%, limited by {limits}"),
@@ -79,13 +74,8 @@ fn resources(ui: &mut Ui, occupancy: &Occupancy, sm: SmLimits, needs: &BlockNeed
         occupancy.warps,
         sm.warps
     );
-    line(
-        ui,
-        "occupancy",
-        Some(occupancy.warps as f32 / sm.warps as f32),
-        &resident,
-        false,
-    );
+    let taken = occupancy.warps as f32 / sm.warps as f32;
+    line(ui, "occupancy", Some(taken), &resident, false);
     let shared = |bytes: u32| {
         format!(
             "{} a block, of {}",
@@ -111,7 +101,7 @@ fn resources(ui: &mut Ui, occupancy: &Occupancy, sm: SmLimits, needs: &BlockNeed
         let Some((need, &(_, allowed))) = need.zip(allowed) else {
             line(
                 ui,
-                resource.label(),
+                resource.name(),
                 None,
                 "the debugger does not show it",
                 false,
@@ -121,7 +111,7 @@ fn resources(ui: &mut Ui, occupancy: &Occupancy, sm: SmLimits, needs: &BlockNeed
         let taken = occupancy.blocks as f32 / allowed.max(1) as f32;
         let text = format!("{need}: room for {}", blocks(allowed));
         let is_limit = allowed == occupancy.blocks && occupancy.warps < sm.warps;
-        line(ui, resource.label(), Some(taken), &text, is_limit);
+        line(ui, resource.name(), Some(taken), &text, is_limit);
     }
 }
 

@@ -8,17 +8,18 @@ use std::collections::HashMap;
 use egui::{Align, Layout, RichText, Ui};
 
 use self::properties::{Filter, Subject};
-use crate::engine::machine::{Connector, Inspector};
-use crate::engine::{Fetched, Sessions};
+use crate::engine::Fetched;
+use crate::engine::machine::Inspector;
 use crate::model::{Children, DeviceProps, DeviceReport, Variable};
 use crate::ui::action::Action;
 use crate::ui::command::Command;
-use crate::ui::feature::{Cx, Feature, Slot, World};
+use crate::ui::feature::{Cx, Feature, Slot};
 use crate::ui::panel::Panel;
 use crate::ui::theme::{GAP, GAP_SMALL, palette};
 use crate::ui::widgets::table::Table;
 use crate::ui::widgets::{self, Browse, Icon, IconButton, Severity};
 
+#[derive(Default)]
 pub struct DevicesPanel {
     inspector: Inspector,
     /// Expressions for `cudaDeviceProp`s of the active session.
@@ -27,32 +28,19 @@ pub struct DevicesPanel {
     switched: HashMap<String, bool>,
     filter: Filter,
     table: Table,
-    shows_kernel: bool,
+    is_kernel_folded: bool,
     /// The dialog that asks for a report's path.
     asking: Option<Browse>,
     path: String,
 }
 
 impl DevicesPanel {
-    pub fn new(sessions: &Sessions) -> Self {
-        Self {
-            inspector: Inspector::new(Connector::current(sessions), sessions.wake.clone()),
-            variables: Vec::new(),
-            switched: HashMap::new(),
-            filter: Filter::default(),
-            table: Table::default(),
-            shows_kernel: true,
-            asking: None,
-            path: String::new(),
-        }
-    }
-
     fn show(&mut self, ui: &mut Ui, cx: &Cx) {
-        self.inspector.poll(Connector::current(cx.sessions));
-        widgets::toolbar(ui, |ui| self.toolbar(ui));
-        self.ask_for_path(ui);
+        self.inspector.poll(cx.sessions);
+        widgets::toolbar(ui, |ui| self.toolbar(ui, cx));
+        self.ask_for_path(ui, cx);
         if let Some(focused) = cx.session().and_then(|session| session.focused_kernel()) {
-            ui.scope(|ui| kernel::show(ui, &focused, &mut self.shows_kernel));
+            ui.scope(|ui| kernel::show(ui, &focused, &mut self.is_kernel_folded));
         }
         let read = |expression: &String| cx.session().map(|it| it.device_variable(expression));
         let variables = Vec::from_iter(
@@ -91,7 +79,7 @@ impl DevicesPanel {
         }
     }
 
-    fn toolbar(&mut self, ui: &mut Ui) {
+    fn toolbar(&mut self, ui: &mut Ui, cx: &Cx) {
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
             let has_own = (self.inspector.own.as_ref()).is_some_and(|own| !own.devices.is_empty());
             if ui
@@ -108,7 +96,7 @@ impl DevicesPanel {
                 .add(again.enabled(!self.inspector.is_probing()))
                 .clicked()
             {
-                self.inspector.probe();
+                self.inspector.probe(cx.sessions);
             }
             let has_others = !self.inspector.saved.is_empty() || !self.variables.is_empty();
             if has_others
@@ -123,7 +111,7 @@ impl DevicesPanel {
         });
     }
 
-    fn ask_for_path(&mut self, ui: &Ui) {
+    fn ask_for_path(&mut self, ui: &Ui, cx: &Cx) {
         let Some(browse) = self.asking else { return };
         let (title, verb) = match browse {
             Browse::Save => ("Save the device report", "Save"),
@@ -145,8 +133,8 @@ impl DevicesPanel {
         if confirmed {
             let path = crate::engine::expand_home(self.path.trim());
             match browse {
-                Browse::Save => self.inspector.save(path),
-                _ => self.inspector.open(path),
+                Browse::Save => self.inspector.save(path, &cx.sessions.wake),
+                _ => self.inspector.open(path, &cx.sessions.wake),
             }
         }
         if confirmed || dismissed {
@@ -191,7 +179,7 @@ impl DevicesPanel {
             .own
             .as_ref()
             .and_then(|own| own.problem.as_ref());
-        let title = format!("No device on {}", self.inspector.machine());
+        let title = format!("No device on {}", self.inspector.machine.label());
         if problem.is_some_and(|problem| {
             is_alone && banner(ui, Severity::Info, &title, problem, "Run the doctor")
         }) {
@@ -201,15 +189,6 @@ impl DevicesPanel {
 }
 
 impl Feature for DevicesPanel {
-    fn act(&mut self, action: &Action, world: &mut World) {
-        if let Action::InspectDevice(expression) = action {
-            self.variables.retain(|other| other != expression);
-            self.variables.push(expression.clone());
-            self.switched.remove(expression);
-            world.actions.push(Action::Show(Panel::Devices));
-        }
-    }
-
     fn panel(&mut self, panel: Panel, ui: &mut Ui, cx: &Cx) {
         if panel == Panel::Devices {
             self.show(ui, cx);
@@ -221,7 +200,10 @@ impl Feature for DevicesPanel {
             && let Some(expression) = variable.expression().filter(|_| is_device_prop(variable))
             && ui.button("Open in Devices").clicked()
         {
-            cx.push(Action::InspectDevice(expression.to_owned()));
+            self.variables.retain(|other| other != expression);
+            self.variables.push(expression.to_owned());
+            self.switched.remove(expression);
+            cx.push(Action::Show(Panel::Devices));
         }
     }
 }

@@ -90,14 +90,8 @@ impl Lattice {
     }
 
     pub fn ranks_within(&self, origin: [f64; 2], area: Area) -> impl Iterator<Item = u64> + use<> {
-        let (
-            [columns, rows],
-            Self {
-                count,
-                columns: width,
-                ..
-            },
-        ) = (self.within(origin, area), *self);
+        let [columns, rows] = self.within(origin, area);
+        let (count, width) = (self.count, self.columns);
         let rows = rows.take(if columns.is_empty() { 0 } else { usize::MAX });
         let ranks = rows.flat_map(move |row| columns.clone().map(move |it| row * width + it));
         ranks.filter(move |&rank| rank < count)
@@ -302,7 +296,6 @@ impl Interior {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -311,7 +304,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+        #![proptest_config(crate::model::testing::seeded(1, 256))]
 
         #[test]
         fn every_block_of_any_grid_is_in_its_room_and_found_again(

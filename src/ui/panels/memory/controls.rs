@@ -140,7 +140,7 @@ impl Controls {
         let size = vec2(BUTTONS_WIDTH, CONTROL_HEIGHT);
         let group = ui.allocate_ui(size, |ui| {
             for view in ViewKind::ALL {
-                let button = IconButton::new(view.icon(), view.title()).on(self.view == view);
+                let button = IconButton::new(view.icon(), view.name()).on(self.view == view);
                 if ui.add(button).clicked() {
                     self.view = view;
                 }

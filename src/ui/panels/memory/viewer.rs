@@ -9,39 +9,24 @@ use super::zoom::Zoom;
 use super::{histogram, plot, tables};
 use crate::engine::arrays::ArrayReader;
 use crate::model::ArrayLayout;
+use crate::text::named;
 use crate::ui::widgets::{self, Icon};
 
 const SMALLEST_PICTURE: f32 = 48.0;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum ViewKind {
-    #[default]
-    Table,
-    Hex,
-    Plot,
-    Histogram,
-    HeatMap,
+named! {
+    #[derive(Clone, Copy, Default, PartialEq, Eq)]
+    pub enum ViewKind {
+        #[default]
+        Table = "Show as a table",
+        Hex = "Show as hex",
+        Plot = "Show as a plot",
+        Histogram = "Show as a histogram",
+        HeatMap = "Show as a heat map",
+    }
 }
 
 impl ViewKind {
-    pub const ALL: [Self; 5] = [
-        Self::Table,
-        Self::Hex,
-        Self::Plot,
-        Self::Histogram,
-        Self::HeatMap,
-    ];
-
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Table => "Show as a table",
-            Self::Hex => "Show as hex",
-            Self::Plot => "Show as a plot",
-            Self::Histogram => "Show as a histogram",
-            Self::HeatMap => "Show as a heat map",
-        }
-    }
-
     pub fn icon(self) -> Icon {
         match self {
             Self::Table => Icon::Table,

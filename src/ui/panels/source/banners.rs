@@ -1,12 +1,11 @@
 //! What must be said above the code.
 
-use std::path::Path;
-
 use egui::{Margin, Ui, UiBuilder};
 
 use super::tabs::Tab;
 use crate::engine::sources::{SourceFile, Sources};
 use crate::engine::{Kind, Session, SessionId};
+use crate::text::file_name;
 use crate::ui::action::Action;
 use crate::ui::feature::{Cx, Slot};
 use crate::ui::panel::Panel;
@@ -56,7 +55,7 @@ impl Banners {
                 "Its lines may not match the code that runs. Build again, and restart.",
             ),
         };
-        let title = format!("{} is newer than the {what}", tab.name());
+        let title = format!("{} is newer than the {what}", file_name(&tab.file.path));
         let dismiss = |ui: &mut Ui| widgets::icon_button(ui, Icon::X, "Dismiss warning");
         if widgets::banner_with(ui, Severity::Warning, &title, remedy, dismiss).clicked() {
             self.dismissed
@@ -72,16 +71,11 @@ fn is_outdated(session: &Session, tab: &Tab, sources: &Sources) -> Option<bool> 
         .filter(|document| document.is_code())?;
     let info = session.info()?;
     let program = info.file.as_deref()?;
-    Some(match is_interpreter(program) {
+    // An interpreter's age says nothing about the code that it loads.
+    Some(match file_name(program).starts_with("python") {
         true => sources.changed_since_start(&document, &info.host, program),
         false => sources.is_newer(&document, &info.host, program),
     })
-}
-
-/// Its age says nothing about the code that it loads.
-fn is_interpreter(program: &Path) -> bool {
-    let name = program.file_name().unwrap_or_default();
-    name.to_string_lossy().starts_with("python")
 }
 
 fn no_source(ui: &mut Ui, session: &Session, cx: &Cx) {

@@ -8,6 +8,7 @@ use egui::{
 
 use super::locate::LocateForm;
 use super::tabs::{Tab, Tabs};
+use crate::text::file_name;
 use crate::ui::command::Command;
 use crate::ui::feature::Cx;
 use crate::ui::theme::{self, BAR_HEIGHT, GAP_SMALL, ICON_SIZE, RADIUS, palette};
@@ -76,13 +77,9 @@ fn relocate_button(ui: &mut Ui, tab: &mut Tab) {
 
 /// The name, with what tells it from an open file of the same name.
 fn title(tabs: &Tabs, tab: &Tab) -> String {
-    let name = tab.name();
-    let has_twin = tabs
-        .list
-        .iter()
-        .filter(|other| other.name() == name)
-        .count()
-        > 1;
+    let name = file_name(&tab.file.path);
+    let is_namesake = |other: &&Tab| other.file.path.ends_with(&name);
+    let has_twin = tabs.list.iter().filter(is_namesake).count() > 1;
     let folder = tab.file.path.parent().and_then(|folder| folder.file_name());
     match folder.filter(|_| has_twin) {
         _ if !tab.file.host.is_local() => format!("{name} on {}", tab.file.host.label()),

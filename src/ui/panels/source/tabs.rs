@@ -22,11 +22,6 @@ pub struct Tab {
 }
 
 impl Tab {
-    pub fn name(&self) -> String {
-        let name = self.file.path.file_name().unwrap_or_default();
-        name.to_string_lossy().into_owned()
-    }
-
     pub fn line(&self, line: u32) -> SourceLine {
         let file = self.file.path.clone();
         SourceLine { file, line }

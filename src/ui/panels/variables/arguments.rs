@@ -69,7 +69,7 @@ impl ArgumentRow {
             .filter(|it| *it != PointerTarget::Unknown);
         let notes = [
             self.type_name.as_str(),
-            target.map_or("", PointerTarget::label),
+            target.map_or("", PointerTarget::name),
         ];
         let notes = String::from_iter(
             notes
@@ -92,7 +92,7 @@ impl ArgumentRow {
                     } else {
                         p.warning
                     };
-                    widgets::badge(ui, target.label(), color);
+                    widgets::badge(ui, target.name(), color);
                 }
                 ui.label(
                     RichText::new(shorten_name(&self.type_name))

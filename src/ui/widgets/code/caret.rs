@@ -7,6 +7,7 @@ use egui::{Event, EventFilter, Id, Key, Modifiers, Response, Ui};
 use super::line::{column_of, columns};
 use crate::engine::sources::{Document, Position};
 use crate::text::is_word;
+use crate::ui::widgets::focus::pressed_key;
 
 #[derive(Default)]
 pub(super) struct Caret {
@@ -68,19 +69,12 @@ impl Caret {
         ui.memory_mut(|memory| memory.set_focus_lock_filter(id, filter));
         let mut moved = false;
         for event in ui.input(|input| input.events.clone()) {
-            match event {
-                Event::Copy | Event::Cut => {
-                    let range = Some(self.range()).filter(|range| !range.is_empty());
-                    let range = range.unwrap_or_else(|| whole_line(document, self.head.line));
-                    ui.copy_text(document.slice(range).to_owned());
-                }
-                Event::Key {
-                    key,
-                    pressed: true,
-                    modifiers,
-                    ..
-                } => moved |= self.key(key, modifiers, document, page as isize),
-                _ => {}
+            if matches!(event, Event::Copy | Event::Cut) {
+                let range = Some(self.range()).filter(|range| !range.is_empty());
+                let range = range.unwrap_or_else(|| whole_line(document, self.head.line));
+                ui.copy_text(document.slice(range).to_owned());
+            } else if let Some((key, modifiers)) = pressed_key(&event) {
+                moved |= self.key(key, modifiers, document, page as isize);
             }
         }
         moved

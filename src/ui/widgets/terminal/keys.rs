@@ -3,6 +3,8 @@
 use egui::{Event, Key, Modifiers};
 use vt100::Screen;
 
+use crate::ui::widgets::focus::pressed_key;
+
 pub(super) fn bytes(event: &Event, screen: &Screen) -> String {
     match event {
         Event::Text(text) | Event::Ime(egui::ImeEvent::Commit(text)) => text.clone(),
@@ -10,12 +12,9 @@ pub(super) fn bytes(event: &Event, screen: &Screen) -> String {
         // egui has turned Ctrl+C and Ctrl+X into these.
         Event::Copy => "\x03".into(),
         Event::Cut => "\x18".into(),
-        Event::Key {
-            key,
-            pressed: true,
-            modifiers,
-            ..
-        } => key_bytes(*key, *modifiers, screen.application_cursor()),
+        _ if let Some((key, held)) = pressed_key(event) => {
+            key_bytes(key, held, screen.application_cursor())
+        }
         _ => String::new(),
     }
 }

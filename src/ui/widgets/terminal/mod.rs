@@ -123,15 +123,8 @@ impl TerminalView {
         let page = screen.size().0.get() as isize;
         let mut typed = Vec::new();
         for event in ui.input(|input| input.events.clone()) {
-            let shifted = match event {
-                Event::Key {
-                    key,
-                    pressed: true,
-                    modifiers,
-                    ..
-                } if modifiers.shift => Some((key, modifiers.ctrl)),
-                _ => None,
-            };
+            let shifted = super::focus::pressed_key(&event).filter(|(_, held)| held.shift);
+            let shifted = shifted.map(|(key, held)| (key, held.ctrl));
             match (&event, shifted) {
                 (Event::Copy, _) if self.selected().is_some() => self.copy(ui, screen),
                 (_, Some((Key::C, true))) => self.copy(ui, screen),
