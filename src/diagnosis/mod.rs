@@ -14,7 +14,6 @@ mod gather;
 mod hang;
 pub mod python;
 mod report;
-#[allow(dead_code, unused_imports)]
 pub mod retrace;
 mod sanitizer;
 mod sass;

@@ -224,9 +224,7 @@ fn may_be_pinned(names: Names, verdict: &Verdict, survey: &Survey) -> Option<u64
     let mut origins = Origins::new(names.program, verdict.plan.clone());
     let base = Inquiry::new(&mut origins, names, first.rank, first.touch).base;
     let from = base.map_or(first.touch.address, |base| base.pointer);
-    let is_device = base.map_or(survey.has_good, |_| {
-        names.program.is_mapped(from) == Some(true)
-    });
+    let is_device = base.map_or(survey.has_good, |_| !names.program.may_be_pinned(from));
     let farthest = extremes
         .into_iter()
         .max_by_key(|(touch, _)| touch.address.abs_diff(from));

@@ -18,8 +18,8 @@ mod stops;
 mod turns;
 mod verdict;
 
-pub use history::{History, Origin, Step, Transfer, Visit};
+pub use history::{History, Origin};
 pub use proof::is_modelled;
 pub use question::{Question, Retraced};
-pub use reason::{Reason, ReasonKind};
+pub use reason::Reason;
 pub use retracer::Retracer;

@@ -267,6 +267,11 @@ impl Program {
         }
     }
 
+    /// Whether a pointer can be to the host's pinned memory, which the GPU reads and no dump holds.
+    pub fn may_be_pinned(&self, pointer: u64) -> bool {
+        !is_impossible(pointer) && self.is_mapped(pointer) != Some(true)
+    }
+
     /// An aligned number of at most 8 bytes, as global memory holds it now.
     pub fn number_at(&self, address: u64, bytes: usize) -> Option<u64> {
         let Page::Bytes(page) = self.page(address) else {

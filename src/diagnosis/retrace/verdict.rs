@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::machine::trace::Place;
-use super::machine::{Block, End, Flaw, Plan, Thread, Touch, Word, mark};
+use super::machine::{Block, End, Flaw, Plan, Thread, Touch, Watched, Word, mark};
 use super::names::Names;
 use super::origins::Origins;
 use super::program::{PAGE, is_impossible};
@@ -187,12 +187,16 @@ impl<'a, 'b> Judge<'a, 'b> {
             all.extend(touches.map(|touch| Named { rank, touch }));
         }
         let pages: BTreeSet<_> = all.iter().map(|it| it.touch.address / LARGE_PAGE).collect();
-        if pages.len() == 1 || all.iter().all(|it| is_impossible(it.touch.address)) {
+        // The real fault must be among these accesses, not at another or an unknown one.
+        let may_hide = |it: &Thread| it.touches.has_unknown || it.end() == Some(End::TooLong);
+        let is_among =
+            *self.verdict.plan.watched != Watched::All && !self.threads.iter().any(may_hide);
+        if (pages.len() == 1 && is_among) || all.iter().all(|it| is_impossible(it.touch.address)) {
             return;
         }
         let base = self.inquire(first, |inquiry| inquiry.base.map(|base| base.pointer));
         let is_device = match base {
-            Some(base) => self.names.program.is_mapped(base) == Some(true),
+            Some(base) => !self.names.program.may_be_pinned(base),
             None => self.threads.iter().any(|thread| thread.touches.has_good),
         };
         if is_device {
@@ -203,11 +207,13 @@ impl<'a, 'b> Judge<'a, 'b> {
         let farthest = pages
             .into_iter()
             .max_by_key(|page| page.abs_diff(from / LARGE_PAGE));
-        all.retain(|it| Some(it.touch.address / LARGE_PAGE) == farthest && base.is_some());
+        all.retain(|it| {
+            Some(it.touch.address / LARGE_PAGE) == farthest && base.is_some() && is_among
+        });
         all.dedup_by_key(|it| it.rank);
         self.verdict.suspects = std::mem::replace(&mut self.verdict.culprits, all);
         self.verdict.evidence.push(
-            "None of the addresses is in device memory. They may be in the host's pinned memory, which no dump holds, so only the farthest are certain to be bad.".to_owned(),
+            "None of the addresses is in device memory. They may be in the host's pinned memory, which no dump holds, so at most the farthest are certain to be bad.".to_owned(),
         );
     }
 
