@@ -104,7 +104,7 @@ fn results_are_told_from_sources() {
         ("LDG.E.512 R22, desc[UR23][R20.64]", "R20 R21 R22 R23 UR23"),
         ("LDS.256 R22[R21]", "R21 R22 R23"),
         (
-            "HGMMA.64x8x16.F32 R21,gdesc[UR22],R21",
+            "NEWMMA.64x8x16.F32 R21,gdesc[UR22],R21",
             "R21 R22 R23 UR22 UR23",
         ),
     ] {
