@@ -116,6 +116,18 @@ impl Program {
             callees: Mutex::default(),
             pages: RwLock::default(),
         };
+        if mapped.is_err() && !program.holds_memory {
+            // cuda-gdb calls both kinds missing. A dump that has an argument's memory has it all.
+            let pointers = program
+                .parameters
+                .as_chunks()
+                .0
+                .iter()
+                .map(|it| u64::from_le_bytes(*it));
+            let mut pointers = pointers.filter(|it| it >> 32 != 0).take(16);
+            program.holds_memory =
+                pointers.any(|it| program.source.read(AddressSpace::Global, it, 1).is_ok());
+        }
         let driver = program.driver();
         let window = |offset| program.wide_constant(offset).filter(|&base| base != 0);
         let windows = (
@@ -244,9 +256,13 @@ impl Program {
             return Page::Unknown;
         }
         let read = |at, length| self.source.read(AddressSpace::Global, at, length);
+        let is_absent = |error: &SourceError| match error {
+            SourceError::NotSaved => self.holds_memory && self.reads_left.is_some(),
+            error => *error == SourceError::NotMapped,
+        };
         let page = match read(start, PAGE as usize) {
             Ok(bytes) if bytes.len() == PAGE as usize => Page::Bytes(bytes.into()),
-            Err(SourceError::NotMapped) if read(address, 1) == Err(SourceError::NotMapped) => {
+            Err(error) if is_absent(&error) && read(address, 1).is_err_and(|it| is_absent(&it)) => {
                 Page::NotMapped
             }
             _ => Page::Unknown,
