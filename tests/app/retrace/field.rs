@@ -60,7 +60,8 @@ const FREED_TENSORS: [(&str, &str); 5] = [
     ("torch-softmax", "0x7ff060800000"),
     ("torch-layer-norm", "0x7fdf94800000"),
     ("torch-sum", "0x7fdae0800000"),
-    ("torch-matmul", "0x7fa7bc800000"),
+    // Its second factor, which is copied first, starts at row 128.
+    ("torch-matmul", "0x7fa7bc840000"),
 ];
 
 fn triage(name: &str) -> Value {
