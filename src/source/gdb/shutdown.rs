@@ -47,6 +47,11 @@ pub async fn detach(
     let (repair, (sender, verdict)) = (repair.clone(), oneshot::channel());
     std::thread::spawn(move || sender.send(repair.run(circumstances)));
     let cause = match is_stuck {
+        true if control.is_deadlocked() => {
+            "The debugger was stuck, and has been ended: a host thread \
+            stopped while CUDA was creating a context. Set host breakpoints once CUDA has started."
+                .to_owned()
+        }
         true => "The debugger was stuck, and has been ended.".to_owned(),
         false => connection.death().await,
     };

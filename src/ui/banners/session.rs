@@ -23,7 +23,9 @@ pub fn show(ui: &mut Ui, cx: &Cx) {
     }
     let (severity, title, detail, button) = if session.is_deadlocked() {
         let way_out = match session.kind() {
-            Some(Kind::Attached) => "Warpscope can end the debugger and let the process run on.",
+            Some(Kind::Attached) => {
+                "Ending the debugger frees the process, though the driver may then crash it."
+            }
             _ => "End the session and start again.",
         };
         let detail = format!(

@@ -112,11 +112,18 @@ fn a_program_that_is_killed_while_it_is_stopped_ends_its_session() {
 /// The debugger is frozen where cuda-gdb 13.0 deadlocks: at a hit, while a context is on its way.
 #[test]
 fn a_deadlock_while_a_context_is_created_is_noticed_and_the_process_is_freed() {
+    for thread in ["cuda-EvtHandlr", "unknown"] {
+        deadlock_beside(thread);
+    }
+}
+
+/// Only beside the driver's own thread is it certain enough to act unasked.
+fn deadlock_beside(thread: &str) {
     let folder = TempDir::new().unwrap();
     let library = folder.path().join("libcudadebugger.so.1");
     crate::support::build_library("contexts.c", &library);
     let program = crate::support::build("contexts.c", folder.path());
-    let mut job = Running::start(Command::new(program).arg(library).arg("wait"));
+    let mut job = Running::start(Command::new(program).arg(library).arg(thread));
     let before = code(&job);
     let script = folder.path().join("hang.gdb");
     std::fs::write(
@@ -131,9 +138,11 @@ fn a_deadlock_while_a_context_is_created_is_noticed_and_the_process_is_freed() {
     window.wait_for("Breakpoint 1 at");
     window.press(egui::Key::F5);
     job.step();
-    window.wait_for("The debugger is deadlocked");
-    window.screenshot("deadlocked");
-    window.click("End the debugger");
+    if thread == "unknown" {
+        window.wait_for("The debugger is deadlocked");
+        window.screenshot("deadlocked");
+        window.click("End the debugger");
+    }
     window.wait_for("The debugger was stuck, and has been ended");
     assert!(!job.is_traced() && is_alive(job.pid()) && code(&job) == before);
 }

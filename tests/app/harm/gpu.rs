@@ -96,13 +96,10 @@ fn a_breakpoint_that_deadlocks_a_new_context_has_a_way_out() {
     engine.send(Edit::SetBreakpoint(never));
     resume(&mut engine, &job);
     job.step();
-    let is_deadlocked = engine.read("a deadlock or the end", |it| {
-        (it.is_deadlocked() || !it.is_live()).then_some(it.is_deadlocked())
-    });
-    if !is_deadlocked {
+    let said = engine.ending().to_string();
+    if !said.contains("has been ended") {
         crate::support::skip("this cuda-gdb did not deadlock");
     }
-    engine.send(SessionAction::End);
-    println!("{}", engine.ending());
+    println!("{said}");
     assert_eq!(job.finish(), "cudaSuccess\n");
 }

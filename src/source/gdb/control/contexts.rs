@@ -13,7 +13,7 @@ use crate::source::gdb::focus::Gdb;
 use crate::source::gdb::mi::Fields;
 
 const DEBUG_LIBRARY: &str = "libcudadebugger.so";
-const CONTEXT_THREAD: &str = "cuda-EvtHandlr";
+pub const CONTEXT_THREAD: &str = "cuda-EvtHandlr";
 /// How long a thread without that name is suspected. It may be the program's own.
 const UNNAMED_FOR: Duration = Duration::from_secs(3);
 /// An interrupt is never held longer, whatever threads come.
@@ -51,6 +51,10 @@ impl Contexts {
     /// The threads so far are no sign of a context to come.
     pub fn forget_threads(&mut self) {
         self.new_threads.clear();
+    }
+
+    pub fn has_context(&self) -> bool {
+        self.alive > 0
     }
 
     /// Whether some thread may be the sign of a context to come.

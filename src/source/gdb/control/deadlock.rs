@@ -1,38 +1,47 @@
 //! Noticing the deadlock that [`super::contexts`] cannot prevent: a host thread hits a breakpoint
 //! in the last step of creating a context.
+//!
+//! A process survives its debugger's end in the first two seconds of that. After nine, the driver
+//! crashes it. So an attached one is freed unasked, where the signs leave no doubt.
 
 use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use procfs::process::{Stat, Status};
+use procfs::process::{Process, Stat, Status};
 use tokio::time::{Instant, sleep, timeout};
 
+use super::contexts::{CONTEXT_THREAD, Contexts};
 use crate::source::gdb::focus::Gdb;
 use crate::source::gdb::messages::Event;
 use crate::source::gdb::process::Processes;
 
 /// A context follows the driver's new thread within seconds.
 const SUSPECTED_FOR: Duration = Duration::from_secs(60);
-const PATIENCE: Duration = Duration::from_secs(2);
+const TICK: Duration = Duration::from_millis(400);
+const IDLE_TICKS: u32 = 2;
 
 #[derive(Default)]
 pub struct Deadlock {
     suspected_until: Cell<Option<Instant>>,
+    is_first_context: Cell<bool>,
     /// In a GPU step or a typed command the debugger has other reasons for silence.
     pub is_excused: Cell<bool>,
     pub is_certain: Cell<bool>,
 }
 
 impl Deadlock {
-    pub fn suspect(&self, is_suspected: bool) {
+    pub fn suspect(&self, contexts: &Contexts) {
+        let is_suspected = contexts.has_new_threads();
+        self.is_first_context.set(!contexts.has_context());
         (self.suspected_until).set(is_suspected.then(|| Instant::now() + SUSPECTED_FOR));
     }
 
-    /// A program that runs gives no reason to ask the debugger anything, so this asks.
+    /// A program that runs gives no reason to ask the debugger anything, so this asks. It returns
+    /// when the debugger must be ended at once.
     pub async fn watch(self: Rc<Self>, gdb: Rc<Gdb>, processes: Rc<Processes>) {
         loop {
-            sleep(PATIENCE).await;
+            sleep(TICK).await;
             let is_suspected = self
                 .suspected_until
                 .get()
@@ -40,14 +49,22 @@ impl Deadlock {
             if !is_suspected || !gdb.is_running() || self.is_excused.get() {
                 continue;
             }
-            let (mut answer, mut before) = (gdb.send("-list-features"), None);
-            while timeout(PATIENCE, &mut answer).await.is_err() {
+            let (mut answer, mut before, mut idle) = (gdb.send("-list-features"), None, 0);
+            while timeout(TICK, &mut answer).await.is_err() {
                 // Reading a large library's symbols is silent too, but takes the processor.
                 let now = time_of_waiting_debugger(&processes).await;
-                if now.is_some() && now == before && !self.is_certain.replace(true) {
+                idle = if now.is_some() && now == before {
+                    idle + 1
+                } else {
+                    0
+                };
+                before = now;
+                if idle >= IDLE_TICKS && self.is_first_context.get() && can_be_freed(&processes) {
+                    return self.is_certain.set(true);
+                }
+                if idle == 5 * IDLE_TICKS && !self.is_certain.replace(true) {
                     gdb.reporter.send(Event::Deadlocked(true));
                 }
-                before = now;
             }
             if self.is_certain.replace(false) {
                 gdb.reporter.send(Event::Deadlocked(false));
@@ -62,4 +79,13 @@ async fn time_of_waiting_debugger(processes: &Processes) -> Option<u64> {
     let debugger: Stat = processes.read(program.tracerpid as u32, "stat").await?;
     let is_waiting = program.state.starts_with('t') && debugger.state == 'S';
     is_waiting.then_some(debugger.utime + debugger.stime)
+}
+
+/// Whether it is attached, within reach of a repair, and in that last step.
+fn can_be_freed(processes: &Processes) -> bool {
+    let is_local = processes.is_attached && processes.host().is_some_and(|it| it.is_local());
+    let process = processes.oldest().filter(|_| is_local);
+    let threads = process.and_then(|pid| Process::new(pid as i32).ok()?.tasks().ok());
+    let mut threads = threads.into_iter().flatten().flatten();
+    threads.any(|it| it.stat().is_ok_and(|it| it.comm == CONTEXT_THREAD))
 }

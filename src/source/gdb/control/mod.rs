@@ -141,7 +141,7 @@ impl Control {
     pub fn circumstances(&mut self) -> Option<Circumstances> {
         self.catch_up();
         self.processes.oldest().map(|_| Circumstances {
-            has_cuda: self.contexts.has_cuda,
+            has_context: self.contexts.has_context(),
             was_in_call: self.is_in_call,
         })
     }
@@ -207,8 +207,15 @@ impl Control {
 
     /// Serves the session until the program ends.
     pub async fn serve(&mut self) -> Result<Ending> {
+        let watch = (self.deadlock.clone()).watch(self.gdb.clone(), self.processes.clone());
+        tokio::select! {
+            ending = self.handle_all() => ending,
+            _ = tokio::task::spawn_local(watch) => Ok(Ending::Detached),
+        }
+    }
+
+    async fn handle_all(&mut self) -> Result<Ending> {
         let (gdb, processes) = (self.gdb.clone(), self.processes.clone());
-        tokio::task::spawn_local(self.deadlock.clone().watch(gdb.clone(), processes.clone()));
         let mut killed = std::pin::pin!(processes.until_killed(&gdb));
         loop {
             if let Some(ending) = self.ending.take() {
@@ -301,9 +308,7 @@ impl Control {
             drop(self.gdb.send(signals::hide_wake_ups_command(true)));
         }
         match class {
-            "thread-created" | "context-created" => {
-                self.deadlock.suspect(self.contexts.has_new_threads())
-            }
+            "thread-created" | "context-created" => self.deadlock.suspect(&self.contexts),
             signals::STOP_NOT_SENT => self.send_sigint(),
             _ => {}
         }

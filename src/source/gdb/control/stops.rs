@@ -165,7 +165,7 @@ impl Control {
         }
         if run.is_attaching {
             self.contexts.forget_threads();
-            self.deadlock.suspect(false);
+            self.deadlock.suspect(&self.contexts);
             drop(
                 self.gdb
                     .send(signals::hide_wake_ups_command(self.contexts.has_cuda)),

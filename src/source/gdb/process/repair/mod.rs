@@ -9,7 +9,7 @@ use self::code::Patches;
 /// What the session knew when the debugger died.
 #[derive(Clone, Copy, Default)]
 pub struct Circumstances {
-    pub has_cuda: bool,
+    pub has_context: bool,
     pub was_in_call: bool,
 }
 
@@ -67,7 +67,7 @@ impl Repair {
                 "It was in a function that you called, and crashes when that returns.".into(),
             );
         }
-        if circumstances.has_cuda {
+        if circumstances.has_context {
             dangers.push(GPU.into());
         }
         match dangers.is_empty() {
