@@ -62,7 +62,7 @@ impl OpenDump {
             (it.metadata()).is_ok_and(|now| identity(&now) == identity(&self.when_opened))
         };
         let held = format!("/proc/{}/fd/{}", std::process::id(), self.file.as_raw_fd());
-        let mut names = [self.path.clone(), held.into()].into_iter();
+        let mut names = [held.into(), self.path.clone()].into_iter();
         let changed = "The dump has changed on disk since it was opened. Open it again.";
         names.find(is_same).ok_or_else(|| changed.into())
     }
