@@ -144,7 +144,8 @@ impl Cubin {
         let (table, entries) = self.debug();
         let mut source = table.line_at(pc);
         let mut calls = entries.calls_at(pc);
-        if calls.is_empty() {
+        let is_described = !calls.is_empty();
+        if !is_described {
             calls = table.calls_at(pc, self.section(".debug_str"));
         }
         let frame = |function, source| Frame {
@@ -155,7 +156,11 @@ impl Cubin {
         };
         let mut frames = Vec::new();
         for call in calls {
-            let callee = call.callee.map(|name| spell(&name));
+            // cuda-gdb has no spelling of those that only the line table names.
+            let callee = call.callee.map(|name| match is_described {
+                true => spell(&name),
+                false => demangle(&name).into_owned(),
+            });
             frames.push(frame(callee, std::mem::replace(&mut source, call.site)));
         }
         frames.push(frame(Some(function.signature()), source));

@@ -1,12 +1,9 @@
 //! Each dump's known answer. `shapes/MODE-BUILD` is a run of shapes.cu, built with `-G` (debug)
 //! or with `-O3 -lineinfo` (optimized).
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 
 use super::dump;
-use crate::support::{cuda_gdb, succeed};
 use crate::triage::check_report;
 
 #[track_caller]
@@ -91,6 +88,8 @@ fn pytorch_without_memory_or_lines() {
     let evidence = [
         "The warp stopped on the spot, running only the threads named here.",
         "The code has no line table, but the assertion names its own place: /pytorch/aten/src/ATen/native/cuda/Indexing.cu:1515.",
+        "The dump was saved without global memory, so the values that the threads loaded cannot be retraced. \
+         To keep it, leave CUDA_ENABLE_LIGHTWEIGHT_COREDUMP unset and skip_global_memory out of CUDA_COREDUMP_GENERATION_FLAGS.",
     ];
     let culprits: Vec<_> = (0..8).map(|x| json!({"thread": [x, 0, 0]})).collect();
     check(
@@ -144,8 +143,8 @@ fn misaligned_accesses() {
     check_shape(
         "shared_misaligned-optimized",
         46,
-        &[],
-        json!({"suspects": threads(&[37])}),
+        &[37],
+        json!({"suspects": []}),
     );
 }
 
@@ -170,38 +169,30 @@ fn several_threads_at_fault() {
 
 #[test]
 fn threads_that_hold_a_wild_pointer_unused_are_not_blamed() {
-    let Some(debugger) = cuda_gdb() else { return };
-    // cuda-gdb 12.4 cannot read this dump's predicates, and then nobody is named.
-    let version = succeed(Command::new(debugger).arg("--version"));
-    let culprits: &[u32] = if version.contains(" 12.4") {
-        &[]
-    } else {
-        &[37]
-    };
-    check_shape("guarded-optimized", 61, culprits, json!({}));
-    check_shape("guarded-debug", 61, &[], json!({"suspects": []}));
+    check_shape("guarded-optimized", 61, &[37], json!({}));
+    check_shape("guarded-debug", 61, &[37], json!({"suspects": []}));
 }
 
 #[test]
-fn where_the_address_is_gone_only_the_warp_is_named() {
+fn where_the_registers_have_lost_the_address_the_retrace_names_the_thread() {
     let warp = json!({"block": [1, 0, 0], "first_thread": [32, 0, 0], "last_thread": [63, 0, 0]});
     check_shape(
         "load-optimized",
         11,
-        &[],
+        &[37],
         json!({"access": "read", "warp": warp}),
     );
     check_shape(
         "atomic-debug",
         24,
-        &[],
-        json!({"access": "atomic", "suspects": threads(&[37])}),
+        &[37],
+        json!({"access": "atomic", "suspects": []}),
     );
     check_shape(
         "called-debug",
         92,
-        &[],
-        json!({"chain": [{"line": 92}], "suspects": threads(&[37])}),
+        &[37],
+        json!({"chain": [{"line": 92}], "suspects": []}),
     );
 }
 

@@ -27,10 +27,8 @@ fn a_fault_is_explained_and_the_focus_goes_to_its_thread() {
 
 #[test]
 fn an_undecided_fault_names_the_warp_and_leaves_the_focus() {
-    let mut window = window![dump("shapes/atomic-debug")];
-    window.wait_for(
-        "Illegal atomic access in the warp of block (1,0,0) threads (32,0,0) to (63,0,0)",
-    );
+    let mut window = window![dump("shapes/several-no-memory")];
+    window.wait_for("Illegal write in the warp of block (1,0,0) threads (32,0,0) to (63,0,0)");
     window.wait_for("compute-sanitizer");
     window.wait_for("block (1,0,0) thread (32,0,0)");
     window.menu("View", "Switch between Dark and Light");
