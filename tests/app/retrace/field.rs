@@ -195,11 +195,6 @@ fn it_works_through_cuda_gdb() {
             launch.to_string(),
         )
         .unwrap();
-        std::fs::copy(
-            fixture("dumps/field/bugs.cu"),
-            project.path().join("bugs.cu"),
-        )
-        .unwrap();
         let mut engine = headless![project.path(), "--config", "dump"];
         check(&engine.diagnosis().unwrap(), truth);
     }
