@@ -182,7 +182,12 @@ fn hard_cases_are_right_or_undecided() {
 /// The same questions as a live stop's.
 #[test]
 fn it_works_through_cuda_gdb() {
-    for truth in [OWN_KERNELS[0], OWN_KERNELS[1], OWN_KERNELS[8]] {
+    for truth in [
+        OWN_KERNELS[0],
+        OWN_KERNELS[1],
+        OWN_KERNELS[4],
+        OWN_KERNELS[8],
+    ] {
         let project = TempDir::new().unwrap();
         let launch = json!({"configurations": [{
             "name": "dump", "type": "cuda-gdb", "request": "launch",
@@ -196,7 +201,15 @@ fn it_works_through_cuda_gdb() {
         )
         .unwrap();
         let mut engine = headless![project.path(), "--config", "dump"];
-        check(&engine.diagnosis().unwrap(), truth);
+        let report = engine.diagnosis().unwrap();
+        match truth.4 {
+            // cuda-gdb does not tell how much shared memory a block has, so nobody may be blamed.
+            "shared-size" => assert_eq!(
+                json!([report["culprits"], report["cause"]]),
+                json!([[], null])
+            ),
+            _ => check(&report, truth),
+        }
     }
 }
 

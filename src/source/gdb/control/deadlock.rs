@@ -53,11 +53,11 @@ impl Deadlock {
             while timeout(TICK, &mut answer).await.is_err() {
                 // Reading a large library's symbols is silent too, but takes the processor.
                 let now = time_of_waiting_debugger(&processes).await;
-                idle = if now.is_some() && now == before {
-                    idle + 1
-                } else {
-                    0
-                };
+                // Its polling takes a hundredth of a second now and then.
+                let is_idle = now
+                    .zip(before)
+                    .is_some_and(|(now, before): (u64, u64)| now <= before + 1);
+                idle = if is_idle { idle + 1 } else { 0 };
                 before = now;
                 if idle >= IDLE_TICKS && self.is_first_context.get() && can_be_freed(&processes) {
                     return self.is_certain.set(true);
