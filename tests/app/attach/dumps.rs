@@ -10,7 +10,7 @@ fn occupancy_names_what_limits_it() {
     let mut window = window![fixture("dumps/tiled.nvcudmp.xz")];
     window.wait_at("tiled.cu:32");
     window.panel("Devices");
-    if window.shows("cuda-gdb 12.4") {
+    if crate::support::IS_THROUGH_CUDA_GDB.get() && window.shows("cuda-gdb 12.4") {
         window.wait_for("Occupancy at most");
         return window.wait_for_exactly("registers = the debugger does not show it");
     }

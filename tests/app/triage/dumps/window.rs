@@ -30,6 +30,8 @@ fn an_undecided_fault_names_the_warp_and_leaves_the_focus() {
     let mut window = window![dump("shapes/several-no-memory")];
     window.wait_for("Illegal write in the warp of block (1,0,0) threads (32,0,0) to (63,0,0)");
     window.wait_for("compute-sanitizer");
+    // The retrace's evidence comes later, and moves the links.
+    window.wait_for("cannot be retraced");
     window.wait_for("block (1,0,0) thread (32,0,0)");
     window.menu("View", "Switch between Dark and Light");
     window.screenshot("triage-undecided-light");
