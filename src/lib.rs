@@ -8,6 +8,7 @@ mod diagnosis;
 mod engine;
 mod host;
 mod model;
+mod recorder;
 mod source;
 mod text;
 mod toolkit;
@@ -81,6 +82,14 @@ pub mod testing {
                 Ok(dump) => Ok(Arc::new(dump)),
                 Err(error) => Err(error.to_string()),
             }
+        }
+    }
+
+    pub mod recorder {
+        pub use crate::model::{Call, CallKind, MemoryKind, Outcome, Record, Stream};
+
+        pub fn read(path: &std::path::Path) -> Result<Record, String> {
+            crate::recorder::read(&crate::host::Host::local(), path).map_err(|it| it.to_string())
         }
     }
 

@@ -6,6 +6,7 @@ mod doctor;
 mod manuals;
 mod output;
 mod processes;
+mod record;
 mod triage;
 mod window;
 
@@ -57,6 +58,8 @@ enum Command {
     Doctor,
     /// Say what went wrong in GPU core dumps or a running process
     Triage(triage::Args),
+    /// Run a program with dumps and the flight recorder on, and explain its faults
+    Record(record::Args),
     /// Print completions for a shell
     Completions(manuals::Args),
     #[command(hide = true)]
@@ -103,6 +106,10 @@ fn run_subcommand(command: Command, cli: &Cli) -> Result<ExitCode, String> {
         Command::Processes(args) => processes::run(args, &host()?),
         Command::Devices(args) => devices::run(args, &host()?),
         Command::Doctor => doctor::run(&host()?, cli.debugger.as_deref()),
+        Command::Record(args) => record::run(args, cli.session_options()),
+        Command::Triage(args) if args.is_for_records() => {
+            record::show(&args.dumps, &host()?, args.json)
+        }
         Command::Triage(args) => triage::run(args, cli.session_options()),
         Command::Completions(args) => manuals::completions(args, Cli::command()),
         Command::Manual => manuals::manual(Cli::command()),

@@ -17,9 +17,9 @@ use crate::text::printable;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// GPU core dumps, plain or compressed, or folders of them
+    /// GPU core dumps, plain or compressed, or folders of them; or records without dumps
     #[arg(value_name = "DUMP", required_unless_present = "pid")]
-    dumps: Vec<PathBuf>,
+    pub dumps: Vec<PathBuf>,
 
     /// Attach to this process, and detach afterwards; may be repeated
     #[arg(long, conflicts_with = "dumps")]
@@ -27,7 +27,13 @@ pub struct Args {
 
     /// Print an object for each input, a line each
     #[arg(long)]
-    json: bool,
+    pub json: bool,
+}
+
+impl Args {
+    pub fn is_for_records(&self) -> bool {
+        !self.dumps.is_empty() && self.dumps.iter().all(|it| crate::recorder::is_record(it))
+    }
 }
 
 pub fn run(args: Args, options: Options) -> ExitCode {

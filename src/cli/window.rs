@@ -83,6 +83,11 @@ impl Args {
                 (self.config).map_or(Command::TriageIfDumps(folder.clone()), Command::StartNamed);
             return Ok(vec![Command::OpenFolder(folder), then]);
         }
+        if crate::recorder::is_record(&target) && target.is_file() && self.arguments.is_empty() {
+            return Err(format!(
+                "{name} is a record. Open the dump beside it, or without one run: warpscope triage {name}"
+            ));
+        }
         if self.config.is_some() {
             return Err(format!(
                 "--config needs a project folder, and {name} is none"

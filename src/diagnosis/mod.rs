@@ -13,6 +13,7 @@ mod flow;
 mod gather;
 mod hang;
 pub mod python;
+pub mod recorded;
 mod report;
 pub mod retrace;
 mod sanitizer;

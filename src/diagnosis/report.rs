@@ -8,6 +8,7 @@ use super::cause::{Cause, Flaw};
 use super::culprit::Culprit;
 use super::finding::{Finding, MemoryAccess};
 use super::hang::{Activity, Group, groups, summary};
+use super::recorded::{self, Recorded};
 use crate::model::{Access, AccessSpace, Argument, Dim3, Evidence, Frame, SourceLine};
 use crate::text::{counted, file_name, printable, shorten_name, thousands};
 
@@ -23,6 +24,8 @@ pub struct Report {
     pub arguments: Option<Vec<Argument>>,
     /// What a damaged dump has lost.
     pub damage: Vec<String>,
+    /// What the flight recorder knows. It comes last.
+    pub recorded: Option<Recorded>,
 }
 
 impl Report {
@@ -36,6 +39,7 @@ impl Report {
             kernel: evidence.kernel(),
             arguments: None,
             damage: Vec::new(),
+            recorded: None,
         }
     }
 
@@ -133,7 +137,7 @@ impl Report {
             object["sampled"] = json!(group.is_sampled);
             object
         });
-        json!({
+        let mut object = json!({
             "input": input,
             "kind": match finding.map(|finding| finding.cause) {
                 None => "running",
@@ -176,7 +180,9 @@ impl Report {
             "groups": groups.collect::<Vec<_>>(),
             "arguments": self.arguments.as_ref().map(|all| all.iter().map(argument).collect::<Vec<_>>()),
             "damage": self.damage,
-        })
+        });
+        recorded::add_to_json(&mut object, self.recorded.as_ref());
+        object
     }
 }
 
@@ -361,6 +367,8 @@ impl fmt::Display for Report {
             .iter()
             .map(|it| format!("The dump has lost {it}."));
         section("damage", lost.collect())?;
+        let recorded = self.recorded.iter().flat_map(|it| it.sentences.clone());
+        let mut recorded = Vec::from_iter(recorded);
         if let Some(finding) = &self.finding {
             let detail = finding.reason().and_then(|reason| reason.detail.as_ref());
             let why = finding.explanation().map(|sentence| match detail {
@@ -368,6 +376,7 @@ impl fmt::Display for Report {
                 None => sentence,
             });
             section("why", why.into_iter().collect())?;
+            section("recorded", std::mem::take(&mut recorded))?;
             section("exception", finding.exception.iter().cloned().collect())?;
             section(
                 "where",
@@ -381,6 +390,10 @@ impl fmt::Display for Report {
                 "next",
                 finding.advice().map(str::to_owned).into_iter().collect(),
             )?;
+        }
+        section("recorded", recorded)?;
+        for (title, lines) in self.recorded.iter().flat_map(Recorded::sections) {
+            section(title, lines)?;
         }
         let arguments = self.arguments.iter().flatten().enumerate();
         section(

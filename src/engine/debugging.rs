@@ -9,9 +9,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::backend::Backend;
 use super::cache::Cache;
 use super::console::Console;
-use super::machine;
 use super::terminal::ControlStrings;
-use crate::host::{Prompts, Wake};
+use super::{machine, record};
+use crate::host::{Prompts, Scratch, Wake};
 use crate::model::{
     Binding, BreakpointId, BreakpointStatus, Catches, Ending, Focus, FocusTarget, Motion,
     OnApiError, Plan, StopReason, ValuePath, View,
@@ -69,6 +69,8 @@ pub struct Session {
     pub id: SessionId,
     pub plan: Plan,
     backend: Backend,
+    /// Of a launched program.
+    record_folder: Option<Scratch>,
     wake: Wake,
     phase: Phase,
     info: Option<Info>,
@@ -125,11 +127,13 @@ impl Session {
                 wake();
             }
         });
+        let (recorded_plan, record_folder) = record::under_debugger(&plan);
         Self {
             id,
+            record_folder,
             catches: stops.catches,
             backend: Backend::start(Setup {
-                plan: plan.clone(),
+                plan: recorded_plan,
                 stops,
                 prompts,
                 find_debugger: machine::find_debugger,
@@ -358,7 +362,7 @@ impl Session {
             Event::Ended(ending) => {
                 self.phase = Phase::Ended(ending);
                 // An ended session stays on the screen, and must not hold a dump open.
-                self.stop = None;
+                (self.stop, self.record_folder) = (None, None);
                 // Closing the terminal hangs up on children that the program left behind.
                 if let Some(info) = &mut self.info {
                     info.terminal = None;

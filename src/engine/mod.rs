@@ -18,6 +18,7 @@ pub mod kernel;
 pub mod machine;
 mod manager;
 pub mod project;
+pub mod record;
 pub mod runs;
 pub mod sources;
 mod starting;

@@ -25,6 +25,7 @@ pub struct Plan {
     pub setup_commands: Vec<SetupCommand>,
     pub stop_at_entry: bool,
     pub break_on_launch: bool,
+    pub recording: Recording,
     pub on_api_error: Option<OnApiError>,
     pub sysroot: Option<PathBuf>,
     pub library_search_path: Vec<PathBuf>,
@@ -67,6 +68,16 @@ pub enum Target {
     Attach(Option<u32>),
     Dump(PathBuf),
     Server(Box<Server>),
+}
+
+/// Whether a launched program gets the flight recorder.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Recording {
+    Off,
+    #[default]
+    On,
+    /// With guard pages.
+    Guarded,
 }
 
 #[derive(Clone, Debug, PartialEq)]

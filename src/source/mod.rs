@@ -55,6 +55,11 @@ pub trait GpuSource: Send + Sync {
         &[]
     }
 
+    /// When a dump was taken, in seconds since 1970, where that is known.
+    fn written(&self) -> Option<u32> {
+        None
+    }
+
     /// Devices, kernels, resident warps and each lane's PC. Sites have the innermost line.
     fn state(&self) -> SourceResult<Arc<GpuState>>;
 

@@ -2,6 +2,7 @@
 //!
 //! Everything here blocks, and works on a remote host where Warpscope is not installed.
 
+mod child;
 mod doctor;
 mod nvml;
 mod probe;
@@ -10,6 +11,7 @@ mod rights;
 mod script;
 mod toolkits;
 
+pub use child::die_with_parent;
 pub use doctor::examine;
 pub use nvml::print_gpu_use;
 pub use probe::{PROBE_LIMIT, print_devices, probe_devices};

@@ -15,6 +15,7 @@ mod layout;
 mod panel;
 mod panels;
 mod past;
+mod recorded;
 mod shell;
 mod theme;
 mod threads;

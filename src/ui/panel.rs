@@ -23,6 +23,8 @@ named! {
         Memory = "Memory",
         MemoryMap = "Memory map",
         History = "History",
+        Timeline = "Timeline",
+        Allocations = "Allocations",
         Terminal = "Terminal",
         Console = "Console",
         Problems = "Problems",
@@ -48,6 +50,7 @@ impl Panel {
             Terminal | Console | Problems | Tasks | History => {
                 &[Terminal, Console, Problems, Lanes]
             }
+            Timeline | Allocations => &[Timeline, Allocations, Terminal, Console, Lanes],
             Source | Dumps | Devices | Doctor => &[Source],
         }
     }

@@ -8,20 +8,25 @@ use regex::Regex;
 
 use self::imports::Crate;
 
-const MAY_IMPORT: [(&str, &str); 10] = [
+const MAY_IMPORT: [(&str, &str); 12] = [
     ("text", ""),
     ("model", "text"),
     ("host", "text model"),
     ("workspace", "text model host"),
     ("toolkit", "text model host"),
     ("source", "text model host"),
+    ("preload", ""),
+    ("recorder", "text model host source"),
     ("diagnosis", "text model source"),
     (
         "engine",
-        "text model host workspace toolkit source diagnosis",
+        "text model host workspace toolkit source recorder diagnosis",
     ),
     ("ui", "text model workspace diagnosis engine"),
-    ("cli", "text model host workspace toolkit diagnosis engine"),
+    (
+        "cli",
+        "text model host workspace toolkit recorder diagnosis engine",
+    ),
 ];
 
 /// Which of the folders in `source` each of these may name. The rest of `source` is `GpuSource`
@@ -108,11 +113,13 @@ fn egui_and_unsafe_code_each_stay_in_their_module() {
     for (pattern, home) in [
         (r"\b(egui|eframe)\w*::", "ui"),
         (r"allow\(unsafe_code\)", "toolkit"),
+        // The recorder's library is a crate of its own, which that lint does not reach.
+        (r"\bunsafe\b", "toolkit preload"),
     ] {
         let pattern = Regex::new(pattern).unwrap();
         for (module, path, code) in sources() {
             assert!(
-                module == home || !pattern.is_match(&code),
+                home.split(' ').any(|it| it == module) || !pattern.is_match(&code),
                 "{pattern} in {}",
                 path.display()
             );

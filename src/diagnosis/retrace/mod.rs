@@ -21,5 +21,5 @@ mod verdict;
 pub use history::{History, Origin};
 pub use proof::is_modelled;
 pub use question::{Question, Retraced};
-pub use reason::Reason;
+pub use reason::{Reason, ReasonKind};
 pub use retracer::Retracer;

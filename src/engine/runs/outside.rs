@@ -14,6 +14,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use crate::diagnosis::{Sanitizer, read_findings};
 use crate::engine::Sessions;
 use crate::engine::machine::Connector;
+use crate::engine::record;
 use crate::engine::triage::dumps_in;
 use crate::host::{Cancel, Host, Spawn, Wake, lock};
 use crate::model::{Arguments, EnvChange, Plan, Problem, Target};
@@ -211,10 +212,14 @@ fn carry_out(
                 EnvChange::set("CUDA_ENABLE_USER_TRIGGERED_COREDUMP", "1"),
                 EnvChange::set("CUDA_COREDUMP_PIPE", pattern(scratch.path(), "pipe-%p")),
             ]);
+            spawn.environment.extend(record::environment(plan, &folder));
             let status = run(spawn);
+            let dumps = dumps_in(host, &folder).unwrap_or_default();
+            if host.is_local() {
+                record::tidy(&folder, !dumps.is_empty());
+            }
             // This removes only what is empty.
             let _ = run_script(host, r#"rmdir -- "$1" "${1%/*}""#, &folder);
-            let dumps = dumps_in(host, &folder).unwrap_or_default();
             Ok(RunEnd {
                 status: status?,
                 result: RunResult::Dumps(folder, dumps),

@@ -18,6 +18,7 @@ pub struct Diagnosis {
     pub api_reason: Option<String>,
     /// Nothing more is on its way. A window shows the report before; a batch job waits for this.
     pub is_whole: bool,
+    has_record: bool,
     pub(in crate::engine) epoch: u64,
     /// The thread that the debugger named.
     reported: Focus,
@@ -45,6 +46,7 @@ impl Diagnosis {
             report: None,
             api_reason: drivers_reason(&errors).map(str::to_owned),
             is_whole: false,
+            has_record: false,
             epoch: session.epoch()?,
             reported,
             placed: reported,
@@ -88,7 +90,20 @@ impl Diagnosis {
         }
         self.is_whole &= has_names;
         let is_better = has_names && self.retrace(session);
+        let is_better = self.add_record(session) || is_better;
         is_better || (is_new && self.report.is_some())
+    }
+
+    /// Returns whether the report has just gained what the record knows.
+    fn add_record(&mut self, session: &Session) -> bool {
+        let (Some(Ok(report)), false) = (&mut self.report, self.has_record) else {
+            return false;
+        };
+        // It is read while the rest is worked out.
+        session.find_record();
+        self.has_record = self.is_whole && session.add_record_to(report);
+        self.is_whole = self.has_record;
+        report.recorded.is_some()
     }
 
     /// Returns whether the report has just gained the retrace's answer.

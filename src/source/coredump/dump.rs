@@ -111,6 +111,10 @@ impl GpuSource for CoreDump {
         &self.contents.losses
     }
 
+    fn written(&self) -> Option<u32> {
+        self.contents.tables.written
+    }
+
     fn state(&self) -> SourceResult<Arc<GpuState>> {
         if let Some(state) = self.state.get() {
             return Ok(state.clone());

@@ -25,6 +25,6 @@ pub use dump::CoreDump;
 pub use error::DumpError;
 pub use header::{HEADER_BYTES, check_length};
 pub use nvdisasm::Disassembler;
-pub use packing::Packing;
+pub use packing::{Packing, check_size_limit};
 pub use recognize::{dumps_among, is_dump};
 pub use staging::unpack;

@@ -20,6 +20,8 @@ pub struct Tables {
     pub sm_exceptions: Vec<SmException>,
     /// The `CUDBG_COREDUMP_SKIP_*` that it was saved with. Known since driver 565.
     pub flags: Option<u32>,
+    /// In seconds since 1970. Known since driver 565.
+    pub written: Option<u32>,
 }
 
 pub struct Device {

@@ -43,7 +43,8 @@ pub fn read_tables(
     };
     let metadata = sections.roots(Kind::Metadata).next();
     let metadata = metadata.and_then(|id| Table::read(storage, &sections[id]));
-    walk.tables.flags = metadata.and_then(|table| table.rows().next()?.u32(24));
+    let field = |at| metadata.as_ref()?.rows().next()?.u32(at);
+    (walk.tables.flags, walk.tables.written) = (field(24), field(28));
     let kinds = [Kind::Contexts, Kind::Grids, Kind::Sms];
     walk.each_row(
         sections.roots(Kind::Devices).next(),

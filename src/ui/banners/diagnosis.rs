@@ -37,6 +37,9 @@ pub fn finding(
         if headline != sentence {
             clicked = clicked.or(links::paragraph(ui, &headline, false, finding, cx));
         }
+        if let Some(recorded) = &report.recorded {
+            super::recorded::show(ui, recorded, finding, cx);
+        }
         if let Some(thread) = clicked {
             go_to(thread, session, cx);
         }

@@ -38,11 +38,9 @@ fn pieces<'a>(text: &'a str, kernel: Option<u64>, lines: &[&SourceLine]) -> Vec<
             return u64::from_str_radix(address, 16).ok().map(Piece::Address);
         }
         if let Some((name, line)) = part("file").zip(part("line")) {
-            let file = lines
-                .iter()
-                .find(|it| it.file.ends_with(name))?
-                .file
-                .clone();
+            let named = || lines.iter().filter(|it| it.file.ends_with(name));
+            let exact = named().find(|it| it.line.to_string() == line);
+            let file = exact.or(named().next())?.file.clone();
             return Some(Piece::Line(SourceLine {
                 file,
                 line: line.parse().ok()?,
@@ -95,7 +93,14 @@ pub fn paragraph(
         .next()
         .map(|it| it.kernel);
     let calls = finding.chain.iter().filter_map(|it| it.source.as_ref());
-    let lines = Vec::from_iter(finding.line.iter().chain(calls));
+    let report = cx
+        .session()
+        .and_then(|it| cx.sessions.diagnosis(it.id)?.report.as_ref()?.as_ref().ok());
+    let recorded = report
+        .and_then(|it| it.recorded.as_ref())
+        .into_iter()
+        .flat_map(|it| it.lines());
+    let lines = Vec::from_iter(finding.line.iter().chain(calls).chain(recorded));
     let mut clicked = None;
     let shown = ui.scope(|ui| {
         ui.spacing_mut().interact_size.y = 16.0;
@@ -113,7 +118,7 @@ pub fn paragraph(
                     _ if !ui.link(styled.color(p.accent)).clicked() => {}
                     Piece::Thread(thread) => clicked = Some(thread),
                     Piece::Line(line) => cx.push(Action::OpenSource(line)),
-                    Piece::Address(address) => cx.push(view_memory(address, "", None)),
+                    Piece::Address(address) => cx.push(view_memory(cx, address, "", None)),
                 }
             }
         });

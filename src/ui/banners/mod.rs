@@ -10,6 +10,7 @@ mod outside_run;
 mod parts;
 mod project;
 mod python;
+mod recorded;
 mod session;
 mod stop;
 

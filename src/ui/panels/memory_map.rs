@@ -5,7 +5,7 @@ use std::ops::Range;
 use egui::{Rect, Ui, vec2};
 
 use super::variables::arguments::{ArgumentRow, view_memory};
-use crate::model::{AccessSpace, PointerTarget, byte_size};
+use crate::model::{AccessSpace, MemoryPlace, PointerTarget, byte_size, exact_size};
 use crate::ui::feature::Cx;
 use crate::ui::panels::empty;
 use crate::ui::theme::{GAP, Palette, palette};
@@ -15,6 +15,7 @@ use crate::ui::widgets::{self, Icon};
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
     Range,
+    Allocation,
     Argument,
     Fault,
 }
@@ -26,6 +27,8 @@ struct Entry {
     pointer_type: String,
     /// Where there is no list of ranges, the word on whether it is mapped.
     target: PointerTarget,
+    /// What the flight recorder knows of it.
+    recorded: Option<MemoryPlace>,
 }
 
 struct Map<'a> {
@@ -42,7 +45,10 @@ pub fn show(table: &mut Table, ui: &mut Ui, cx: &Cx) {
     };
     let (mapped, arguments) = (session.mapped(), cx.sessions.arguments(session));
     let ranges = mapped.fresh().map_or(&[][..], Vec::as_slice);
+    let record = session.record();
     let entry = |address, kind, name| Entry {
+        recorded: (record.as_ref().filter(|_| kind != Kind::Range))
+            .and_then(|it| it.place(address)),
         address,
         kind,
         name,
@@ -72,6 +78,33 @@ pub fn show(table: &mut Table, ui: &mut Ui, cx: &Cx) {
         .filter(|it| it.access.is_some_and(|it| is_global(it.space)));
     let address = fault.and_then(|it| it.culprits.first()?.address);
     entries.extend(address.map(|it| entry(it, Kind::Fault, "faulting address".to_owned())));
+    // Those that the rows above lead to, and the first others. The Allocations panel has them all.
+    const MOST_ALLOCATIONS: usize = 500;
+    let named = entries
+        .iter()
+        .filter_map(|it| it.recorded.as_ref()?.allocation());
+    let all = record
+        .iter()
+        .flat_map(|it| it.live.iter().take(MOST_ALLOCATIONS));
+    let mut allocations = Vec::from_iter(named.chain(all).cloned());
+    allocations.sort_by_key(|it| it.allocated.serial);
+    allocations.dedup_by_key(|it| it.allocated.serial);
+    entries.extend(allocations.into_iter().map(|it| {
+        let state = if it.freed.is_some() {
+            "freed"
+        } else {
+            "allocated"
+        };
+        let own = entry(
+            it.base,
+            Kind::Allocation,
+            format!("{} {state}", exact_size(it.bytes)),
+        );
+        Entry {
+            recorded: Some(MemoryPlace::Near(it, own.address)),
+            ..own
+        }
+    }));
     entries.sort_by_key(|it| (it.address, it.kind));
 
     let lack = mapped
@@ -106,6 +139,7 @@ pub fn show(table: &mut Table, ui: &mut Ui, cx: &Cx) {
                 .around(*address)
                 .map(|it| it.end.min(next.map_or(u64::MAX, |it| it.address)));
             cx.push(view_memory(
+                cx,
                 *address,
                 pointer_type,
                 end.map(|end| end - address),
@@ -125,6 +159,13 @@ impl Map<'_> {
 
     fn place(&self, entry: &Entry) -> String {
         let address = entry.address;
+        match (&entry.recorded, entry.kind) {
+            (Some(MemoryPlace::Near(it, _)), Kind::Allocation) => {
+                return it.freed.as_ref().unwrap_or(&it.allocated).stack.to_string();
+            }
+            (Some(place), _) => return place.to_string(),
+            (None, _) => {}
+        }
         match (self.before(address), self.ranges.first()) {
             (Some(range), _) if entry.kind == Kind::Range => format!("to {:#x}", range.end),
             _ if address == 0 => "null".to_owned(),
@@ -179,7 +220,13 @@ impl Rows for Map<'_> {
         vec![
             Column::new("Address", 136.0).up_to(160.0),
             Column::new("What", 140.0).up_to(220.0),
-            Column::new("Where", 240.0).up_to(280.0),
+            Column::new("Where", 240.0).up_to(
+                if self.entries.iter().any(|it| it.recorded.is_some()) {
+                    440.0
+                } else {
+                    280.0
+                },
+            ),
             Column::new("Map", 80.0).wide(),
         ]
     }
@@ -189,11 +236,13 @@ impl Rows for Map<'_> {
         let is_outside = self.around(entry.address).is_none()
             && (!self.ranges.is_empty()
                 || matches!(entry.target, PointerTarget::Null | PointerTarget::NotMapped));
+        let is_outside = (entry.recorded.as_ref()).map_or(is_outside, |it| it.room().is_none());
         match (column, entry.kind) {
             (0, _) => Cell::new(format!("{:#x}", entry.address))
                 .code()
                 .sorted_as(entry.address),
             (1, Kind::Range) => Cell::new(&entry.name).color(p.strong),
+            (1, Kind::Allocation) => Cell::new(&entry.name).icon(Icon::Box, p.dim),
             (1, Kind::Argument) => Cell::new(&entry.name)
                 .code()
                 .icon(Icon::CornerDownRight, p.accent),

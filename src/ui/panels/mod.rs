@@ -1,5 +1,6 @@
 //! A file or a folder for each panel, named as its tab is.
 
+mod allocations;
 mod breakpoints;
 mod console;
 mod devices;
@@ -21,6 +22,7 @@ mod stack;
 mod tasks;
 mod terminal;
 mod threads;
+mod timeline;
 pub mod variables;
 mod watch;
 mod where_is_everyone;
@@ -44,6 +46,9 @@ pub fn all() -> Vec<Box<dyn Feature>> {
         Box::new(watch::WatchPanel::default()),
         Box::new(threads::ThreadPanels::default()),
         Box::new(memory::MemoryPanel::default()),
+        Box::new(super::recorded::Pointers),
+        plain(Panel::Allocations, allocations::AllocationsPanel::show),
+        plain(Panel::Timeline, timeline::TimelinePanel::show),
         plain(Panel::Console, console::ConsolePanel::show),
         plain(Panel::Disassembly, sass::SassPanel::show),
         plain(Panel::MemoryMap, memory_map::show),

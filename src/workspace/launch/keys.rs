@@ -80,6 +80,8 @@ pub const KEYS: &[(&str, &[Key])] = &[
         key("stopAtEntry", "LSQ", Flag, "Stop at main", ""),
         key("breakOnLaunch", "LASQ", Flag, "Stop at every kernel", ""),
         key("onAPIError", "LASQ", Choice(OnApiError::NAMES), "On an API error", ""),
+        key("record", "L", Flag, "Record calls to CUDA", "true"),
+        key("guard", "L", Flag, "Guard pages", ""),
     ]),
     ("Target", &[
         key("target.host", "SQ", Text, "Host", "localhost"),

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use super::server;
 use crate::model::{
-    Arguments, AutostartMode, Machine, OnApiError, PipeTransport, Plan, SetupCommand, Target,
+    Arguments, AutostartMode, Machine, OnApiError, PipeTransport, Plan, Recording, SetupCommand,
+    Target,
 };
 use crate::workspace::configuration::{DEBUGGER, Kind};
 use crate::workspace::fields::Fields;
@@ -127,6 +128,11 @@ pub(super) fn read(fields: &Fields, kind: Kind) -> FileResult<Launch> {
         setup_commands: setup_commands(fields)?,
         stop_at_entry: starts && fields.is_on("stopAtEntry")?,
         break_on_launch: fields.is_on("breakOnLaunch")?,
+        recording: match (fields.flag("record")?, fields.is_on("guard")?) {
+            (Some(false), _) => Recording::Off,
+            (_, true) => Recording::Guarded,
+            _ => Recording::On,
+        },
         on_api_error: fields.choice("onAPIError", &on_api_error)?,
         sysroot,
         library_search_path: libraries.map(|text| path(text.to_owned())).collect(),

@@ -58,6 +58,8 @@ pub struct Reason {
     pub loaded_from: Option<u64>,
     /// The ordinal of the argument that the bad address is based on.
     pub argument: Option<usize>,
+    /// The pointer that it is based on, wherever that came from.
+    pub pointer: Option<u64>,
     /// The thread and the step of its history where things went wrong.
     pub origin: (GpuThread, usize),
 }
@@ -221,6 +223,7 @@ impl<'a, 'b> Inquiry<'a, 'b> {
             value,
             loaded_from: None,
             argument: self.base.and_then(|base| base.field()).map(|it| it.ordinal),
+            pointer: self.base.map(|base| base.pointer),
             origin: (thread, at.step as usize),
         }
     }

@@ -105,7 +105,7 @@ impl Form {
             }
             Shape::File | Shape::Folder => path(ui, key, text, project),
             Shape::Flag => {
-                let mut is_on = text == "true";
+                let mut is_on = text == "true" || (text.is_empty() && key.hint == "true");
                 let checkbox = |ui: &mut Ui| ui.add(egui::Checkbox::without_text(&mut is_on));
                 let size = vec2(ui.available_width(), CONTROL_HEIGHT);
                 let layout = Layout::left_to_right(Align::Center);

@@ -179,7 +179,7 @@ impl Feature for MemoryPanel {
             && (variable.is_pointer() || variable.children != Children::None)
             && ui.button("View as Array").clicked()
         {
-            cx.push(Action::ViewArray(expression.to_owned()));
+            cx.push(crate::ui::recorded::view_array(cx, variable, expression));
         }
     }
 }

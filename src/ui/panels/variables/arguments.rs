@@ -7,6 +7,7 @@ use crate::text::shorten_name;
 use crate::ui::action::Action;
 use crate::ui::feature::Cx;
 use crate::ui::panel::Panel;
+use crate::ui::recorded;
 use crate::ui::theme::{self, palette};
 use crate::ui::widgets::{self, Row};
 
@@ -67,9 +68,14 @@ impl ArgumentRow {
             .pointer
             .map(|it| it.target)
             .filter(|it| *it != PointerTarget::Unknown);
+        let place = self
+            .pointer
+            .and_then(|it| recorded::place_of(cx, it.address));
+        let words = place.as_ref().map(ToString::to_string).unwrap_or_default();
         let notes = [
             self.type_name.as_str(),
             target.map_or("", PointerTarget::name),
+            &words,
         ];
         let notes = String::from_iter(
             notes
@@ -86,7 +92,9 @@ impl ArgumentRow {
             .detail(mono(&self.value, p.strong));
         let shown = row.show_with(ui, |ui| {
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                if let Some(target) = target {
+                if let Some(place) = &place {
+                    recorded::badge(ui, place);
+                } else if let Some(target) = target {
                     let color = if target == PointerTarget::Mapped {
                         p.dim
                     } else {
@@ -108,24 +116,30 @@ impl ArgumentRow {
             }
             if let Some(pointer) = self.pointer {
                 if ui.button("View as Array").clicked() {
-                    cx.push(view_memory(pointer.address, &self.type_name, None));
+                    cx.push(view_memory(cx, pointer.address, &self.type_name, None));
                 }
                 if ui.button("Show on the Memory Map").clicked() {
                     cx.push(Action::Show(Panel::MemoryMap));
                 }
+            }
+            if let Some(place) = &place {
+                recorded::menu(ui, cx, place);
             }
         });
         shown.toggled || (response.clicked() && self.has_words)
     }
 }
 
-/// Opens global memory as what a pointer of this type points at. `room` is how many bytes follow.
-pub fn view_memory(address: u64, pointer_type: &str, room: Option<u64>) -> Action {
-    /// An allocation's size is not known, so this is a first look.
+/// Opens global memory as what a pointer of this type points at, up to its allocation's end.
+/// Without a record, `room` is how many bytes may follow.
+pub fn view_memory(cx: &Cx, address: u64, pointer_type: &str, room: Option<u64>) -> Action {
+    /// Where an allocation's size is not known, this is a first look.
     const MOST_ELEMENTS: u64 = 4096;
     let element = element_of(pointer_type);
     let size = element.map_or(4, Element::size) as u64;
-    let count = room.map(|room| (room / size).clamp(1, MOST_ELEMENTS).to_string());
+    let known = recorded::place_of(cx, address).and_then(|it| recorded::viewed_bytes(&it));
+    let room = known.or(room.map(|room| room.min(MOST_ELEMENTS * size)));
+    let count = room.map(|room| (room / size).max(1).to_string());
     Action::ViewMemory(ArrayRequest {
         expression: format!("{address:#x}"),
         space: Some(MemorySpace::Global),

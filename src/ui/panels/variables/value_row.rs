@@ -9,8 +9,8 @@ use crate::text::{name_bases, shorten_name};
 use crate::ui::action::Action;
 use crate::ui::command::Command;
 use crate::ui::feature::{Cx, Slot};
-use crate::ui::theme;
 use crate::ui::widgets::{self, Icon, IconButton, Row, shorten};
+use crate::ui::{recorded, theme};
 
 /// A row shows no more of a value than this, and its tooltip no more than ten times that.
 const SHOWN_CHARACTERS: usize = 200;
@@ -175,8 +175,13 @@ impl ValueRow {
                 cx.push(SessionAction::RunOnce(variable.name.clone()));
             }
         }
+        let place = (self.declared_later.is_none() && !self.is_stale)
+            .then(|| recorded::target_of(cx, variable))
+            .flatten();
         if is_doubtful {
             widgets::badge(ui, "possibly stale", palette.warning);
+        } else if let Some(place) = place {
+            recorded::badge(ui, &place);
         } else if let Some(storage) = variable.storage().filter(|_| self.depth == 0) {
             widgets::badge(ui, storage, palette.dim);
         }

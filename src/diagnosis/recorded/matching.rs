@@ -1,0 +1,154 @@
+//! Which recorded launch a kernel on the GPU is, and so whether a record is a dump's at all.
+
+use std::collections::HashSet;
+
+use crate::model::{AddressSpace, Call, CallKind, Kernel, Record, RecordedLaunch, RecordedProcess};
+use crate::source::{GpuSource, Optional, SourceResult};
+
+/// A dump's time is in whole seconds, and the driver may take a while over it.
+const SLACK_SECONDS: u64 = 600;
+/// Enough of a dump's kernels to tell.
+const MOST_KERNELS: usize = 8;
+
+/// A kernel on the GPU, in the terms that a record has.
+pub struct Resident {
+    kernel: Kernel,
+    symbol: String,
+    arguments: Vec<u8>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Match<'a> {
+    /// The launch, or the graph's node.
+    pub launch: &'a Call,
+    /// What ran it: itself, or the graph's launch.
+    pub cause: &'a Call,
+}
+
+impl Resident {
+    pub fn read(gpu: &dyn GpuSource, kernel: &Kernel) -> SourceResult<Self> {
+        let layout = gpu.layout(kernel.id).optional()?.unwrap_or_default();
+        let ends = layout
+            .parameters
+            .iter()
+            .map(|it| it.offset as usize + it.size as usize);
+        let space = AddressSpace::Parameters { kernel: kernel.id };
+        let arguments = gpu.read(space, 0, ends.max().unwrap_or(0)).optional()?;
+        Ok(Self {
+            kernel: kernel.clone(),
+            symbol: layout.symbol,
+            arguments: arguments.unwrap_or_default(),
+        })
+    }
+
+    fn has_name_and_shape(&self, launch: &RecordedLaunch) -> bool {
+        let symbol = &launch.kernel.symbol;
+        (symbol.is_empty() || self.symbol.is_empty() || *symbol == self.symbol)
+            && (launch.grid, launch.block) == (self.kernel.grid, self.kernel.block)
+    }
+
+    /// What either side does not know is no difference. The padding between arguments is not copied.
+    fn is(&self, launch: &RecordedLaunch) -> bool {
+        let is_same = |range: std::ops::Range<usize>| {
+            let both = launch
+                .arguments
+                .get(range.clone())
+                .zip(self.arguments.get(range));
+            both.is_none_or(|(recorded, own)| recorded == own)
+        };
+        let mut ranges = (launch.kernel.parameters.iter())
+            .map(|it| it.offset as usize..it.offset as usize + it.size as usize);
+        self.has_name_and_shape(launch) && ranges.all(is_same)
+    }
+
+    /// Whether an argument leads into memory that the record knows.
+    fn points_into(&self, record: &Record) -> bool {
+        let words = self.arguments.as_chunks().0.iter();
+        words
+            .map(|it| u64::from_le_bytes(*it))
+            .any(|it| record.place(it).is_some())
+    }
+
+    fn among<'a>(
+        &self,
+        record: &'a Record,
+        calls: impl Iterator<Item = &'a Call>,
+    ) -> impl Iterator<Item = Match<'a>> {
+        launches_of(record, calls).filter(|it| it.launch.launch().is_some_and(|it| self.is(it)))
+    }
+
+    /// The launches that were not seen to finish. Without any, the last that was.
+    pub fn launches<'a>(&self, record: &'a Record) -> Vec<Match<'a>> {
+        let open = Vec::from_iter(self.among(record, record.unfinished().into_iter()));
+        if !open.is_empty() {
+            return open;
+        }
+        let ran = record.calls.iter().rev().filter(|it| it.graph.is_none());
+        Vec::from_iter(self.among(record, ran).next())
+    }
+}
+
+/// The kernels that these calls ran, in order. A graph's later launches add nothing to its first.
+pub fn launches_of<'a>(
+    record: &'a Record,
+    calls: impl Iterator<Item = &'a Call>,
+) -> impl Iterator<Item = Match<'a>> {
+    let mut graphs = HashSet::new();
+    let calls = calls.filter(move |call| match call.kind {
+        CallKind::GraphLaunch(graph) => graphs.insert(graph),
+        _ => true,
+    });
+    calls.flat_map(|cause| {
+        (record.launches_in(cause).into_iter()).map(move |launch| Match { launch, cause })
+    })
+}
+
+/// Whether the process lived when the dump was taken.
+pub fn is_of_its_time(gpu: &dyn GpuSource, process: &RecordedProcess) -> bool {
+    let [started, last_call] = [process.started, process.last_call].map(|it| it / 1_000_000_000);
+    (gpu.written().map(u64::from))
+        .is_none_or(|it| started <= it + 1 && last_call <= it + SLACK_SECONDS)
+}
+
+/// Whether a record is that of the process in a dump. `is_named` is whether their files' names agree.
+pub fn belongs(gpu: &dyn GpuSource, record: &Record, is_named: bool) -> SourceResult<bool> {
+    let state = gpu.state()?;
+    let kernels = state.launches.iter().take(MOST_KERNELS);
+    let kernels = kernels.map(|it| Resident::read(gpu, &it.kernel));
+    let kernels: Vec<_> = kernels.collect::<SourceResult<_>>()?;
+    if !is_of_its_time(gpu, &record.process) {
+        return Ok(false);
+    }
+    if !is_named {
+        let is_proven = |kernel: &Resident| {
+            let mut open = kernel.among(record, record.unfinished().into_iter());
+            let has_arguments = |it: Match| {
+                it.launch
+                    .launch()
+                    .is_some_and(|it| !it.arguments.is_empty())
+            };
+            open.any(has_arguments) && kernel.points_into(record)
+        };
+        return Ok(kernels.iter().any(is_proven));
+    }
+    // The launch may have left the ring or the hooks, as a graph's update or a child kernel does.
+    let held = record
+        .calls
+        .iter()
+        .filter(|it| it.graph.is_none() && it.launch().is_some());
+    let may_be_unseen = |kernel: &Resident| {
+        let is_contradicted = held
+            .clone()
+            .filter_map(Call::launch)
+            .any(|it| kernel.has_name_and_shape(it));
+        gpu.written().is_some() && !is_contradicted && kernel.points_into(record)
+    };
+    let is_recent =
+        |it: u32| u64::from(it) <= record.process.last_call / 1_000_000_000 + SLACK_SECONDS;
+    Ok(match kernels.is_empty() {
+        true => gpu.written().is_some_and(is_recent),
+        false => kernels
+            .iter()
+            .any(|it| !it.launches(record).is_empty() || may_be_unseen(it)),
+    })
+}

@@ -1,0 +1,7 @@
+//! The flight recorder in sessions.
+
+mod find;
+mod launch;
+
+pub use find::Found;
+pub(super) use launch::{environment, tidy, under_debugger};
