@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs the last commit outside the checkout with cargo install, packs that binary, and checks
-# that `warpscope --demo` reaches its stopped kernel from each, on X11 and on Wayland.
+# that `warpscope --demo` reaches its stopped kernel from each, on X11 and on Wayland, and that
+# `warpscope record` has its library.
 #
 #   --binary PATH   check only the packages, made from this binary
 set -euo pipefail
@@ -16,7 +17,7 @@ esac
 
 need_rust
 mapfile -t packages < <(window_packages)
-need_packages "${packages[@]}" appstream desktop-file-utils git man-db weston xvfb
+need_packages "${packages[@]}" appstream build-essential desktop-file-utils git man-db weston xvfb
 debugger=$(need_cuda_gdb)
 
 work=$(mktemp -d)
@@ -43,8 +44,8 @@ wait_for() {
     done
 }
 
-# demo NAME BINARY
-demo() {
+# check NAME BINARY
+check() {
     local display log=$work/demo.log
     for display in "DISPLAY=:$(cat "$work/display")" WAYLAND_DISPLAY=wayland-check; do
         : >"$log"
@@ -57,7 +58,13 @@ demo() {
         unset 'started[-1]'
         say "ok: the demo from $1 stops at bugs.cu:23 with $display"
     done
+    log=$(LD_LIBRARY_PATH=$work XDG_CACHE_HOME=$(mktemp -dp "$work") "$2" record --guard ./program tail 2>&1)
+    [[ $log == *"launched at program.c:"* ]] || die "The recorder from $1 says: $log"
+    say "ok: the recorder from $1 names the launch"
 }
+
+cc -shared -fPIC -pthread "$root/tests/fixtures/programs/recorded/driver.c" -o libcuda.so.1 -ldl
+cc -g -pthread "$root/tests/fixtures/programs/recorded/program.c" -o program -ldl
 
 export XDG_RUNTIME_DIR=$work
 Xvfb -displayfd 3 -nolisten tcp -noreset -screen 0 1440x900x24 3>display >x.log 2>&1 &
@@ -70,7 +77,7 @@ wait_for weston weston.log test -S wayland-check
 if [[ -z $binary ]]; then
     cargo install --locked --git "file://$root" --rev "$(git -C "$root" rev-parse HEAD)" --root cargo warpscope
     binary=$work/cargo/bin/warpscope
-    demo "cargo install" "$binary"
+    check "cargo install" "$binary"
 fi
 
 "$root/packaging/package.sh" --binary "$binary" --out "$work" >/dev/null
@@ -79,11 +86,11 @@ dpkg-deb --extract warpscope_*.deb deb
 desktop-file-validate deb/usr/share/applications/*.desktop
 appstreamcli validate --no-net deb/usr/share/metainfo/*.xml
 [[ $(man --local-file deb/usr/share/man/man1/warpscope.1.gz) == *--demo* ]] || die "The manual page is broken."
-demo "the .deb" "$work/deb/usr/bin/warpscope"
+check "the .deb" "$work/deb/usr/bin/warpscope"
 
 mkdir tarball
 tar -xzf warpscope-*.tar.gz -C tarball --strip-components=1
-demo "the tarball" "$work/tarball/bin/warpscope"
+check "the tarball" "$work/tarball/bin/warpscope"
 
 if refusal=$(deb/usr/bin/warpscope --demo 2>&1) || [[ $refusal != *subcommands* ]]; then
     die "With no display, the error must point to the subcommands, but it is: $refusal"

@@ -58,6 +58,10 @@ fi
 export RUST_TEST_THREADS=${RUST_TEST_THREADS:-$(($(nproc) + 3))}
 
 step cargo fmt --check
+# The recorder's library is a crate that Cargo does not know.
+step rustfmt --check --edition 2024 src/preload/lib.rs
+step clippy-driver --edition 2024 --crate-type cdylib -C panic=abort --emit metadata --deny warnings \
+    --out-dir "${CARGO_TARGET_DIR:-target}/preload" src/preload/lib.rs
 if have shellcheck; then
     mapfile -t scripts < <(find packaging resources src tests -name '*.sh')
     step shellcheck --external-sources .ci/run "${scripts[@]}"

@@ -12,6 +12,7 @@ mod dumps;
 mod frame;
 mod native;
 mod reading;
+mod recorder;
 mod remote;
 mod report;
 mod retrace;
@@ -57,6 +58,9 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("retrace-triage", retrace::triage),
     ("retrace-search", retrace::search),
     ("retrace-history", retrace::history),
+    ("record-step", recorder::step),
+    ("record-guard", recorder::guard),
+    ("record-launches", recorder::launches),
 ];
 
 fn main() -> ExitCode {

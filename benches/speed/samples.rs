@@ -100,7 +100,7 @@ impl Samples {
     }
 }
 
-fn has_gpu() -> Result<(), String> {
+pub fn has_gpu() -> Result<(), String> {
     let listed = Command::new("nvidia-smi").arg("-L").output();
     let has_gpu = listed.is_ok_and(|it| it.stdout.starts_with(b"GPU"));
     match has_gpu && which::which("nvcc").is_ok() {

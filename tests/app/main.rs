@@ -22,6 +22,7 @@ mod memory_map;
 mod native;
 mod output;
 mod projects;
+mod recorder;
 mod remote;
 mod retrace;
 mod slow_start;
