@@ -127,7 +127,7 @@ pub fn search(samples: &Samples, report: &mut Report) -> Outcome {
             let found = Retracer::new(gpu)
                 .explain(kernel, &question, &never)
                 .unwrap();
-            let (thread, reach) = (found.culprits[0].0, found.reach.unwrap());
+            let (thread, reach) = (found.culprits[0].0, found.would_fault.unwrap());
             assert_eq!(u64::from(thread.block.x * 128 + thread.thread.x), BAD_KEY);
             assert!(reach.is_complete() && reach.retraced == u64::from(THREADS));
         });

@@ -64,11 +64,11 @@ impl Finding {
 
     fn take_explanation(&mut self, mut retraced: Retraced, place: usize) {
         let named = self.culprits.len() as u64;
-        let reach = retraced.reach.and_then(|reach| reach.sentence(named));
+        let others = retraced.would_fault.and_then(|it| it.sentence(named));
         let place = place.min(self.reasons.len());
         let evidence = std::mem::take(&mut retraced.evidence);
         self.reasons
-            .splice(place..place, evidence.into_iter().chain(reach));
+            .splice(place..place, evidence.into_iter().chain(others));
         self.retraced = Some(retraced);
     }
 

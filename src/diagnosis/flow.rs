@@ -109,19 +109,23 @@ impl<'a> Flow<'a> {
         index != pc && self.leads(index, pc) && !reach(&self.successors, &[0], Some(index))[pc]
     }
 
-    /// The first instruction that can have changed one of `registers`, from a thread's last run
-    /// of `index` until it came to stand at `pc`. It can be `index` itself.
+    /// All that a thread can have run from its last run of `index`, which is the first, until it
+    /// came to stand at `pc`.
+    pub fn since(&self, index: usize, pc: usize) -> impl Iterator<Item = usize> + use<> {
+        let after = reach(&self.successors, &self.successors[index], Some(index));
+        let before = reach(&self.predecessors, &self.predecessors[pc], Some(index));
+        let all = (index..self.code.len()).chain(0..index);
+        all.filter(move |&step| step == index || (after[step] && before[step]))
+    }
+
+    /// The first of those that can have changed one of `registers`.
     pub fn overwriter(
         &self,
         index: usize,
         pc: usize,
         registers: &[Register],
     ) -> Option<&'a Instruction> {
-        let after = reach(&self.successors, &self.successors[index], Some(index));
-        let before = reach(&self.predecessors, &self.predecessors[pc], Some(index));
-        (index..self.code.len())
-            .chain(0..index)
-            .filter(|&step| step == index || (after[step] && before[step]))
+        self.since(index, pc)
             .find(|&step| {
                 registers
                     .iter()

@@ -167,7 +167,7 @@ impl Report {
             })),
             "explanation": finding.and_then(Finding::explanation),
             "would_fault": finding.and_then(|finding| {
-                let reach = finding.retraced.as_ref()?.reach?;
+                let reach = finding.retraced.as_ref()?.would_fault?;
                 let others = reach.faulty.saturating_sub(finding.culprits.len() as u64);
                 Some(json!({"other_threads": others, "exact": reach.is_complete()}))
             }),

@@ -68,6 +68,8 @@ pub fn base_of(origins: &mut Origins, names: Names, access: Writer) -> Option<Ba
             _ if declared == Some(false) && !is_plausible => None,
             _ if declared == Some(true) || program.is_mapped(base.pointer) == Some(true) => Some(4),
             _ if is_plausible => Some(3),
+            // The real pointer may be in a register whose origin was not seen.
+            _ if origins.plan.midway.is_some() => None,
             Holder::Memory(..) if is_near => Some(2),
             Holder::Argument(_) if is_near && (base.pointer == 0 || bases.len() == 1) => Some(1),
             _ => None,

@@ -4,11 +4,12 @@ use std::sync::atomic::AtomicBool;
 
 use super::code::op::{Kind, MemoryOp};
 use super::machine::{Flaw, Plan, Spoil, Touch, Watched, mark};
+use super::midway::from_registers;
 use super::names::Names;
 use super::origins::Origins;
 use super::program::{PAGE, Program, is_impossible};
-use super::question::{Question, Reach, Retraced, Site};
-use super::reason::Inquiry;
+use super::question::{Question, Retraced, Site, WouldFault};
+use super::reason::FaultTrace;
 use super::search::{Loaded, STEPS_TO_COUNT, STEPS_TO_FIND, Survey, search};
 use super::stops::{failed_check, stops};
 use super::verdict::{LACKS_MEMORY, LARGE_PAGE, Named, Verdict, judge};
@@ -102,6 +103,18 @@ fn with_warps(names: Names, plan: Plan, warps: &[(Dim3, u32)]) -> SourceResult<R
         );
         verdict = judge_again(names, verdict, &found);
         survey = Some(found);
+    }
+    if let Watched::These(watched) = plan.watched
+        && let &[error_pc] = watched.as_slice()
+        && verdict.culprits.is_empty()
+        && program.holds_memory
+        && let Some(found) = from_registers(names, &verdict.plan, error_pc)
+    {
+        return Ok(Retraced {
+            reason: found.reason,
+            target: found.target,
+            ..name_threads(program, &found.verdict, found.lead)
+        });
     }
     let lead =
         "The GPU recorded this warp. Each of its threads was retraced from the kernel's entry.";
@@ -222,7 +235,7 @@ fn may_be_pinned(names: Names, verdict: &Verdict, survey: &Survey) -> Option<u64
         return None;
     }
     let mut origins = Origins::new(names.program, verdict.plan.clone());
-    let base = Inquiry::new(&mut origins, names, first.rank, first.touch).base;
+    let base = FaultTrace::new(&mut origins, names, first.rank, first.touch).base;
     let from = base.map_or(first.touch.address, |base| base.pointer);
     let is_device = base.map_or(survey.has_good, |_| !names.program.may_be_pinned(from));
     let farthest = extremes
@@ -278,8 +291,8 @@ fn threads_of(program: &Program) -> u64 {
         .saturating_mul(program.kernel.block.volume())
 }
 
-fn conclude(names: Names, verdict: Verdict, survey: Option<Survey>, lead: &str) -> Retraced {
-    let program = names.program;
+/// `lead` is the first evidence for the culprits, if there are any.
+fn name_threads(program: &Program, verdict: &Verdict, lead: &str) -> Retraced {
     let thread = |named: &Named| {
         let thread = GpuThread {
             kernel: program.kernel.id,
@@ -288,27 +301,33 @@ fn conclude(names: Names, verdict: Verdict, survey: Option<Survey>, lead: &str) 
         };
         (thread, named.touch.address)
     };
-    let mut retraced = Retraced {
+    let first = verdict.culprits.first();
+    let lead = first.map(|_| lead.to_owned());
+    Retraced {
         culprits: verdict.culprits.iter().map(thread).collect(),
         suspects: verdict.suspects.iter().map(thread).collect(),
-        evidence: verdict.evidence,
+        evidence: lead.into_iter().chain(verdict.evidence.clone()).collect(),
+        site: first.and_then(|first| site_of(program, first.touch)),
+        sizes: (program.kernel.grid, program.kernel.block),
         ..Retraced::default()
-    };
+    }
+}
+
+fn conclude(names: Names, verdict: Verdict, survey: Option<Survey>, lead: &str) -> Retraced {
+    let program = names.program;
+    let mut retraced = name_threads(program, &verdict, lead);
     let Some(first) = verdict.culprits.first() else {
         return retraced;
     };
-    retraced.evidence.insert(0, lead.to_owned());
-    retraced.site = site_of(program, first.touch);
-    retraced.sizes = (program.kernel.grid, program.kernel.block);
-    retraced.reach = survey.map(|survey| Reach {
+    retraced.would_fault = survey.map(|survey| WouldFault {
         faulty: survey.faulty,
         retraced: survey.threads,
         undecided: survey.undecided,
         grid: threads_of(program),
     });
     let mut origins = Origins::new(program, verdict.plan.clone());
-    let mut inquiry = Inquiry::new(&mut origins, names, first.rank, first.touch);
-    (retraced.target, retraced.reason) = (inquiry.target(), inquiry.reason());
+    let mut fault_trace = FaultTrace::new(&mut origins, names, first.rank, first.touch);
+    (retraced.target, retraced.reason) = (fault_trace.target(), fault_trace.reason());
     retraced
 }
 

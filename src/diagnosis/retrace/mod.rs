@@ -6,6 +6,7 @@ mod code;
 mod explain;
 mod history;
 mod machine;
+mod midway;
 mod names;
 mod origins;
 mod program;

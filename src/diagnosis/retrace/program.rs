@@ -18,6 +18,8 @@ const MOST_CACHED_PAGES: usize = 1 << 16;
 const MOST_LIVE_READS: usize = 4096;
 /// Each can cost a run of nvdisasm. A call of any other is passed over.
 const MOST_FUNCTIONS: usize = 128;
+/// No GPU hands out shared memory in larger steps.
+const SHARED_UNIT: u64 = 256;
 const BANKS: usize = 32;
 const BANK_BYTES: usize = 64 << 10;
 /// Banks end at a multiple of this.
@@ -65,6 +67,7 @@ pub struct Program {
     /// False for a dump that was saved without global memory.
     pub holds_memory: bool,
     parameters: Vec<u8>,
+    shared_bytes: OnceLock<Option<(u64, u64)>>,
     banks: [OnceLock<Chunks>; BANKS],
     /// By the address that was called. `None` for one that is not followed.
     callees: Mutex<FxHashMap<u64, Option<Arc<Function>>>>,
@@ -112,6 +115,7 @@ impl Program {
             layout,
             architecture,
             entry,
+            shared_bytes: OnceLock::new(),
             banks: Default::default(),
             callees: Mutex::default(),
             pages: RwLock::default(),
@@ -162,6 +166,24 @@ impl Program {
             true => (reserved, reserved),
             false => ((size + 1).saturating_sub(alignment), size),
         })
+    }
+
+    /// How much shared memory a block has, at the least and at the most. Only a dump records it.
+    pub fn shared_bytes(&self) -> Option<(u64, u64)> {
+        let from_the_launch = || {
+            let (least, most) = self.static_shared_end()?;
+            let dynamic = u64::from(self.dynamic_shared_bytes()?);
+            // Ampere's reserved kibibyte is not in the section.
+            let reserved = if (80..90).contains(&self.architecture) {
+                1 << 10
+            } else {
+                0
+            };
+            let most = most.next_multiple_of(SHARED_UNIT) + dynamic + reserved;
+            Some((least + dynamic, most.next_multiple_of(SHARED_UNIT)))
+        };
+        let recorded = self.layout.shared_bytes.map(|it| (it.into(), it.into()));
+        recorded.or_else(|| *self.shared_bytes.get_or_init(from_the_launch))
     }
 
     /// The place of `c[0][offset]` among the parameters.

@@ -31,7 +31,7 @@ pub struct Retraced {
     /// Where its access went: "4 GiB past `table`".
     pub target: Option<String>,
     pub evidence: Vec<String>,
-    pub reach: Option<Reach>,
+    pub would_fault: Option<WouldFault>,
 }
 
 /// The first culprit's access.
@@ -47,7 +47,7 @@ pub struct Site {
 
 /// How far the fault extends over the grid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Reach {
+pub struct WouldFault {
     /// With the culprits.
     pub faulty: u64,
     pub retraced: u64,
@@ -55,7 +55,7 @@ pub struct Reach {
     pub grid: u64,
 }
 
-impl Reach {
+impl WouldFault {
     pub fn is_complete(self) -> bool {
         self.retraced == self.grid && self.undecided == 0
     }

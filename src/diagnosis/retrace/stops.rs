@@ -6,17 +6,20 @@ use super::code::INSTRUCTION_BYTES;
 use super::code::op::{Control, Kind};
 use super::machine::{End, Stop, Thread, mark};
 use super::program::Program;
-use crate::model::{Dim3, WARP_SIZE, lanes_of};
+use crate::model::{Dim3, GpuState, WARP_SIZE, Warp, lanes_of};
 use crate::source::SourceResult;
 use crate::text::counted;
+
+pub fn resident(state: &GpuState, kernel: u64, block: Dim3, warp: u32) -> Option<&Warp> {
+    let mut warps = state.warps.iter();
+    warps.find(|it| (it.id.kernel, it.id.block, it.id.index) == (kernel, block, warp))
+}
 
 /// For each thread of a warp that is still resident, by its rank in the block.
 pub fn stops(program: &Program, block: Dim3, warp: u32) -> SourceResult<BTreeMap<u32, Stop>> {
     let source = &program.source;
     let state = source.state()?;
-    let wanted = (program.kernel.id, block, warp);
-    let mut warps = state.warps.iter();
-    let Some(real) = warps.find(|it| (it.id.kernel, it.id.block, it.id.index) == wanted) else {
+    let Some(real) = resident(&state, program.kernel.id, block, warp) else {
         return Ok(BTreeMap::new());
     };
     let mut registers = source.registers(real.id)?.lanes;

@@ -9,7 +9,7 @@ use super::machine::{Block, End, Flaw, Plan, Thread, Touch, Watched, Word, mark}
 use super::names::Names;
 use super::origins::Origins;
 use super::program::{PAGE, is_impossible};
-use super::reason::Inquiry;
+use super::reason::FaultTrace;
 use super::stops::Agreement;
 
 /// Device memory is mapped in pages of this size.
@@ -76,9 +76,9 @@ impl<'a, 'b> Judge<'a, 'b> {
         Agreement::of(thread, self.verdict.plan.stops.get(&thread.rank))
     }
 
-    fn inquire<T>(&self, named: Named, ask: impl FnOnce(&mut Inquiry) -> T) -> T {
+    fn trace_back<T>(&self, named: Named, ask: impl FnOnce(&mut FaultTrace) -> T) -> T {
         let mut origins = Origins::new(self.names.program, self.verdict.plan.clone());
-        ask(&mut Inquiry::new(
+        ask(&mut FaultTrace::new(
             &mut origins,
             self.names,
             named.rank,
@@ -105,13 +105,16 @@ impl<'a, 'b> Judge<'a, 'b> {
             }
         }
         self.spare_hosts_memory();
-        if self.verdict.culprits.is_empty() && objections.is_empty() && is_settled {
+        let is_from_entry = self.verdict.plan.midway.is_none();
+        if self.verdict.culprits.is_empty() && objections.is_empty() && is_settled && is_from_entry
+        {
             self.without_a_map();
         }
         match self.verdict.culprits.first() {
             Some(first) => {
                 let mut threads = self.threads.iter();
-                let thread = threads.find(|thread| thread.rank == first.rank);
+                // Most registers of a start midway are the real ones, which proves nothing.
+                let thread = threads.find(|thread| thread.rank == first.rank && is_from_entry);
                 let agreement = thread.and_then(|thread| self.agreement(thread).sentence());
                 self.verdict.evidence.extend(agreement);
                 self.verdict.suspects.clear();
@@ -160,10 +163,18 @@ impl<'a, 'b> Judge<'a, 'b> {
             rank: thread.rank,
             touch,
         };
-        let ingredients = self.inquire(named, |inquiry| inquiry.ingredients());
+        let ingredients = self.trace_back(named, |fault_trace| fault_trace.ingredients());
+        // The upper half of an address is often the same for good threads and bad.
+        let is_own = |slot| {
+            let mut innocent = self.threads.iter().filter(|it| it.touches.bad.is_none());
+            innocent.all(|other| {
+                let other = self.verdict.plan.stops.get(&other.rank);
+                other.is_none_or(|other| other.register(slot) != stop.register(slot))
+            })
+        };
         thread.end() == Some(End::Stopped) && ingredients.iter().any(|it| {
             let value = it.input.value;
-            matches!(it.input.place, Place::Register(slot) if stop.register(slot) == value.shown())
+            matches!(it.input.place, Place::Register(slot) if stop.register(slot) == value.shown() && is_own(slot))
                 && value.has(mark::DOUBTED)
                 && value
                     .shown()
@@ -189,12 +200,15 @@ impl<'a, 'b> Judge<'a, 'b> {
         let pages: BTreeSet<_> = all.iter().map(|it| it.touch.address / LARGE_PAGE).collect();
         // The real fault must be among these accesses, not at another or an unknown one.
         let may_hide = |it: &Thread| it.touches.has_unknown || it.end() == Some(End::TooLong);
-        let is_among =
-            *self.verdict.plan.watched != Watched::All && !self.threads.iter().any(may_hide);
+        let is_among = *self.verdict.plan.watched != Watched::All
+            && self.verdict.plan.midway.is_none()
+            && !self.threads.iter().any(may_hide);
         if (pages.len() == 1 && is_among) || all.iter().all(|it| is_impossible(it.touch.address)) {
             return;
         }
-        let base = self.inquire(first, |inquiry| inquiry.base.map(|base| base.pointer));
+        let base = self.trace_back(first, |fault_trace| {
+            fault_trace.base.map(|base| base.pointer)
+        });
         let is_device = match base {
             Some(base) => !self.names.program.may_be_pinned(base),
             None => self.threads.iter().any(|thread| thread.touches.has_good),
@@ -241,12 +255,12 @@ impl<'a, 'b> Judge<'a, 'b> {
                 is_followed && it.touches.doubtful_count == 1 && !it.touches.has_unknown
             });
         let has_wrapped = |named: &&Named| {
-            let wraps = |it: &mut Inquiry| {
+            let wraps = |it: &mut FaultTrace| {
                 let ingredients = it.ingredients();
                 it.overflow(&ingredients).is_some()
                     && it.base.is_some_and(|it| named.touch.address < it.pointer)
             };
-            named.touch.flaw == Flaw::NotMapped && self.inquire(**named, wraps)
+            named.touch.flaw == Flaw::NotMapped && self.trace_back(**named, wraps)
         };
         let wrapped: Vec<_> = known.iter().take(32).filter(has_wrapped).copied().collect();
         let is_one_page = |first: &Named| {

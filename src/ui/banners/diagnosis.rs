@@ -45,11 +45,12 @@ pub fn finding(
         }
         if let Some(reason) = finding.reason() {
             line(ui, |ui| {
-                if ui.link("Show how it came to this").clicked() {
-                    let (thread, step) = reason.origin;
-                    cx.push(Action::ShowHistory(thread, Some(step)));
+                if let Some((thread, step)) = reason.origin {
+                    if ui.link("Show how it came to this").clicked() {
+                        cx.push(Action::ShowHistory(thread, Some(step)));
+                    }
+                    ui.add_space(GAP);
                 }
-                ui.add_space(GAP);
                 let toggle = if *shows_evidence {
                     "Hide the evidence"
                 } else {

@@ -9,8 +9,13 @@ use warpscope::testing::retrace::{Dim3, open_dump};
 use super::dumping::{Folder, dump, each, each_on_gpu, limited};
 use crate::support::{fixture, succeed, warpscope_binary};
 
-/// Each build, and the seeds that it runs with.
-const BUILDS: [(&str, &[&str]); 2] = [("-O3", &["1", "2"]), ("-G", &["3"])];
+/// Each program, its flag and its seed.
+const BUILDS: [[&str; 3]; 4] = [
+    ["planted", "-O3", "1"],
+    ["planted", "-G", "3"],
+    ["applications", "-O3", "1"],
+    ["applications", "-G", "3"],
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Grade {
@@ -29,10 +34,10 @@ pub fn make_dumps() -> Folder {
         return folder;
     }
     let build = tempfile::tempdir().unwrap();
-    let programs = each(&BUILDS, |(flag, seeds)| {
+    let programs = each(&BUILDS, |[name, flag, seed]| {
         let program = build
             .path()
-            .join(format!("planted{flag}"))
+            .join(format!("{name}{flag}"))
             .display()
             .to_string();
         let mut nvcc = Command::new("nvcc");
@@ -45,21 +50,17 @@ pub fn make_dumps() -> Folder {
             "-o",
             &program,
         ]);
-        succeed(nvcc.arg(fixture("programs/retrace/planted.cu")));
-        (vec![program], *seeds)
+        succeed(nvcc.arg(fixture(&format!("programs/retrace/{name}.cu"))));
+        (vec![program], *seed)
     });
     let script = fixture("programs/retrace/planted.py").display().to_string();
     let mut runs = Vec::new();
-    for (words, seeds) in programs
+    for (words, seed) in programs
         .into_iter()
-        .chain([(vec!["python3".to_owned(), script], &["1"][..])])
+        .chain([(vec!["python3".to_owned(), script], "1")])
     {
         for name in succeed(Command::new(&words[0]).args(&words[1..])).lines() {
-            runs.extend(
-                seeds
-                    .iter()
-                    .map(|&seed| [&words[..], &[name.into(), seed.into()]].concat()),
-            );
+            runs.push([&words[..], &[name.into(), seed.into()]].concat());
         }
     }
     each_on_gpu(&runs, |words| {

@@ -10,9 +10,9 @@ use super::dumping::{Folder, dump, each, each_on_gpu, limited};
 use super::random;
 use crate::support::{fixture, succeed};
 
-const PROGRAMS: u64 = 32;
+const PROGRAMS: u64 = 18;
 /// They run side by side, so one dump has them all.
-const KERNELS: usize = 16;
+const KERNELS: usize = 32;
 
 #[derive(Default)]
 pub struct Tally {

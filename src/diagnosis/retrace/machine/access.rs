@@ -255,11 +255,12 @@ impl Accessor<'_> {
     }
 
     fn is_in_shared(&self, address: u64, bytes: u32) -> Option<bool> {
-        let size = self.context.program.layout.shared_bytes?;
-        match address % WINDOW + u64::from(bytes) <= size.into() {
-            // Whether the hardware looks at the upper bits depends on the instruction.
-            true if address / WINDOW != u64::from(self.context.rank_in_cluster()) => None,
-            fits => Some(fits),
+        let (least, most) = self.context.program.shared_bytes()?;
+        // Whether the hardware looks at the upper bits depends on the instruction.
+        let is_own = address / WINDOW == u64::from(self.context.rank_in_cluster());
+        match address % WINDOW + u64::from(bytes) {
+            end if end > most => Some(false),
+            end => (end <= least && is_own).then_some(true),
         }
     }
 
@@ -299,6 +300,9 @@ impl Accessor<'_> {
                 Some(_) => value.marks |= self.plan.spoiled_as,
                 None => {}
             }
+        }
+        if let Some(midway) = self.plan.midway.as_ref().filter(|_| writer.is_none()) {
+            value.marks |= midway.loaded_as;
         }
         if let Some(other) = self
             .plan

@@ -98,7 +98,10 @@ impl<'a> Block<'a> {
                 true => State::Running,
                 false => State::Ended(End::NotNeeded),
             };
-            thread.start(self.program.entry.start, state);
+            match &plan.midway {
+                Some(midway) => thread.start_with(midway.pc, midway.registers.get(&thread.rank)),
+                None => thread.start(self.program.entry.start, state),
+            }
             if plan
                 .traced
                 .is_some_and(|rank| rank / WARP_SIZE == thread.rank / WARP_SIZE)

@@ -18,6 +18,6 @@ mod warp;
 
 pub use block::{Block, MOST_STEPS};
 pub use memory::{Spoil, Word};
-pub use plan::{Plan, Replacement, Stop, Watched};
+pub use plan::{Midway, Plan, Replacement, Stop, Watched};
 pub use thread::{End, Flaw, Thread, Touch};
 pub use value::{Value, mark};

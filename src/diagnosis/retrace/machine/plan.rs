@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicBool;
 
+use rustc_hash::FxHashMap;
+
 use super::memory::Spoiled;
 use super::thread::{Check, Difference, Thread};
-use super::value::mark;
-use crate::diagnosis::retrace::code::op::Slot;
+use super::value::{Value, mark};
+use crate::diagnosis::retrace::code::op::{Op, Slot};
 use crate::diagnosis::sass::Register;
 use crate::model::{Dim3, LaneRegisters};
 
@@ -104,6 +106,37 @@ pub struct Replacement {
     pub value: u64,
 }
 
+/// A start in the middle of a function, on what the real registers still show.
+#[derive(Clone, Debug, Default)]
+pub struct Midway {
+    pub pc: u64,
+    /// By rank, for the threads that are known to have been there.
+    pub registers: BTreeMap<u32, Vec<(Slot, u32)>>,
+    /// By rank and instruction, what that left in a register. It fills in for an unknown result.
+    pub results: FxHashMap<(u32, u64), Vec<(Slot, u32)>>,
+    /// The mark of all that is loaded from global memory: nothing shows who has written there.
+    pub loaded_as: u8,
+    /// An instruction, and a result in the place of its own.
+    pub trial: Option<(u64, u64)>,
+}
+
+impl Midway {
+    /// After the thread has run `op`.
+    pub fn amend(&self, thread: &mut Thread, pc: u64, op: &Op) {
+        for &(slot, bits) in self.results.get(&(thread.rank, pc)).into_iter().flatten() {
+            if thread.peek(slot).known().is_none() {
+                thread.write(slot, Value::exact(bits));
+            }
+        }
+        if let Some((_, value)) = self.trial.filter(|(at, _)| *at == pc) {
+            let words = [value as u32, (value >> 32) as u32];
+            for (slot, bits) in op.results.iter().zip(words) {
+                slot.inspect(|&slot| thread.write(slot, Value::exact(bits)));
+            }
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Plan<'a> {
     pub block: Dim3,
@@ -122,6 +155,8 @@ pub struct Plan<'a> {
     /// The mark that loads of `spoiled` get.
     pub spoiled_as: u8,
     pub replacement: Option<Replacement>,
+    /// Without it, threads start at the kernel's entry.
+    pub midway: Option<Midway>,
     /// For the whole block, counted for each thread.
     pub most_steps: u64,
     pub cancelled: &'a AtomicBool,
@@ -142,6 +177,7 @@ impl<'a> Plan<'a> {
             spoiled: Spoiled::default(),
             spoiled_as: mark::UNKNOWN,
             replacement: None,
+            midway: None,
             most_steps: Self::MOST_STEPS,
             cancelled,
         }

@@ -173,6 +173,17 @@ impl Thread {
         self.marks.fill(mark::UNKNOWN);
     }
 
+    /// Without registers, it does not run.
+    pub fn start_with(&mut self, pc: u64, registers: Option<&Vec<(Slot, u32)>>) {
+        self.start(
+            pc,
+            registers.map_or(State::Ended(End::NotNeeded), |_| State::Running),
+        );
+        for &(slot, bits) in registers.into_iter().flatten() {
+            self.write(slot, Value::exact(bits));
+        }
+    }
+
     pub fn end(&self) -> Option<End> {
         match self.state {
             State::Ended(end) => Some(end),

@@ -107,6 +107,10 @@ impl Run<'_> {
                 trace.begin(pc, thread.calls.len(), group);
             }
             self.execute(index, op, group);
+            if let Some(midway) = &self.plan.midway {
+                lanes_of(group)
+                    .for_each(|lane| midway.amend(&mut self.threads[lane as usize], pc, op));
+            }
             if let Some(lane) = traced {
                 self.record_lanes(lane, group);
             }

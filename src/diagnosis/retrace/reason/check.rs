@@ -1,13 +1,13 @@
 //! Why an assertion failed, or a thread trapped.
 
 use super::loads::loads_among;
-use super::{Inquiry, MOST_TRIALS, Reason, ReasonKind};
+use super::{FaultTrace, MOST_TRIALS, Reason, ReasonKind};
 use crate::diagnosis::retrace::code::op::{IntegerOp, Kind};
 use crate::diagnosis::retrace::machine::mark;
 use crate::diagnosis::retrace::machine::trace::Role;
 use crate::diagnosis::retrace::origins::Done;
 
-impl Inquiry<'_, '_> {
+impl FaultTrace<'_, '_> {
     /// The last branch whose ways had not joined again by the time of the fault decided it.
     pub(super) fn failed_check(&mut self) -> Option<Reason> {
         let end = self.at.step as usize;

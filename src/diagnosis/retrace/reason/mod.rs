@@ -4,6 +4,7 @@ mod check;
 mod loads;
 mod overflow;
 mod shared;
+mod solved;
 
 use super::base::{Base, Holder, base_of, element_name};
 use super::code::op::Kind;
@@ -15,6 +16,7 @@ use crate::model::{AccessSpace, Dim3, GpuThread};
 use crate::text::{counted, thousands};
 use loads::{Load, loads_among};
 use overflow::overflow_among;
+pub use solved::solve;
 
 /// Each costs a run of the block.
 const MOST_TRIALS: usize = 6;
@@ -60,8 +62,8 @@ pub struct Reason {
     pub argument: Option<usize>,
     /// The pointer that it is based on, wherever that came from.
     pub pointer: Option<u64>,
-    /// The thread and the step of its history where things went wrong.
-    pub origin: (GpuThread, usize),
+    /// The thread and the step of its history where things went wrong, if that reaches so far.
+    pub origin: Option<(GpuThread, usize)>,
 }
 
 impl Reason {
@@ -72,7 +74,7 @@ impl Reason {
 }
 
 /// One thread's fault, followed back.
-pub struct Inquiry<'a, 'b> {
+pub struct FaultTrace<'a, 'b> {
     origins: &'b mut Origins<'a>,
     names: Names<'b>,
     fault: Touch,
@@ -80,7 +82,7 @@ pub struct Inquiry<'a, 'b> {
     pub base: Option<Base>,
 }
 
-impl<'a, 'b> Inquiry<'a, 'b> {
+impl<'a, 'b> FaultTrace<'a, 'b> {
     pub fn new(origins: &'b mut Origins<'a>, names: Names<'b>, rank: u32, fault: Touch) -> Self {
         let step = fault.step;
         let at = Writer { rank, step };
@@ -149,7 +151,14 @@ impl<'a, 'b> Inquiry<'a, 'b> {
         if let Some(load) = self.odd_load(&loads) {
             return Some(self.loaded_index(&load));
         }
-        if let Some(reason) = self.overflow(&uses).or_else(|| self.shared_size(&loads)) {
+        if let Some(reason) = self.overflow(&uses) {
+            return Some(reason);
+        }
+        // The other reasons are what is left once all that went into the address has been seen.
+        if !self.is_from_entry() {
+            return None;
+        }
+        if let Some(reason) = self.shared_size(&loads) {
             return Some(reason);
         }
         let conditions = self.conditions();
@@ -175,6 +184,10 @@ impl<'a, 'b> Inquiry<'a, 'b> {
             (None, None) if is_mapped != Some(None) => self.out_of_range(&uses, &loads),
             _ => None,
         }
+    }
+
+    fn is_from_entry(&self) -> bool {
+        self.origins.plan.midway.is_none()
     }
 
     fn is_cured(&self, load: &Load, value: i128) -> bool {
@@ -224,7 +237,7 @@ impl<'a, 'b> Inquiry<'a, 'b> {
             loaded_from: None,
             argument: self.base.and_then(|base| base.field()).map(|it| it.ordinal),
             pointer: self.base.map(|base| base.pointer),
-            origin: (thread, at.step as usize),
+            origin: Some((thread, at.step as usize)).filter(|_| self.is_from_entry()),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Too little dynamic shared memory.
 
 use super::loads::Load;
-use super::{Inquiry, Reason, ReasonKind};
+use super::{FaultTrace, Reason, ReasonKind};
 use crate::diagnosis::retrace::machine::{Block, Plan};
 use crate::model::AccessSpace;
 use crate::text::counted;
@@ -11,7 +11,7 @@ const OFFSET: u64 = 0xff_ffff;
 /// No GPU has more, so past it no launch could have given enough.
 const MOST_SHARED: u64 = 228 << 10;
 
-impl Inquiry<'_, '_> {
+impl FaultTrace<'_, '_> {
     /// An instruction that no thread of the block aims at a static array uses a dynamic one.
     /// `None` where that cannot be told.
     pub(super) fn is_dynamic_shared(&self) -> Option<bool> {
@@ -47,10 +47,8 @@ impl Inquiry<'_, '_> {
         let clause = format!("the launch gave {given} dynamic shared memory");
         let value = format!("{:#x}", self.fault.address & OFFSET);
         Some(Reason {
-            detail: Some(format!(
-                "the block has {} in all",
-                bytes(program.layout.shared_bytes?)
-            )),
+            detail: (program.layout.shared_bytes)
+                .map(|all| format!("the block has {} in all", bytes(all))),
             ..self.new_reason(ReasonKind::SharedSize, clause, value, self.at)
         })
     }
