@@ -24,6 +24,8 @@ const BANKS: usize = 32;
 const BANK_BYTES: usize = 64 << 10;
 /// Banks end at a multiple of this.
 const CHUNK_BYTES: usize = 256;
+/// Jump tables and the addresses of variables. A dump has only those words that its image has.
+const COMPILERS_BANKS: [u32; 2] = [2, 4];
 
 #[derive(Clone, Debug)]
 pub enum Page {
@@ -54,7 +56,7 @@ const BLACKWELL: DriverConstants = DriverConstants {
     dynamic_shared: 0x2ac,
 };
 
-type Chunks = Box<[OnceLock<Option<Vec<u8>>>]>;
+type Chunks = Box<[OnceLock<Vec<Option<u32>>>]>;
 
 pub struct Program {
     pub source: Arc<dyn GpuSource>,
@@ -221,15 +223,23 @@ impl Program {
                 .collect()
         });
         let (chunk, within) = (offset as usize / CHUNK_BYTES, offset as usize % CHUNK_BYTES);
-        let bytes = chunks.get(chunk)?.get_or_init(|| {
-            let space = AddressSpace::Constant {
-                kernel: self.kernel.id,
-                bank,
-            };
-            let start = (chunk * CHUNK_BYTES) as u64;
-            self.source.read(space, start, CHUNK_BYTES).ok()
-        });
-        Some(word_at(bytes.as_ref()?, within))
+        let words = (chunks.get(chunk)?).get_or_init(|| self.read_chunk(bank, chunk));
+        *words.get(within / 4)?
+    }
+
+    fn read_chunk(&self, bank: u32, chunk: usize) -> Vec<Option<u32>> {
+        let kernel = self.kernel.id;
+        let space = AddressSpace::Constant { kernel, bank };
+        let start = chunk * CHUNK_BYTES;
+        let offsets = (0..CHUNK_BYTES).step_by(4);
+        match self.source.read(space, start as u64, CHUNK_BYTES) {
+            Ok(bytes) => offsets.map(|at| Some(word_at(&bytes, at))).collect(),
+            Err(SourceError::NotSaved) if COMPILERS_BANKS.contains(&bank) => {
+                let word = |at| self.source.read(space, (start + at) as u64, 4).ok();
+                offsets.map(|at| Some(word_at(&word(at)?, 0))).collect()
+            }
+            Err(_) => Vec::new(),
+        }
     }
 
     pub fn wide_constant(&self, offset: u32) -> Option<u64> {

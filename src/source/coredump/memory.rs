@@ -13,6 +13,8 @@ use crate::source::{SourceError, SourceResult};
 const SKIPPED_GLOBAL_MEMORY: u32 = 1 << 1;
 /// The size of the generic windows on shared and on local memory.
 const WINDOW_BYTES: u64 = 1 << 24;
+/// It holds a kernel's jump tables and virtual functions.
+const JUMP_BANK: u32 = 2;
 /// It holds the addresses of a module's variables and strings.
 const ADDRESS_BANK: u32 = 4;
 
@@ -199,25 +201,40 @@ impl Memory<'_> {
             None => Err(self.dump.absent(SourceError::NotSaved)),
         };
         match saved {
-            Err(SourceError::NotSaved) if bank == ADDRESS_BANK => self
-                .addresses(kernel, grid, range)
-                .ok_or(SourceError::NotSaved),
+            Err(SourceError::NotSaved) => {
+                (self.constant_in_image(kernel, grid, bank, range)).ok_or(SourceError::NotSaved)
+            }
             other => other,
         }
     }
 
-    /// The image has this bank too, and the program cannot change it. What the driver did not
-    /// resolve there, such as its own functions, is 0 or a mere offset.
-    fn addresses(&self, kernel: u64, grid: &Grid, range: Range<u64>) -> Option<Vec<u8>> {
+    /// The image has two banks that the program cannot change. What the driver did not resolve
+    /// there, such as its own functions, is 0 or a mere offset.
+    fn constant_in_image(
+        &self,
+        kernel: u64,
+        grid: &Grid,
+        bank: u32,
+        range: Range<u64>,
+    ) -> Option<Vec<u8>> {
         let cubin = self.code.cubin_at(self.dump, kernel, grid.entry).ok()?;
-        let bank = cubin.section(".nv.constant4");
-        let (start, end) = (
-            usize::try_from(range.start).ok()?,
-            usize::try_from(range.end).ok()?,
-        );
-        let bytes = bank.get(start..end)?;
-        let slots = bank.as_chunks::<8>().0.get(start / 8..end.div_ceil(8))?;
-        let is_resolved = |&slot: &[u8; 8]| u64::from_le_bytes(slot) > u32::MAX.into();
-        slots.iter().all(is_resolved).then(|| bytes.to_vec())
+        let range = usize::try_from(range.start).ok()?..usize::try_from(range.end).ok()?;
+        let (bytes, is_resolved) = match bank {
+            JUMP_BANK => {
+                let name = format!(".nv.constant2.{}", cubin.function_at(grid.entry)?.symbol);
+                let relocations = [".rel", ".rela"].map(|it| cubin.section(&format!("{it}{name}")));
+                let is_resolved = relocations.iter().all(|it| it.is_empty());
+                (cubin.section(&name), is_resolved)
+            }
+            ADDRESS_BANK => {
+                let bytes = cubin.section(".nv.constant4");
+                let slots =
+                    (bytes.as_chunks::<8>().0).get(range.start / 8..range.end.div_ceil(8))?;
+                let is_address = |&slot: &[u8; 8]| u64::from_le_bytes(slot) > u32::MAX.into();
+                (bytes, slots.iter().all(is_address))
+            }
+            _ => return None,
+        };
+        Some(bytes.get(range).filter(|_| is_resolved)?.to_vec())
     }
 }

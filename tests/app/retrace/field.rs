@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use super::planted;
 use crate::headless;
-use crate::support::{fixture, succeed, tool, warpscope_binary};
+use crate::support::{fixture, project_for_cuda_gdb, succeed, tool, warpscope_binary};
 
 /// The dump; the first culprit's block, thread and address; how many threads fault in all; the
 /// kind of reason, its value and its argument; and the end of its sentence.
@@ -188,28 +188,9 @@ fn it_works_through_cuda_gdb() {
         OWN_KERNELS[4],
         OWN_KERNELS[8],
     ] {
-        let project = TempDir::new().unwrap();
-        let launch = json!({"configurations": [{
-            "name": "dump", "type": "cuda-gdb", "request": "launch",
-            "coreDumpPath": fixture(&format!("dumps/{}.nvcudmp.xz", truth.0)),
-            "setupCommands": [{"text": "set confirm off"}],
-        }]});
-        std::fs::create_dir(project.path().join(".vscode")).unwrap();
-        std::fs::write(
-            project.path().join(".vscode/launch.json"),
-            launch.to_string(),
-        )
-        .unwrap();
+        let project = project_for_cuda_gdb(&fixture(&format!("dumps/{}.nvcudmp.xz", truth.0)));
         let mut engine = headless![project.path(), "--config", "dump"];
-        let report = engine.diagnosis().unwrap();
-        match truth.4 {
-            // cuda-gdb does not tell how much shared memory a block has, so nobody may be blamed.
-            "shared-size" => assert_eq!(
-                json!([report["culprits"], report["cause"]]),
-                json!([[], null])
-            ),
-            _ => check(&report, truth),
-        }
+        check(&engine.diagnosis().unwrap(), truth);
     }
 }
 

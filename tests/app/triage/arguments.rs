@@ -5,7 +5,7 @@ use tempfile::TempDir;
 
 use super::{check_report, holds, triage};
 use crate::headless;
-use crate::support::{build_with, fixture};
+use crate::support::{Headless, build_with, fixture, project_for_cuda_gdb};
 
 #[track_caller]
 fn check(dump: &std::path::Path, arguments: Value) {
@@ -58,6 +58,28 @@ fn a_struct_is_words_with_its_pointers_marked() {
     );
 }
 
+/// The fault of arguments.cu.
+fn check_copy(engine: &mut Headless) -> Value {
+    let report = engine.diagnosis().unwrap();
+    let expected = json!({"line": 11, "access": "write", "arguments": [
+        {"name": "from", "type": "const float *"},
+        {"name": "to", "type": "Span"},
+        {"name": "factor", "value": "1.5"},
+        {"name": "twice", "value": "true"},
+        {"name": "count", "type": "long", "value": "32"},
+    ]});
+    assert!(holds(&report, &expected), "{report}");
+    report
+}
+
+#[test]
+fn they_are_read_through_cuda_gdb() {
+    let project = project_for_cuda_gdb(&fixture("dumps/arguments.nvcudmp.xz"));
+    let source = project.path().join("arguments.cu");
+    std::fs::copy(fixture("programs/arguments.cu"), source).unwrap();
+    check_copy(&mut headless![project.path(), "--config", "dump"]);
+}
+
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_they_are_read_live_in_both_builds() {
@@ -65,15 +87,7 @@ fn gpu_they_are_read_live_in_both_builds() {
         let folder = TempDir::new().unwrap();
         let program = build_with("arguments.cu", folder.path(), &[build, "-arch=native"]);
         let mut engine = headless![program];
-        let report = engine.diagnosis().unwrap();
-        let expected = json!({"line": 11, "access": "write", "arguments": [
-            {"name": "from", "type": "const float *"},
-            {"name": "to", "type": "Span"},
-            {"name": "factor", "value": "1.5"},
-            {"name": "twice", "value": "true"},
-            {"name": "count", "type": "long", "value": "32"},
-        ]});
-        assert!(holds(&report, &expected), "{report}");
+        let report = check_copy(&mut engine);
         let targets = engine.wait("the arguments", |engine| {
             let fetched = engine.sessions().arguments(engine.sessions().active()?);
             let [from, to, ..] = fetched.fresh()?.as_slice() else {
