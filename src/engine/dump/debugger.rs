@@ -36,7 +36,7 @@ impl Debugger {
     }
 
     fn start(&self) -> State {
-        match self.dump.path_for_debugger() {
+        match self.dump.gpu.path_for_debugger() {
             Ok(path) => {
                 let mut setup = self.setup.clone();
                 setup.plan.target = Target::Dump(path);

@@ -1,16 +1,12 @@
 //! Opening the file, and finding the nvdisasm that goes with it.
 
 use std::collections::HashMap;
-use std::fs::{File, Metadata};
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use crate::host::{Cancel, Host, lock};
 use crate::model::{GpuThread, StopReason};
-use crate::source::GpuSource;
 use crate::source::coredump::{CoreDump, Disassembler, DumpError};
 use crate::toolkit;
 
@@ -22,9 +18,6 @@ pub struct OpenDump {
     pub reason: StopReason,
     /// The thread that the dump was taken for, if it is still there.
     pub thread: Option<GpuThread>,
-    path: PathBuf,
-    file: File,
-    when_opened: Metadata,
 }
 
 impl OpenDump {
@@ -38,33 +31,11 @@ impl OpenDump {
         let disassembler = Disassembler::new(find_nvdisasm(debugger));
         let dump = CoreDump::open(&path, disassembler, cancel, progress)?;
         let (reason, thread) = dump.stop();
-        let file = File::open(&path)?;
         Ok(Self {
             gpu: Arc::new(dump),
             reason,
             thread,
-            when_opened: file.metadata()?,
-            file,
-            path,
         })
-    }
-
-    /// A name for this very dump, also if the file has since been deleted or replaced.
-    pub fn path_for_debugger(&self) -> Result<PathBuf, String> {
-        if !self.gpu.damage().is_empty() {
-            return Err("cuda-gdb is not given a damaged dump.".into());
-        }
-        if let Some(unpacked) = self.gpu.unpacked_file() {
-            return Ok(unpacked);
-        }
-        let identity = |it: &Metadata| (it.dev(), it.ino(), it.len(), it.modified().ok());
-        let is_same = |it: &PathBuf| {
-            (it.metadata()).is_ok_and(|now| identity(&now) == identity(&self.when_opened))
-        };
-        let held = format!("/proc/{}/fd/{}", std::process::id(), self.file.as_raw_fd());
-        let mut names = [held.into(), self.path.clone()].into_iter();
-        let changed = "The dump has changed on disk since it was opened. Open it again.";
-        names.find(is_same).ok_or_else(|| changed.into())
     }
 }
 

@@ -54,9 +54,13 @@ impl CoreDump {
         (self.code.cubin_at(&self.contents, kernel, address)).is_ok_and(|it| it.has_variables())
     }
 
-    /// Where other programs find a large packed dump unpacked, for as long as this one is open.
-    pub fn unpacked_file(&self) -> Option<PathBuf> {
-        self.contents.storage.temporary_file()
+    /// Where cuda-gdb finds this very dump, for as long as it is open here.
+    pub fn path_for_debugger(&self) -> Result<PathBuf, &'static str> {
+        if !self.damage().is_empty() {
+            return Err("cuda-gdb is not given a damaged dump.");
+        }
+        let changed = "The dump has changed on disk since it was opened. Open it again.";
+        self.contents.storage.path_for_others().ok_or(changed)
     }
 
     /// An answer counts only if the file was the same to its end.

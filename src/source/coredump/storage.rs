@@ -3,12 +3,11 @@
 //! Reads are positioned, not mapped: a mapped file that shrinks ends the process with SIGBUS.
 
 use std::collections::BTreeMap;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use rustix::fs::OFlags;
 
@@ -20,13 +19,14 @@ use crate::host::Cancel;
 const MOST_PAGES_IN_MEMORY: usize = 1024;
 
 pub struct Storage {
+    file: File,
+    when_opened: Metadata,
     length: u64,
     bytes: Bytes,
 }
 
 enum Bytes {
-    /// With the time at which it was last written.
-    Plain(File, SystemTime),
+    Plain,
     /// It has no name, so nothing is left of it however the process ends.
     Temporary(File),
     /// By offset. The pages that are left out are zeros.
@@ -38,18 +38,21 @@ impl Storage {
         // Opening a pipe, such as the one that requests a dump, would wait for a writer.
         let flags = (OFlags::NONBLOCK | OFlags::NOCTTY).bits() as i32;
         let file = File::options().read(true).custom_flags(flags).open(path)?;
-        let metadata = file.metadata()?;
-        if !metadata.is_file() {
+        let when_opened = file.metadata()?;
+        if !when_opened.is_file() {
             return Err(DumpError::NotADump);
         }
-        let mut reader = BufReader::new(file);
-        match Packing::of(reader.fill_buf()?) {
-            Some(packing) => Self::unpack(packing, reader, cancel, progress),
-            None => Ok(Self {
-                length: metadata.len(),
-                bytes: Bytes::Plain(reader.into_inner(), metadata.modified()?),
-            }),
-        }
+        let mut reader = BufReader::new(&file);
+        let (length, bytes) = match Packing::of(reader.fill_buf()?) {
+            Some(packing) => Self::unpack(packing, reader, cancel, progress)?,
+            None => (when_opened.len(), Bytes::Plain),
+        };
+        Ok(Self {
+            file,
+            when_opened,
+            length,
+            bytes,
+        })
     }
 
     fn unpack(
@@ -57,7 +60,7 @@ impl Storage {
         packed: impl BufRead,
         cancel: &Cancel,
         progress: &dyn Fn(u64),
-    ) -> Result<Self, DumpError> {
+    ) -> Result<(u64, Bytes), DumpError> {
         let (mut pages, mut temporary) = (BTreeMap::<u64, Box<[u8]>>::new(), None);
         let length = packing.unpack(packed, cancel, progress, |offset, page| {
             if let Some(file) = &temporary {
@@ -79,35 +82,37 @@ impl Storage {
             Some(file) => set_length(&file, length).map(|()| Bytes::Temporary(file))?,
             None => Bytes::Pages(pages),
         };
-        Ok(Self { length, bytes })
+        Ok((length, bytes))
     }
 
     pub fn length(&self) -> u64 {
         self.length
     }
 
-    pub fn temporary_file(&self) -> Option<PathBuf> {
-        let Bytes::Temporary(file) = &self.bytes else {
-            return None;
+    /// A name for this very dump, also if the file has since been deleted or replaced.
+    pub fn path_for_others(&self) -> Option<PathBuf> {
+        let file = match &self.bytes {
+            Bytes::Temporary(file) => file,
+            _ => Some(&self.file).filter(|_| self.is_file_unchanged())?,
         };
         path_for_others(file).ok()
     }
 
     /// Whether what was read so far is from the file as it was opened.
     pub fn is_unchanged(&self) -> bool {
-        let Bytes::Plain(file, modified) = &self.bytes else {
-            return true;
-        };
-        (file.metadata())
-            .is_ok_and(|now| now.len() == self.length && now.modified().ok() == Some(*modified))
+        !matches!(self.bytes, Bytes::Plain) || self.is_file_unchanged()
+    }
+
+    fn is_file_unchanged(&self) -> bool {
+        let state = |it: &Metadata| (it.len(), it.modified().ok());
+        (self.file.metadata()).is_ok_and(|now| state(&now) == state(&self.when_opened))
     }
 
     pub fn read_into(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
         let end = self.end_of(offset, buffer.len() as u64)?;
         let pages = match &self.bytes {
-            Bytes::Plain(file, _) | Bytes::Temporary(file) => {
-                return file.read_exact_at(buffer, offset);
-            }
+            Bytes::Plain => return self.file.read_exact_at(buffer, offset),
+            Bytes::Temporary(file) => return file.read_exact_at(buffer, offset),
             Bytes::Pages(pages) => pages,
         };
         buffer.fill(0);
