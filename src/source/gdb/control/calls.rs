@@ -138,9 +138,9 @@ impl Control {
         let Some((thread, host)) = thread.zip(self.processes.host().cloned()) else {
             return (answer.await, None);
         };
-        let (start, mut ended) = (Instant::now(), None);
+        let (start, mut ended, mut is_paused) = (Instant::now(), None, false);
         let answer = loop {
-            let is_paused = tokio::select! {
+            is_paused |= tokio::select! {
                 answer = &mut answer => break answer,
                 Some(request) = self.requests.recv() => match request {
                     (_, Request::Pause) => true,
