@@ -19,7 +19,7 @@ use super::grid::LastPicture;
 use super::messages::Reporter;
 use super::side_effects::{self, RanOnce};
 use crate::host::{Host, Scratch, Terminal};
-use crate::model::{Focus, GpuThread, NOT_RUN_ASSIGNS, Place};
+use crate::model::{Focus, GpuThread, NOT_RUN_ASSIGNS, Place, Slot};
 use crate::source::gdb::mi;
 
 /// cuda-gdb does not look where the system keeps libstdc++'s printers. Many builds have no Python.
@@ -44,6 +44,8 @@ pub struct Gdb {
     pub last_picture: LastPicture,
     /// The stop's own word on the faulting instruction. It is all that is left of an exited warp.
     pub exception_pc: Cell<Option<u64>>,
+    /// The thread that a dump opened at. A first switch by block and thread would read every warp.
+    pub first_thread: Cell<Option<(GpuThread, Slot)>>,
     /// Since a step that timed out, and until the program runs freely.
     pub doubts_registers: Cell<bool>,
     /// Where the debugger will be once it has run all that was sent.
@@ -86,6 +88,7 @@ impl Gdb {
             stop: Cell::new(None),
             last_picture: LastPicture::default(),
             exception_pc: Cell::new(None),
+            first_thread: Cell::new(None),
             doubts_registers: Cell::new(false),
             selected: RefCell::default(),
             may_be_above_frame_0: Cell::new(false),
@@ -192,7 +195,7 @@ impl Gdb {
             Some((known, arrival)) if *known == place.focus.at_frame(0) => {
                 earlier = Some(arrival.clone());
             }
-            _ => match switch_command(place.focus) {
+            _ => match switch_command(place.focus, self.first_thread.get()) {
                 Some(command) => step(command),
                 None => {
                     let refusal = Err(Error::refused("No thread has the focus."));
@@ -315,7 +318,10 @@ fn keeps_place(command: &str) -> bool {
     }
 }
 
-fn switch_command(focus: Focus) -> Option<String> {
+fn switch_command(focus: Focus, known: Option<(GpuThread, Slot)>) -> Option<String> {
+    if let Some((_, slot)) = known.filter(|(thread, _)| focus.gpu() == Some(*thread)) {
+        return Some(format!("-cuda-focus-switch {slot}"));
+    }
     Some(match focus {
         Focus::NoThread => return None,
         Focus::Host(id) => format!("-thread-select {id}"),

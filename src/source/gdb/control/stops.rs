@@ -13,6 +13,7 @@ impl Control {
     /// A dump's stop comes in the answer to opening it.
     pub async fn show_dump(&mut self, opened: &Reply) -> Result<()> {
         let located = self.locate(&opened.fields).await?;
+        self.gdb.first_thread.set(located.0.gpu().zip(located.1));
         let exception = match opened.fields.string("exception_name") {
             // cuda-gdb 13.2 has no name for it.
             _ if opened
