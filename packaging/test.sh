@@ -36,6 +36,8 @@ fi
 mapfile -t packages < <(window_packages)
 packages+=(build-essential cmake gdb mesa-vulkan-drivers openssh-client openssh-server perl procps python3
     rsync shellcheck xauth xdotool xvfb xz-utils zstd)
+# The tests start a cluster of their own, on loopback.
+packages+=(libopenmpi-dev munge openmpi-bin slurm-client slurm-wlm-basic-plugins slurmctld slurmd)
 need_packages "${packages[@]}" || lacking "those packages"
 
 # At the end of PATH: conda's folders also hold a Python and a gdb of their own.
@@ -52,6 +54,11 @@ elif conda_tools nvcc cuda-nvcc=13.0 cuda-cudart-dev=13.0 cuda-cudart-static=13.
     PATH=$PATH:$cache/nvcc/bin
 else
     lacking nvcc
+fi
+if conda_tools torch pytorch-cpu python=3.12; then
+    PATH=$PATH:$cache/torch/bin
+else
+    have torchrun || lacking torchrun
 fi
 
 # Many tests wait for a debugger or a time-out, so one for each core would leave the cores idle.

@@ -61,6 +61,12 @@ pub mod testing {
     pub use crate::source::{GpuSource, SourceError};
     pub use crate::ui::{App, install_theme};
 
+    /// For merging generated ranks.
+    pub mod job {
+        pub use crate::diagnosis::job::{Coverage, Picture, RankReport, Reading};
+        pub use crate::model::{FrameCode, HostFrame, Numbering, RankProcess};
+    }
+
     /// For holding the interpreter against the host and against a GPU.
     pub mod retrace {
         use std::path::Path;

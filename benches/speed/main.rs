@@ -10,6 +10,9 @@ mod commands;
 mod driver;
 mod dumps;
 mod frame;
+#[path = "../../tests/app/jobs/generated.rs"]
+mod generated;
+mod jobs;
 mod native;
 mod reading;
 mod recorder;
@@ -19,6 +22,9 @@ mod retrace;
 mod running;
 mod samples;
 mod screen;
+#[expect(unused, reason = "the tests also look at each rank")]
+#[path = "../../tests/app/jobs/shell.rs"]
+mod shell;
 #[expect(unused, reason = "the tests' server can do more than is needed here")]
 #[path = "../../tests/app/remote/sshd.rs"]
 mod sshd;
@@ -55,6 +61,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("dump-triage-full-gpu", dumps::triage_full_gpu),
     ("dump-triage-ranks", dumps::triage_ranks),
     ("dump-triage-huge-memory", dumps::triage_huge_memory),
+    ("job-node", jobs::node),
+    ("job-picture", jobs::picture),
     ("retrace-triage", retrace::triage),
     ("retrace-search", retrace::search),
     ("retrace-history", retrace::history),

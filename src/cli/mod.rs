@@ -3,6 +3,7 @@
 mod configs;
 mod devices;
 mod doctor;
+mod job;
 mod manuals;
 mod output;
 mod processes;
@@ -56,7 +57,7 @@ enum Command {
     Devices(devices::Args),
     /// Check the toolkit, the driver and the rights to debug
     Doctor,
-    /// Say what went wrong in GPU core dumps or a running process
+    /// Say what went wrong in GPU core dumps, a running process or a whole job
     Triage(triage::Args),
     /// Run a program with dumps and the flight recorder on, and explain its faults
     Record(record::Args),
@@ -68,6 +69,8 @@ enum Command {
     ProbeDevices,
     #[command(hide = true)]
     ProbeGpuUse,
+    #[command(hide = true)]
+    ProbeRanks(job::NodeArgs),
 }
 
 pub enum Outcome {
@@ -113,6 +116,7 @@ fn run_subcommand(command: Command, cli: &Cli) -> Result<ExitCode, String> {
         Command::Triage(args) => triage::run(args, cli.session_options()),
         Command::Completions(args) => manuals::completions(args, Cli::command()),
         Command::Manual => manuals::manual(Cli::command()),
+        Command::ProbeRanks(args) => job::on_node(args, cli.debugger.clone())?,
         // The toolkit runs these two as its children.
         Command::ProbeDevices => toolkit::print_devices(),
         Command::ProbeGpuUse => ExitCode::from(u8::from(toolkit::print_gpu_use().is_none())),

@@ -6,9 +6,11 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::host::kill_running_programs;
 use crate::text::printable;
@@ -78,6 +80,23 @@ impl Write for Log {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+/// Ctrl+C and its kin, for work that must let go of a process before it ends.
+pub struct Interrupt(Arc<AtomicBool>);
+
+impl Interrupt {
+    pub fn watch() -> Result<Self, String> {
+        let flag = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            signal_hook::flag::register(signal, flag.clone()).map_err(|error| error.to_string())?;
+        }
+        Ok(Self(flag))
+    }
+
+    pub fn has_come(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
     }
 }
 

@@ -1,16 +1,13 @@
 //! `warpscope triage`: the diagnosis with no window.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-
-use super::output::{fail, is_closed, print, print_json};
-use crate::diagnosis::Report;
+use super::job;
+use super::output::{Interrupt, fail, is_closed, print, print_json};
+use crate::diagnosis::job::{Coverage, Picture, RankReport, Reading};
 use crate::engine::{Command, Engine, Event, Options};
 use crate::model::Target;
 use crate::text::printable;
@@ -18,12 +15,15 @@ use crate::text::printable;
 #[derive(clap::Args)]
 pub struct Args {
     /// GPU core dumps, plain or compressed, or folders of them; or records without dumps
-    #[arg(value_name = "DUMP", required_unless_present = "pid")]
+    #[arg(value_name = "DUMP", required_unless_present_any = ["pid", "ranks"], conflicts_with = "ranks")]
     pub dumps: Vec<PathBuf>,
 
     /// Attach to this process, and detach afterwards; may be repeated
-    #[arg(long, conflicts_with = "dumps")]
+    #[arg(long, conflicts_with_all = ["dumps", "ranks"])]
     pid: Vec<u32>,
+
+    #[command(flatten)]
+    job: job::Args,
 
     /// Print an object for each input, a line each
     #[arg(long)]
@@ -38,61 +38,71 @@ impl Args {
 
 pub fn run(args: Args, options: Options) -> ExitCode {
     // An interrupt must still let go of the process, and remove unpacked dumps.
-    let is_interrupted = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
-        if let Err(error) = signal_hook::flag::register(signal, is_interrupted.clone()) {
-            return fail(error);
-        }
+    let interrupt = match Interrupt::watch() {
+        Ok(interrupt) => interrupt,
+        Err(error) => return fail(error),
+    };
+    if let Some(request) = args.job.request() {
+        return job::triage(request, options, args.json, &interrupt);
     }
     let processes = args.pid.into_iter().map(|pid| Target::Attach(Some(pid)));
     let targets = processes.chain(args.dumps.into_iter().map(Target::Dump));
     let mut engine = Engine::new(options);
     engine.send(Command::Triage(targets.collect()));
-    let (mut inputs, mut early, mut printed) = (Vec::new(), HashMap::new(), 0);
-    let mut status = ExitCode::SUCCESS;
-    while (inputs.is_empty() || printed < inputs.len()) && !is_closed() {
-        if is_interrupted.load(Ordering::Relaxed) {
-            return fail("interrupted");
+    let (mut reports, mut done) = (Vec::<RankReport>::new(), 0);
+    let mut complaints = Vec::new();
+    while (reports.is_empty() || done < reports.len()) && !interrupt.has_come() {
+        if is_closed() {
+            return ExitCode::SUCCESS;
         }
         match engine.wait_for_event(Duration::from_millis(100)) {
-            Some(Event::TriageListed(Ok(listed))) => inputs = listed,
             Some(Event::TriageListed(Err(error))) => return fail(error),
-            Some(Event::Triaged(index, outcome)) => drop(early.insert(index, outcome)),
+            Some(Event::TriageOrigins(origins)) => reports = origins.to_vec(),
+            Some(Event::Triaged(index, outcome)) => {
+                let report = &mut reports[index];
+                let complaint = match &*outcome {
+                    Ok(report) if report.damage.is_empty() => None,
+                    Ok(_) => Some("it is damaged, and was read in part"),
+                    Err(error) => Some(error.as_str()),
+                };
+                complaints.extend(complaint.map(|it| (index, format!("{}: {it}", report.input))));
+                report.add(&outcome);
+                done += 1;
+            }
             _ => {}
         }
-        while let Some(outcome) = early.remove(&printed) {
-            let name = name_of(&inputs[printed]);
-            match &*outcome {
-                Ok(report) if report.damage.is_empty() => {}
-                Ok(_) => status = fail(format_args!("{name}: it is damaged, and was read in part")),
-                Err(error) => status = fail(format_args!("{name}: {error}")),
-            }
-            if show(&name, &outcome, args.json, printed > 0) != ExitCode::SUCCESS {
-                return ExitCode::FAILURE;
-            }
-            printed += 1;
-        }
     }
-    status
-}
-
-fn name_of(input: &Target) -> String {
-    match input {
-        Target::Attach(Some(pid)) => format!("pid {pid}"),
-        Target::Dump(dump) => dump.display().to_string(),
-        other => format!("{other:?}"),
+    complaints.sort();
+    let failure = complaints
+        .into_iter()
+        .map(|(_, it)| fail(it))
+        .fold(None, |_, it| Some(it));
+    let status = show(reports, args.json);
+    match interrupt.has_come() {
+        true => fail("interrupted"),
+        false => failure.unwrap_or(status),
     }
 }
 
-fn show(name: &str, outcome: &Result<Report, String>, as_json: bool, follows: bool) -> ExitCode {
-    let object = match (outcome, as_json) {
-        (Ok(report), true) => report.to_json(name),
-        (Err(error), true) => serde_json::json!({ "input": name, "kind": null, "error": error }),
-        (Ok(report), false) => {
-            let gap = if follows { "\n" } else { "" };
-            return print(&format!("{gap}{}: {report}", printable(name)));
-        }
-        (Err(_), false) => return ExitCode::SUCCESS,
-    };
-    print_json(&format!("{object}\n"))
+/// Those that an interrupt has left unread are only counted.
+fn show(reports: Vec<RankReport>, as_json: bool) -> ExitCode {
+    let picture = Picture::merge(reports.into_iter().map(Arc::new).collect(), Coverage::Some);
+    let read = picture
+        .members
+        .iter()
+        .filter(|it| it.report.reading != Reading::Pending);
+    if as_json {
+        return print_json(&String::from_iter(
+            read.map(|it| format!("{}\n", picture.to_json(it))),
+        ));
+    }
+    let summary = (picture.members.len() > 1).then(|| picture.to_string());
+    let texts = read.filter_map(|it| {
+        Some(format!(
+            "{}: {}",
+            printable(&it.report.input),
+            it.report.gpu()?.text
+        ))
+    });
+    print(&Vec::from_iter(summary.into_iter().chain(texts)).join("\n"))
 }

@@ -25,6 +25,9 @@ pub struct Args {
     #[arg(long, value_name = "PID|NAME", conflicts_with_all = ["config", "arguments"])]
     attach: Option<Option<String>>,
 
+    #[command(flatten)]
+    ranks: super::job::Args,
+
     /// Open a recorded kernel crash; needs no GPU
     #[arg(long, conflicts_with_all = ["target", "config", "attach", "ssh"])]
     demo: bool,
@@ -56,6 +59,25 @@ impl Args {
     }
 
     fn opening(self, machine: &Machine) -> Result<Vec<Command>, String> {
+        if let Some(request) = self.ranks.request() {
+            if self.demo
+                || self.attach.is_some()
+                || self.config.is_some()
+                || self.target.as_ref().is_some_and(|it| !it.is_dir())
+            {
+                return Err(
+                    "--job and --launcher go with nothing else to open but a project folder".into(),
+                );
+            }
+            let folder = self
+                .target
+                .and_then(|it| it.canonicalize().ok())
+                .map(Command::OpenFolder);
+            return Ok(folder
+                .into_iter()
+                .chain([Command::ReadJob(request)])
+                .collect());
+        }
         if self.demo {
             return Ok(vec![Command::Demo]);
         }

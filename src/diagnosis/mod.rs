@@ -12,6 +12,7 @@ mod finding;
 mod flow;
 mod gather;
 mod hang;
+pub mod job;
 pub mod python;
 pub mod recorded;
 mod report;

@@ -18,6 +18,8 @@ pub struct Report {
     pub finding: Option<Finding>,
     /// Every resident thread, kernel by kernel.
     pub groups: Vec<Group>,
+    /// When a dump was begun, in seconds since 1970.
+    pub written: Option<u64>,
     /// The one at fault, else the only one that runs.
     pub kernel: Option<u64>,
     /// That kernel's. They are read after the rest.
@@ -36,6 +38,7 @@ impl Report {
                 .as_ref()
                 .map(|incident| Finding::new(incident, evidence)),
             groups: groups(evidence),
+            written: None,
             kernel: evidence.kernel(),
             arguments: None,
             damage: Vec::new(),

@@ -1,12 +1,14 @@
 //! What a client can ask of the engine.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::project::ProjectAction;
 use super::runs::RunKind;
 use super::triage::Inputs;
 use super::{Edit, Engine, Event, PREFERRED_DEBUGGER, SessionAction, SessionId};
-use crate::model::{Plan, Problem, ProcessInfo, Target};
+use crate::diagnosis::job::RankReport;
+use crate::model::{JobRequest, Plan, Problem, ProcessInfo, Target};
 
 /// One that does not fit the moment is ignored.
 #[derive(Clone, Debug)]
@@ -71,6 +73,15 @@ pub enum Command {
     TriageFolder(PathBuf),
     /// For a folder that may be a project like any other. Nothing is said if it holds no dump.
     TriageIfDumps(PathBuf),
+
+    /// Looks at all the ranks of a job, in place of the last one.
+    ReadJob(JobRequest),
+    /// What has been read so far is kept.
+    StopReadingJob,
+    /// Shows reports that were made elsewhere as a job.
+    MergeReports(Vec<Arc<RankReport>>),
+    /// Starts a session on a rank of that job, by its node and its pid.
+    AttachToRank(String, u32),
 }
 
 impl Engine {
@@ -124,6 +135,20 @@ impl Engine {
             Command::Triage(targets) => self.batch.start(Inputs::Named(targets), sessions),
             Command::TriageFolder(folder) => self.batch.start(Inputs::Folder(folder), sessions),
             Command::TriageIfDumps(folder) => self.batch.start(Inputs::Guess(folder), sessions),
+            Command::ReadJob(request) => {
+                self.job.start(request, sessions);
+                self.events.push(Event::JobChosen);
+            }
+            Command::StopReadingJob => self.job.stop(),
+            Command::MergeReports(reports) => {
+                self.job.merge(reports, sessions);
+                self.events.push(Event::JobChosen);
+            }
+            Command::AttachToRank(node, pid) => {
+                if let Some((plan, process)) = self.job.attach_plan(&node, pid) {
+                    self.attach(&plan, &[process]);
+                }
+            }
         }
         self.launcher.folder.save(&self.sessions);
         (self.sessions.wake)();

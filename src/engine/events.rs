@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::SessionId;
 use crate::diagnosis::Report;
+use crate::diagnosis::job::RankReport;
 use crate::model::{Plan, Target};
 
 const HISTORY: usize = 256;
@@ -36,8 +37,13 @@ pub enum Event {
 
     /// What a triage is about to diagnose, with each folder replaced by its dumps.
     TriageListed(Result<Vec<Target>, String>),
+    /// Where each of them comes from, in the same order.
+    TriageOrigins(Arc<[RankReport]>),
     /// By its place in that list. They come in any order.
     Triaged(usize, Arc<Result<Report, String>>),
+
+    /// A job is being read. `Engine::job` has what is known of it.
+    JobChosen,
 
     Info(String),
     Warning(String),

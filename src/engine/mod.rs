@@ -14,6 +14,7 @@ mod events;
 mod faults;
 pub mod grid;
 pub mod history;
+pub mod jobs;
 pub mod kernel;
 pub mod machine;
 mod manager;
@@ -70,6 +71,7 @@ pub struct Engine {
     starts: starting::Starts,
     batch: triage::Batch,
     pub launcher: project::Launcher,
+    pub job: jobs::JobReader,
     pub demo: demo::Demo,
     pub runs: runs::Runs,
     pub missed_breakpoints: advice::MissedBreakpoints,
@@ -96,6 +98,7 @@ impl Engine {
             events: Default::default(),
             starts: Default::default(),
             batch: Default::default(),
+            job: Default::default(),
             demo: Default::default(),
             runs: Default::default(),
             missed_breakpoints: Default::default(),
@@ -134,6 +137,7 @@ impl Engine {
         self.poll_run();
         self.missed_breakpoints.poll(&self.sessions);
         self.python.poll(&mut self.sessions);
+        self.job.poll();
         self.batch.poll(&self.sessions, &mut self.events);
         self.launcher.folder.save(&self.sessions);
     }

@@ -5,6 +5,7 @@
 
 mod asker;
 mod askpass;
+mod conversation;
 mod error;
 mod family;
 mod files;
@@ -27,13 +28,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use askpass::askpass;
+pub use conversation::Conversation;
 pub use error::HostError;
 pub use family::Family;
 pub use files::{FileInfo, expand_home};
 pub use job::{Cancel, Job, Wake, background, lock};
 pub use process::{Spawn, kill_running_programs, own_executable, set_own_executable};
 pub use prompts::Prompts;
-pub use remote::{RemoteProgram, Tunnel, Uploaded};
+pub use remote::{RemoteProgram, Tunnel, Uploaded, random_token};
 pub use scratch::Scratch;
 pub use service::{NotReady, Service};
 pub use shell::shell_quote;

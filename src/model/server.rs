@@ -13,6 +13,15 @@ pub enum Machine {
     Local,
     Ssh(SshLogin),
     Pipe(PipeTransport),
+    Node(Box<JobNode>),
+}
+
+/// A node of a cluster, which a command on the login machine reaches.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct JobNode {
+    pub name: String,
+    pub login: Machine,
+    pub pipe: PipeTransport,
 }
 
 impl Machine {
@@ -21,6 +30,7 @@ impl Machine {
         match self {
             Self::Local => "this machine".to_owned(),
             Self::Ssh(login) => login.host.clone(),
+            Self::Node(node) => node.name.clone(),
             Self::Pipe(pipe) => {
                 let program = pipe.program.rsplit('/').next();
                 let mut arguments = pipe.arguments.iter().map(String::as_str);
@@ -97,7 +107,7 @@ pub enum SshQuestionKind {
 }
 
 /// A command that runs another one elsewhere, such as `docker exec -i`: `pipeTransport`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct PipeTransport {
     pub program: String,
     pub arguments: Vec<String>,

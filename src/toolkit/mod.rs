@@ -1,18 +1,23 @@
 //! What a machine has of CUDA: toolkits, GPUs, and the processes that use them.
 //!
-//! Everything here blocks, and works on a remote host where Warpscope is not installed.
+//! Everything here blocks. What takes a `Host` works on a remote one where Warpscope is not installed.
 
 mod child;
 mod doctor;
+mod memory;
 mod nvml;
 mod probe;
 mod processes;
+pub mod ranks;
 mod rights;
 mod script;
+pub mod slurm;
+pub mod stacks;
 mod toolkits;
 
 pub use child::die_with_parent;
 pub use doctor::examine;
+pub use memory::spare_memory;
 pub use nvml::print_gpu_use;
 pub use probe::{PROBE_LIMIT, print_devices, probe_devices};
 pub use processes::list_processes;

@@ -48,6 +48,10 @@ impl App {
         self.world.sessions()
     }
 
+    pub fn send(&mut self, command: crate::engine::Command) {
+        self.world.engine.send(command);
+    }
+
     /// Takes in what the debuggers and background jobs have sent. Call it before each frame.
     pub fn update(&mut self) {
         // The saved layout comes back after the opening folder has had its say, and before a start.

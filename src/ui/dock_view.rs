@@ -140,7 +140,8 @@ impl Behavior<Panel> for Look<'_> {
             ui.request_repaint();
         }
         // The pages that open over the source are closed often.
-        if let Some(&panel @ (Panel::Dumps | Panel::Devices | Panel::Doctor)) = active {
+        if let Some(&panel @ (Panel::Job | Panel::Dumps | Panel::Devices | Panel::Doctor)) = active
+        {
             let label = format!("Close {}", panel.name());
             if super::widgets::icon_button(ui, theme::Icon::X, &label).clicked() {
                 self.cx.push(Action::Close(panel));

@@ -11,6 +11,7 @@ mod dialogs;
 mod dock;
 mod dock_view;
 mod feature;
+mod job_picture;
 mod layout;
 mod panel;
 mod panels;

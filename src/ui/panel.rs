@@ -30,6 +30,7 @@ named! {
         Problems = "Problems",
         Tasks = "Tasks",
         Ranks = "Ranks",
+        Job = "Job",
         Dumps = "Dumps",
         Devices = "Devices",
         Doctor = "Doctor",
@@ -51,7 +52,7 @@ impl Panel {
                 &[Terminal, Console, Problems, Lanes]
             }
             Timeline | Allocations => &[Timeline, Allocations, Terminal, Console, Lanes],
-            Source | Dumps | Devices | Doctor => &[Source],
+            Source | Job | Dumps | Devices | Doctor => &[Source],
         }
     }
 }

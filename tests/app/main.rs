@@ -17,6 +17,7 @@ mod grid;
 mod harm;
 mod history;
 mod interrupts;
+mod jobs;
 mod layering;
 mod memory_map;
 mod native;

@@ -7,7 +7,9 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::dumps_in;
+use super::origin::origins;
 use crate::diagnosis::Report;
+use crate::diagnosis::job::RankReport;
 use crate::engine::events::Events;
 use crate::engine::machine::Connector;
 use crate::engine::{Event, Phase, Session, SessionAction, Sessions};
@@ -27,6 +29,8 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(5 * 60);
 const PATIENCE: Duration = Duration::from_millis(100);
 
 type Listed = Result<Vec<Target>, String>;
+/// With where each comes from.
+type Found = Result<(Vec<RankReport>, Vec<Target>), String>;
 
 pub enum Inputs {
     /// A dump among them may be a folder of dumps.
@@ -37,7 +41,7 @@ pub enum Inputs {
 
 #[derive(Default)]
 pub struct Batch {
-    listing: Option<Job<Option<Listed>>>,
+    listing: Option<Job<Option<Found>>>,
     workers: Option<Workers>,
 }
 
@@ -50,8 +54,9 @@ impl Batch {
         );
         self.listing = Some(background(sessions.wake.clone(), move || {
             drop(earlier);
-            let host = || connector.connect(&Cancel::default());
-            match inputs {
+            let connected = std::cell::LazyCell::new(|| connector.connect(&Cancel::default()));
+            let host = || Result::clone(&connected);
+            let listed = match inputs {
                 Inputs::Named(targets) => Some(host().and_then(|host| expand(&host, targets))),
                 Inputs::Folder(folder) => Some(host().and_then(|host| list_ranks(&host, &folder))),
                 Inputs::Guess(folder) => {
@@ -61,15 +66,21 @@ impl Batch {
                         .then(|| list_ranks(&Host::local(), &folder).ok())?
                         .map(Ok)
                 }
-            }
+            }?;
+            Some(listed.and_then(|targets| Ok((origins(&host()?, &targets), targets))))
         }));
     }
 
     pub fn poll(&mut self, sessions: &Sessions, events: &mut Events) {
-        if let Some(listed) = self.listing.as_ref().and_then(Job::take).flatten() {
+        if let Some(found) = self.listing.as_ref().and_then(Job::take).flatten() {
+            let (origins, listed) = match found {
+                Ok((origins, targets)) => (origins, Ok(targets)),
+                Err(error) => (Vec::new(), Err(error)),
+            };
             let targets = listed.as_deref().ok();
             self.workers = targets.map(|targets| Workers::start(targets.into(), sessions));
             events.push(Event::TriageListed(listed));
+            events.push(Event::TriageOrigins(origins.into()));
         }
         let results = self.workers.iter().flat_map(|it| &it.results);
         (results.flat_map(mpsc::Receiver::try_iter)).for_each(|event| events.push(event));
@@ -161,7 +172,11 @@ impl Drop for Workers {
 }
 
 /// Blocks until the session has ended, and so has let go of a process.
-fn diagnose(sessions: &mut Sessions, target: Target, cancel: &Cancel) -> Result<Report, String> {
+pub fn diagnose(
+    sessions: &mut Sessions,
+    target: Target,
+    cancel: &Cancel,
+) -> Result<Report, String> {
     sessions.sources.forget_programs();
     let id = sessions.start(Plan::of(target));
     let (mut outcome, mut last_heard) = (None, Instant::now());

@@ -4,9 +4,10 @@ mod arguments;
 mod batch;
 mod declarations;
 mod folder;
+mod origin;
 mod stop;
 
-pub(super) use batch::{Batch, Inputs};
+pub(super) use batch::{Batch, Inputs, diagnose};
 pub use declarations::Declarations;
 pub use folder::dumps_in;
 pub use stop::Diagnosis;

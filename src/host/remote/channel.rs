@@ -8,6 +8,8 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, kill_process_group};
+
 use crate::host::job::{POLL, lock};
 use crate::host::process::kill_group;
 use crate::host::shell::word;
@@ -115,6 +117,15 @@ impl Channel {
                 None if start.elapsed() > limit => return None,
                 None => std::thread::sleep(POLL),
             }
+        }
+    }
+
+    /// Asks the child's whole group to end.
+    pub fn terminate(&mut self) {
+        if let Some(child) = &mut self.child
+            && matches!(child.try_wait(), Ok(None))
+        {
+            kill_process_group(Pid::from_child(child), Signal::TERM).ok();
         }
     }
 

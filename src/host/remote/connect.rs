@@ -35,7 +35,11 @@ pub fn connect(
     let open: &dyn Fn() -> _ = match machine {
         Machine::Local => return Ok(None),
         Machine::Ssh(login) => &move || Attempt::new(machine, asker, cancel)?.ssh(login),
-        Machine::Pipe(pipe) => &move || Attempt::new(machine, asker, cancel)?.pipe(pipe),
+        Machine::Pipe(pipe) => &move || Attempt::new(machine, asker, cancel)?.pipe(pipe, None),
+        Machine::Node(node) => &move || {
+            let login = connect(&node.login, asker, cancel)?;
+            Attempt::new(machine, asker, cancel)?.pipe(&node.pipe, login)
+        },
     };
     let slot = slot_of(machine);
     // Whoever comes second waits for the first, so that the user is asked once.
@@ -122,15 +126,22 @@ impl<'a> Attempt<'a> {
         }
     }
 
-    fn pipe(self, transport: &PipeTransport) -> Result<Remote, HostError> {
+    fn pipe(
+        self,
+        transport: &PipeTransport,
+        login: Option<Arc<Remote>>,
+    ) -> Result<Remote, HostError> {
         let mut transport = transport.clone();
         // The pipe program may be ssh, or run it.
-        let askpass = self.askpass.environment()?;
-        transport.environment.splice(..0, askpass);
+        if login.is_none() {
+            let askpass = self.askpass.environment()?;
+            transport.environment.splice(..0, askpass);
+        }
         let mut first_errors = None;
         for pipe in Pipe::candidates(&transport) {
-            match self.greet(&pipe.spawn(&keeper::bootstrap()), PIPE_LIMIT, PIPE_SILENCE) {
-                Ok(far_end) => return Ok(self.finish(Transport::Pipe(pipe), far_end)),
+            let spawn = Remote::through(login.as_deref(), pipe.spawn(&keeper::bootstrap()));
+            match self.greet(&spawn, PIPE_LIMIT, PIPE_SILENCE) {
+                Ok(far_end) => return Ok(self.finish(Transport::Pipe(pipe, login), far_end)),
                 // ssh's own failure, where another try would only ask the user again.
                 Err(Failure::Exited {
                     code: Some(255),

@@ -20,6 +20,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+pub use channel::random_token;
 pub(super) use channel::{Broken, Channel, Incoming};
 pub(super) use connect::connect;
 pub use ssh::Tunnel;
@@ -62,7 +63,8 @@ pub(super) struct Remote {
 
 enum Transport {
     Ssh(ssh::Ssh),
-    Pipe(pipe::Pipe),
+    /// With the machine that the pipe program runs on, unless that is this one.
+    Pipe(pipe::Pipe, Option<Arc<Remote>>),
 }
 
 /// Ends a remote program when dropped, and holds its connection open until then.
@@ -132,7 +134,14 @@ impl Remote {
     fn carry(&self, script: &str) -> Spawn {
         match &self.transport {
             Transport::Ssh(ssh) => ssh.client().arg(portable_line(script)),
-            Transport::Pipe(pipe) => pipe.spawn(script),
+            Transport::Pipe(pipe, login) => Self::through(login.as_deref(), pipe.spawn(script)),
+        }
+    }
+
+    fn through(login: Option<&Self>, spawn: Spawn) -> Spawn {
+        match login {
+            Some(login) => login.carry(&spawn.script()),
+            None => spawn,
         }
     }
 
@@ -214,7 +223,7 @@ impl Remote {
     fn ssh(&self) -> Result<&ssh::Ssh, HostError> {
         match &self.transport {
             Transport::Ssh(ssh) => Ok(ssh),
-            Transport::Pipe(_) => Err(HostError::NeedsSsh),
+            Transport::Pipe(..) => Err(HostError::NeedsSsh),
         }
     }
 

@@ -7,6 +7,7 @@ mod snapshot;
 
 use std::io;
 
+pub(super) use self::snapshot::RANK_VARIABLES;
 use crate::host::Host;
 use crate::model::ProcessInfo;
 

@@ -1,6 +1,7 @@
 //! Opens the process picker when an attach needs a process, and gives the engine the answer.
 
 use super::process_picker::{Picked, ProcessPicker};
+use crate::engine::jobs::JobList;
 use crate::engine::machine::{Connector, ProcessList};
 use crate::engine::{Command, Event};
 use crate::model::Plan;
@@ -37,8 +38,13 @@ impl Feature for AttachDialog {
         if let Action::Event(Event::PickProcess(plan, query)) = action {
             let sessions = world.sessions();
             let connector = Connector::of(&plan.machine, sessions);
+            let jobs = JobList::new(connector.clone(), sessions.wake.clone());
+            let jobs = (connector.machine == sessions.machine).then_some(jobs);
             let list = ProcessList::start(connector, sessions.wake.clone());
-            self.picker = Some((ProcessPicker::new(list, query.as_deref()), plan.clone()));
+            self.picker = Some((
+                ProcessPicker::new(list, jobs, query.as_deref()),
+                plan.clone(),
+            ));
         }
     }
 

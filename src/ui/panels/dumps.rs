@@ -1,56 +1,55 @@
-//! A folder of dumps, one for each rank, as one table grouped by what went wrong.
+//! A folder of dumps, one for each rank, as one picture grouped by what went wrong.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use egui::{Label, RichText, Ui};
 
-use crate::diagnosis::{Activity, Report};
+use crate::diagnosis::job::{Coverage, Member, Picture, RankReport};
 use crate::engine::runs::RECIPE;
 use crate::engine::{Command, Event};
 use crate::model::Target;
-use crate::text::{counted, file_name};
 use crate::ui::action::Action;
 use crate::ui::feature::{Cx, Feature, World};
+use crate::ui::job_picture::PictureView;
 use crate::ui::panel::Panel;
-use crate::ui::theme::{self, GAP, GAP_SMALL, Palette, palette};
-use crate::ui::widgets::table::{Cell, Column, Group, Rows, Table};
+use crate::ui::theme::{self, GAP, GAP_SMALL, palette};
 use crate::ui::widgets::{self, Browse, Icon, Severity};
-
-/// Without an outcome while it is being read.
-type Dump = (PathBuf, Option<Arc<Result<Report, String>>>);
 
 #[derive(Default)]
 pub struct DumpsPanel {
     typed: String,
     is_listing: bool,
     problem: Option<String>,
-    dumps: Vec<Dump>,
-    table: Table,
+    dumps: Vec<Target>,
+    /// One for each dump.
+    reports: Vec<Arc<RankReport>>,
+    /// Merged when it is next shown.
+    picture: Option<Arc<Picture>>,
+    view: PictureView,
 }
 
 impl Feature for DumpsPanel {
     fn act(&mut self, action: &Action, _: &mut World) {
         match action {
             Action::Event(Event::TriageListed(listed)) => {
-                let dump = |target: &Target| match target {
-                    Target::Dump(path) => Some((path.clone(), None)),
-                    _ => None,
-                };
-                self.dumps = listed.iter().flatten().filter_map(dump).collect();
+                self.dumps = listed.clone().unwrap_or_default();
                 self.problem = listed.as_ref().err().map(|cause| format!("{cause}."));
                 self.is_listing = false;
-                if let Some(folder) = self.dumps.first().and_then(|(path, _)| path.parent()) {
+                if let Some(Target::Dump(path)) = self.dumps.first()
+                    && let Some(folder) = path.parent()
+                {
                     self.typed = folder.display().to_string();
                 }
             }
-            Action::Event(Event::Triaged(index, outcome)) => {
-                if let Some((_, known)) = self.dumps.get_mut(*index) {
-                    *known = Some(outcome.clone());
-                }
+            Action::Event(Event::TriageOrigins(origins)) => {
+                self.reports = origins.iter().cloned().map(Arc::new).collect();
             }
-            _ => {}
+            Action::Event(Event::Triaged(index, outcome)) if *index < self.reports.len() => {
+                Arc::make_mut(&mut self.reports[*index]).add(outcome);
+            }
+            _ => return,
         }
+        self.picture = None;
     }
 
     fn panel(&mut self, panel: Panel, ui: &mut Ui, cx: &Cx) {
@@ -78,7 +77,7 @@ impl Feature for DumpsPanel {
                     && !self.typed.trim().is_empty()
                 {
                     cx.push(Command::TriageFolder(self.typed.trim().into()));
-                    (self.dumps, self.problem, self.is_listing) = (Vec::new(), None, true);
+                    (self.reports, self.problem, self.is_listing) = (Vec::new(), None, true);
                 }
             });
         });
@@ -86,124 +85,28 @@ impl Feature for DumpsPanel {
             let inset = egui::Frame::new().inner_margin(GAP_SMALL);
             inset.show(ui, |ui| widgets::banner(ui, Severity::Warning, problem, ""));
         }
-        match self.dumps.as_slice() {
+        match self.reports.as_slice() {
             [] if self.is_listing => {
                 widgets::empty_state(ui, Icon::FolderSearch, "Looking for dumps…")
             }
             [] => recipe(ui),
-            dumps => show(ui, &mut self.table, dumps, cx),
+            _ => self.show(ui, cx),
         }
     }
 }
 
-/// Faults come first, and of those the rarest: the rank that differs is usually the cause.
-fn grouped(dumps: &[Dump], p: &Palette) -> Vec<Group> {
-    let mut groups: Vec<(u8, Group)> = Vec::new();
-    for (row, (_, outcome)) in dumps.iter().enumerate() {
-        let (title, severity, rank) = match outcome.as_deref() {
-            None => ("Still being read".to_owned(), Severity::Info, 3),
-            Some(Err(_)) => ("Cannot be read".to_owned(), Severity::Warning, 2),
-            Some(Ok(it)) => (
-                it.signature(),
-                severity_of(it),
-                u8::from(it.finding.is_none()),
-            ),
-        };
-        if let Some((_, group)) = groups.iter_mut().find(|it| it.1.title == title) {
-            group.rows.push(row);
-            continue;
-        }
-        let kernels = outcome
-            .as_deref()
-            .into_iter()
-            .flatten()
-            .flat_map(Report::kernels);
-        let group = Group {
-            title,
-            icon: Some((severity.icon(), severity.color(p))),
-            tooltip: Vec::from_iter(kernels.map(|it| it[0].kernel.as_str())).join("\n"),
-            ..Group::of([row])
-        };
-        groups.push((rank, group));
-    }
-    groups.sort_by_key(|(rank, group)| (*rank, group.rows.len()));
-    let count = |(_, group): (_, Group)| Group {
-        detail: counted(group.rows.len() as u64, "dump"),
-        ..group
-    };
-    groups.into_iter().map(count).collect()
-}
-
-fn severity_of(report: &Report) -> Severity {
-    match report.finding {
-        Some(_) => Severity::Error,
-        None if report
-            .groups
-            .iter()
-            .any(|group| group.activity == Activity::Spinning) =>
+impl DumpsPanel {
+    fn show(&mut self, ui: &mut Ui, cx: &Cx) {
+        let merge = || Arc::new(Picture::merge(self.reports.clone(), Coverage::Some));
+        let picture = self.picture.get_or_insert_with(merge);
+        let open = cx.session().map(|session| &session.plan.target);
+        let is_open = |member: &Member| matches!(open, Some(Target::Dump(path)) if path.to_string_lossy() == member.report.input);
+        if let Some(clicked) = self.view.show(ui, cx, "dumps", picture, &is_open)
+            && let Some(Target::Dump(path)) = self.dumps.get(clicked)
         {
-            Severity::Warning
-        }
-        None => Severity::Info,
-    }
-}
-
-fn show(ui: &mut Ui, table: &mut Table, dumps: &[Dump], cx: &Cx) {
-    let mut rows = Dumps {
-        dumps,
-        open: cx.session().map(|session| &session.plan.target),
-    };
-    for (row, response) in table.show(ui, cx, "dumps", &mut rows, grouped(dumps, palette(ui))) {
-        let (path, outcome) = &dumps[row];
-        if response.clicked() {
             cx.push(Command::OpenDump(path.clone()));
             cx.push(Action::Show(Panel::Source));
         }
-        response.on_hover_ui(|ui| {
-            match outcome.as_deref() {
-                Some(Ok(report)) => ui.monospace(report.to_string().trim_end()),
-                _ => ui.label(path.display().to_string()),
-            };
-        });
-    }
-}
-
-struct Dumps<'a> {
-    dumps: &'a [Dump],
-    open: Option<&'a Target>,
-}
-
-impl Rows for Dumps<'_> {
-    fn columns(&self) -> Vec<Column> {
-        vec![
-            Column::new("Dump", 180.0).up_to(260.0),
-            Column::new("Finding", 300.0).wide(),
-        ]
-    }
-
-    fn cell(&self, row: usize, column: usize) -> Cell {
-        let (path, outcome) = &self.dumps[row];
-        Cell::new(match outcome.as_deref() {
-            _ if column == 0 => file_name(path),
-            None => String::new(),
-            Some(Err(error)) => error.clone(),
-            Some(Ok(Report {
-                finding: Some(finding),
-                ..
-            })) => match finding.culprits.as_slice() {
-                [only] => only.to_string(),
-                _ => finding.who(),
-            },
-            Some(Ok(report)) => report.headline(),
-        })
-    }
-
-    fn label(&self, row: usize) -> String {
-        format!("{}: {}", self.cell(row, 0).text, self.cell(row, 1).text)
-    }
-
-    fn is_selected(&self, row: usize) -> bool {
-        matches!(self.open, Some(Target::Dump(path)) if *path == self.dumps[row].0)
     }
 }
 

@@ -10,6 +10,7 @@ mod empty;
 mod files;
 mod grid;
 mod history;
+mod job;
 mod lanes;
 mod memory;
 mod memory_map;
@@ -53,6 +54,7 @@ pub fn all() -> Vec<Box<dyn Feature>> {
         plain(Panel::Disassembly, sass::SassPanel::show),
         plain(Panel::MemoryMap, memory_map::show),
         plain(Panel::Doctor, doctor::show),
+        plain(Panel::Job, job::JobPanel::show),
         plain(Panel::Ranks, ranks::RanksPanel::show),
         plain(Panel::Registers, registers::show),
         plain(Panel::Stack, stack::StackPanel::show),

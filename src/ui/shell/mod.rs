@@ -131,6 +131,7 @@ impl Shell {
             }
             Event::TasksStarted | Event::TasksFailed { .. } => Panel::Tasks,
             Event::Built => Panel::Terminal,
+            Event::JobChosen => Panel::Job,
             Event::TriageListed(_) => Panel::Dumps,
             _ => return,
         };

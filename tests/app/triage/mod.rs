@@ -21,7 +21,7 @@ fn triage(arguments: &[impl AsRef<OsStr>]) -> Option<Output> {
     Some(command.args(arguments).output().unwrap())
 }
 
-fn objects(output: &Output) -> Vec<Value> {
+pub fn objects(output: &Output) -> Vec<Value> {
     let lines = std::str::from_utf8(&output.stdout).unwrap().lines();
     lines
         .map(|line| serde_json::from_str(line).unwrap())
@@ -29,7 +29,7 @@ fn objects(output: &Output) -> Vec<Value> {
 }
 
 /// Whether `actual` has all that `expected` has. Lists must be as long.
-fn holds(actual: &Value, expected: &Value) -> bool {
+pub fn holds(actual: &Value, expected: &Value) -> bool {
     match (actual, expected) {
         (Value::Object(actual), Value::Object(expected)) => {
             (expected.iter()).all(|(key, value)| actual.get(key).is_some_and(|it| holds(it, value)))

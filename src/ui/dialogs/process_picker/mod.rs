@@ -1,14 +1,16 @@
 //! The dialog that picks the processes to attach to.
 
 mod choice;
+mod jobs;
 mod rows;
 
 use egui::{Align, Context, Key, Modifiers, RichText, Ui, vec2};
 
 use self::choice::Choice;
 use self::rows::Processes;
+use crate::engine::jobs::JobList;
 use crate::engine::machine::{ProcessList, Refreshed};
-use crate::model::{Machine, ProcessInfo};
+use crate::model::{JobRequest, JobTarget, Machine, ProcessInfo};
 use crate::ui::feature::Cx;
 use crate::ui::theme::{ROW_HEIGHT, palette};
 use crate::ui::widgets::cells::{line_from_right, text_cell};
@@ -20,6 +22,10 @@ pub type Picked = Vec<ProcessInfo>;
 
 pub struct ProcessPicker {
     list: ProcessList,
+    /// `None` for a configuration with a machine of its own, which is to get a session.
+    jobs: Option<JobList>,
+    /// A whole job, picked in place of processes.
+    job: Option<JobTarget>,
     choice: Choice,
     /// From `--attach PID`. The list only gives its name.
     given_pid: Option<u32>,
@@ -30,7 +36,7 @@ pub struct ProcessPicker {
 
 impl ProcessPicker {
     /// Given a pid, or a name that one process has now or later, it picks by itself.
-    pub fn new(mut list: ProcessList, given: Option<&str>) -> Self {
+    pub fn new(mut list: ProcessList, mut jobs: Option<JobList>, given: Option<&str>) -> Self {
         let mut choice = Choice::default();
         let given = given.map(str::trim).filter(|given| !given.is_empty());
         let given_pid = given.and_then(|given| given.parse().ok());
@@ -38,8 +44,13 @@ impl ProcessPicker {
             name.clone_into(&mut choice.query);
             list.wait_for(name);
         }
+        jobs.iter_mut()
+            .filter(|_| given.is_none())
+            .for_each(JobList::refresh);
         Self {
             list,
+            jobs,
+            job: None,
             choice,
             given_pid,
             table: Table::default(),
@@ -49,6 +60,7 @@ impl ProcessPicker {
 
     /// Takes in a fresh list. Apart from [`Self::show`], since a wait goes on in a hidden window.
     pub fn poll(&mut self) -> Option<Picked> {
+        self.jobs.iter_mut().for_each(JobList::poll);
         let is_first = self.list.processes.is_none();
         let refreshed = self.list.poll()?;
         if let Some(pid) = self.given_pid {
@@ -85,6 +97,9 @@ impl ProcessPicker {
             let entered = self.keys(ui, (height / ROW_HEIGHT) as usize);
             self.search(ui);
             self.notices(ui);
+            let top = ui.cursor().top();
+            self.job = (self.jobs.as_ref()).and_then(|it| jobs::show(ui, it, &self.choice.query));
+            let height = (height - (ui.cursor().top() - top)).max(4.0 * ROW_HEIGHT);
             let size = vec2(ui.available_width(), height + ROW_HEIGHT);
             let opened = ui.allocate_ui(size, |ui| {
                 ui.set_min_size(size);
@@ -96,6 +111,10 @@ impl ProcessPicker {
             let is_done = (entered || opened.inner || confirmed) && !chosen.is_empty();
             is_done.then(|| chosen.into_iter().cloned().collect())
         });
+        if let Some(job) = self.job.take() {
+            cx.push(crate::engine::Command::ReadJob(JobRequest::of(job)));
+            return Some(Vec::new());
+        }
         picked.or(dismissed.then(Vec::new))
     }
 
@@ -133,6 +152,7 @@ impl ProcessPicker {
         line_from_right(ui, |ui| {
             if widgets::icon_button(ui, Icon::RefreshCw, "Refresh the processes").clicked() {
                 self.list.refresh();
+                self.jobs.iter_mut().for_each(JobList::refresh);
             }
             let name = self.choice.query.trim();
             // Until the list has come, a running process could pass for a new one.
@@ -251,6 +271,16 @@ impl ProcessPicker {
             };
             let is_confirmed = widgets::confirm_or_cancel(ui, &label, count > 0);
             let job = self.choice.job(all);
+            let rank = all.iter().find(|it| job.contains(&it.pid));
+            if let Some(rank) = rank.filter(|_| job.len() > 1 && self.jobs.is_some()) {
+                let button = widgets::text_button(ui, Icon::Network, "Read the whole job");
+                if button
+                    .on_hover_text("See where all of its ranks are. They run on.")
+                    .clicked()
+                {
+                    self.job = Some(JobTarget::Launcher(rank.parent));
+                }
+            }
             if job.len() > 1 && job != self.choice.ticked {
                 let label = format!("Select all {} ranks", job.len());
                 if widgets::text_button(ui, Icon::ListChecks, &label).clicked() {

@@ -1,0 +1,155 @@
+//! Whatever becomes of the reading, the ranks run on as if nothing had happened.
+
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use super::cluster::Cluster;
+use super::held_back::{HeldBack, MPIRUN};
+use super::shell::Shell;
+use super::{check_lines, is_free, signal, stack_of, status_of, text, triage};
+use crate::attach::fake_driver;
+use crate::remote::sshd::{HOST, Sshd};
+use crate::support::{PATIENCE, cuda_gdb, is_alive, script, wait_until};
+
+#[test]
+fn no_wait_is_cut_short() {
+    let shell = Shell::ranks(&["read", "epoll", "write", "spin"]);
+    for _ in 0..3 {
+        let lines = check_lines(
+            &mut triage(&["--launcher", &shell.pid()]),
+            (0..4).map(|it| json!({"rank": it})),
+        );
+        for (line, start) in lines.iter().zip([
+            "read < in_read",
+            "epoll_wait < in_epoll",
+            "write < in_write",
+            "in_spin",
+        ]) {
+            assert!(stack_of(line).starts_with(start), "{line}");
+        }
+        assert_eq!(lines[2]["stopped_ms"], 0.0);
+    }
+    shell.finish();
+}
+
+#[test]
+fn a_rank_that_was_stopped_stays_so() {
+    let shell = Shell::ranks(&["read", "spin"]);
+    let is_stopped = |&pid: &u32| status_of(pid).state.starts_with('T');
+    shell.pids.iter().for_each(|&it| signal(it, Signal::STOP));
+    wait_until("they have stopped", || shell.pids.iter().all(is_stopped));
+    let output = triage(&["--launcher", &shell.pid()]).output().unwrap();
+    wait_until("they are still stopped", || {
+        shell.pids.iter().all(is_stopped)
+    });
+    shell.pids.iter().for_each(|&it| signal(it, Signal::CONT));
+    assert!(output.status.success(), "{}", text(&output));
+    shell.finish();
+}
+
+/// Freezes the first cuda-gdb that holds one of the ranks. `None` if the reading was too quick.
+fn catch_debugger(reading: &mut Child, ranks: &[u32]) -> Option<u32> {
+    let start = Instant::now();
+    while reading.try_wait().unwrap().is_none() {
+        assert!(start.elapsed() < PATIENCE);
+        for tracer in ranks.iter().map(|&it| status_of(it).tracerpid as u32) {
+            if std::fs::read_to_string(format!("/proc/{tracer}/comm"))
+                .is_ok_and(|it| it.contains("gdb"))
+            {
+                signal(tracer, Signal::STOP);
+                return Some(tracer);
+            }
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    None
+}
+
+/// The ranks pass for users of a GPU, so a real cuda-gdb is attached to each.
+#[test]
+fn ranks_run_on_whatever_ends_the_reading_while_a_debugger_holds_one() {
+    let (Some(debugger), Some(cluster), Some(mut job), Some(sshd)) = (
+        cuda_gdb(),
+        Cluster::start(),
+        HeldBack::mpi(2, 1),
+        Sshd::start(),
+    ) else {
+        return;
+    };
+    let driver = fake_driver();
+    let body = format!(
+        "cd {}; LD_PRELOAD=$PWD/libcuda.so.1 exec \"$@\" 9>nvidia-uvm",
+        driver.path().display()
+    );
+    let wrapper = script(&driver.path().join("rank"), &body);
+    let id = cluster.submit(
+        "gpus",
+        1,
+        &format!("{MPIRUN} {} {}", wrapper.display(), job.command),
+    );
+    let ranks = job.pids();
+    sshd.configure_server(
+        "",
+        &format!("{}:/usr/bin:/bin", cluster.programs().display()),
+    );
+    let local = || {
+        cluster.enter(triage(&[
+            "--job",
+            &id,
+            "--debugger",
+            debugger.to_str().unwrap(),
+        ]))
+    };
+    let over_ssh = || {
+        let mut command = local();
+        command
+            .args(["--ssh", HOST, "--ssh-config"])
+            .arg(sshd.path("ssh_config"));
+        command
+    };
+    let check = |command: &dyn Fn() -> Command, end: &dyn Fn(u32)| {
+        let mut attempts = (0..5).map(|_| {
+            command()
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped())
+                .spawn()
+                .unwrap()
+        });
+        let caught = attempts.find_map(|mut it| Some((catch_debugger(&mut it, &ranks)?, it)));
+        let (debugger, reading) = caught.expect("a debugger that holds a rank");
+        end(reading.id());
+        signal(debugger, Signal::CONT);
+        let output = reading.wait_with_output().unwrap();
+        wait_until("the ranks are free", || {
+            !is_alive(debugger) && ranks.iter().copied().all(is_free)
+        });
+        wait_until("its steps have ended", || cluster.own_steps().is_empty());
+        text(&output)
+    };
+    let said = check(&local, &|it| signal(it, Signal::INT));
+    assert!(
+        said.contains("`MPI_Allreduce`") && said.ends_with("interrupted\n"),
+        "{said}"
+    );
+    check(&local, &|it| signal(it, Signal::KILL));
+    let cancel = |_| {
+        cluster.run("scancel", &[&cluster.own_steps()[0]]);
+        wait_until("the step is gone", || cluster.own_steps().is_empty());
+    };
+    let said = check(&local, &cancel);
+    assert!(
+        said.contains("`MPI_Allreduce`") && said.contains("Its GPU was not read"),
+        "{said}"
+    );
+    check(&over_ssh, &|_| sshd.cut());
+
+    let idle = json!({"summary": "No kernel is running on the GPU", "notes": []});
+    check_lines(&mut local(), [idle.clone(), idle]);
+    let unread = json!({"summary": "Its GPU was not read"});
+    check_lines(local().arg("--no-gpu"), [unread.clone(), unread]);
+    job.release();
+    cluster.check_completes(&id);
+}
