@@ -46,6 +46,8 @@ pub enum Children {
     /// Members, a pointer's target, or what a pretty-printer gives.
     Some,
     Elements(u64),
+    /// A container's, where they do not lie side by side: a map, a set, a list.
+    Entries(u64),
 }
 
 /// How to find a value again, at any stop and in any thread.

@@ -151,6 +151,11 @@ impl<'a> Blocks<'a> {
         innermost.map(|(_, at)| *at)
     }
 
+    /// Each name with the index of its word, in the order of the text.
+    pub fn in_force(&self) -> &[(&'a str, usize)] {
+        &self.declared
+    }
+
     pub fn visible(&self) -> HashMap<&'a str, usize> {
         self.declared.iter().copied().collect()
     }

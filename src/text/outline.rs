@@ -20,6 +20,9 @@ pub struct Function {
     /// The plain locals whose first mention is their declaration, each with the last line on which
     /// a thread is surely not past that, and with the declaration's own line.
     locals: HashMap<String, Option<(u32, u32)>>,
+    /// For each name, where the declarations stand among the function's words that a thread at the
+    /// line can have variables of: the innermost first.
+    declarations: HashMap<String, Vec<usize>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +37,12 @@ impl Function {
     pub fn declared_after(&self, variable: &str, line: u32) -> Option<u32> {
         let (until, declared) = (*self.locals.get(variable)?)?;
         (line <= until).then_some(declared)
+    }
+
+    /// Grows along the text. `hiders` is the number of inner variables of the same name.
+    pub fn rank_of(&self, variable: &str, hiders: usize) -> Option<usize> {
+        let places = self.declarations.get(variable)?;
+        places.get(hiders).or(places.last()).copied()
     }
 }
 
@@ -124,6 +133,7 @@ pub fn function_at(source: &str, line: u32) -> Option<Function> {
         },
         parameters: parameters(heading.get(open + 1..closing(heading, open, ["(", ")"]))?),
         locals: locals(&words[start..end], body - start),
+        declarations: declarations(&words[start..end], line as usize - 1),
     })
 }
 
@@ -161,6 +171,23 @@ fn parameters(list: &[Word]) -> Vec<Option<String>> {
         [] | [Word { text: "void", .. }] => Vec::new(),
         _ => parameters.iter().map(name).collect(),
     }
+}
+
+/// Those in force at `line`, else the next one: a debugger lists a block's variables from its start.
+fn declarations(words: &[Word], line: usize) -> HashMap<String, Vec<usize>> {
+    let (mut blocks, mut found) = (Blocks::default(), HashMap::<_, Vec<_>>::new());
+    let here = words.partition_point(|word| word.line < line);
+    for at in 0..words.len() {
+        if at == here {
+            for &(name, at) in blocks.in_force().iter().rev() {
+                found.entry(name.to_owned()).or_default().push(at);
+            }
+        }
+        if blocks.read(words, at) && at >= here {
+            found.entry(words[at].text.to_owned()).or_insert(vec![at]);
+        }
+    }
+    found
 }
 
 fn locals(words: &[Word], body: usize) -> HashMap<String, Option<(u32, u32)>> {

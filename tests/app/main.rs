@@ -5,6 +5,7 @@ mod arrays;
 mod attach;
 mod bad_input;
 mod breakpoints;
+mod containers;
 mod coredump;
 mod dump_sessions;
 mod dumps;

@@ -43,6 +43,21 @@ fn classes_pointers_and_long_arrays_open_lazily() {
 }
 
 #[test]
+fn variables_stand_in_the_order_of_their_declaration() {
+    let folder = TempDir::new().unwrap();
+    let program = build("steps.c", folder.path());
+    let mut window = window!["-b", marked("steps.c", "after"), program];
+    let expected = ["argc", "argv", "mode", "sum", "i", "record"];
+    window.wait_until(&format!("{expected:?}"), |window| {
+        let texts = window.texts();
+        let mut names = Vec::from_iter(texts.iter().filter_map(|it| Some(it.split_once(" = ")?.0)));
+        names.retain(|name| expected.contains(name));
+        names.dedup();
+        names == expected
+    });
+}
+
+#[test]
 fn the_instructions_follow_the_selected_frame() {
     let folder = TempDir::new().unwrap();
     let program = build("values.cpp", folder.path());

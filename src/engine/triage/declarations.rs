@@ -1,5 +1,5 @@
-//! Locals whose declaration the focused thread has yet to run. The debugger shows whatever
-//! their register or their place on the stack happens to hold.
+//! The order of a frame's declarations, and those that the focused thread has yet to run. The
+//! debugger shows whatever their register or their place on the stack happens to hold.
 
 use std::sync::Arc;
 use std::task::Poll;
@@ -37,6 +37,20 @@ impl Declarations {
                 (document, line, function)
             }
         });
+    }
+
+    /// The debugger lists inner blocks first, and nvcc has an order of its own. What the source
+    /// does not show keeps its order, at the end.
+    pub fn in_order<'a>(&self, variables: &'a [Variable]) -> Vec<&'a Variable> {
+        let function = self.0.as_ref().and_then(|it| it.2.as_ref());
+        let mut ordered: Vec<_> = variables.iter().enumerate().collect();
+        ordered.sort_by_cached_key(|&(index, variable)| {
+            let is_hider = |it: &&Variable| !it.is_argument && it.name == variable.name;
+            let hiders = variables[..index].iter().filter(is_hider).count();
+            let rank = || function?.rank_of(&variable.name, hiders);
+            (!variable.is_argument).then(|| rank().unwrap_or(usize::MAX))
+        });
+        ordered.into_iter().map(|(_, it)| it).collect()
     }
 
     /// The line that declares it.

@@ -46,7 +46,8 @@ impl VariablesPanel {
         self.declarations.follow(session, cx.sessions);
         let before = locals.previous.as_deref().map_or(&[][..], Vec::as_slice);
         let mut lines = Vec::new();
-        for variable in locals.value.iter().flat_map(|all| all.iter()) {
+        let listed = locals.value.as_deref().map_or(&[][..], Vec::as_slice);
+        for variable in self.declarations.in_order(listed) {
             let mut row = ValueRow::new(variable.clone(), before, locals.is_stale);
             row.declared_later = self.declarations.ahead(variable);
             self.tree.add(&mut lines, row, session);

@@ -1,62 +1,180 @@
-//! libstdc++'s vectors and strings, for the many builds of cuda-gdb that have no Python.
+//! Containers by their elements: libstdc++'s for the many builds of cuda-gdb that have no Python,
+//! and Thrust's for all.
 
+use futures_util::FutureExt;
+use futures_util::future::{LocalBoxFuture, join_all};
+
+use super::entries::{Entry, entries, number};
+use super::layouts::{Container, Layout, recognize};
+use super::objects::{describe, needs_summary};
 use super::reading::reading;
-use crate::model::{Children, Place, Reading, ValuePath, Variable};
+use crate::model::{Children, Page, Place, Reading, ValuePath, Variable};
+use crate::source::gdb::device_pages::as_global;
+use crate::source::gdb::error::{Error, Result};
 use crate::source::gdb::focus::Gdb;
-use crate::text::is_word;
+use crate::text::counted;
 
 /// As many as gdb prints of an array.
 const SUMMARY_ELEMENTS: u64 = 200;
+/// Where each takes a round trip or more.
+const SUMMARY_ENTRIES: u64 = 8;
+/// Of containers in containers, in one line.
+const SUMMARY_DEPTH: u32 = 2;
 /// A longer one has not been constructed yet.
 const MOST_ELEMENTS: u64 = 1 << 32;
 
-/// Shows a container's elements in place of its pointers. If they cannot be read, it stays as it is.
-pub async fn unwrap(gdb: &Gdb, place: Place, variable: &mut Variable) {
-    // It is evaluated again, so it must have no effects.
-    let is_plain = |it: &&str| {
-        it.replace("->", ".")
-            .chars()
-            .all(|c| is_word(c) || ".[]*".contains(c))
+/// Replaces `{...}` with the members' values, or with a container's elements.
+pub async fn with_summary(
+    gdb: &Gdb,
+    place: Place,
+    variable: Variable,
+    summary: Result<String>,
+) -> Variable {
+    let summary = match (summary, variable.expression()) {
+        (Ok(text), Some(own)) => Ok(behind_reference(gdb, place, own, text).await),
+        (other, _) => other,
     };
-    let Some((own, text)) = (variable.expression().filter(is_plain)).zip(variable.value.text())
-    else {
-        return;
+    let value = match summary {
+        Ok(text) => reading(&text),
+        Err(Error::Refused(cause)) if cause.contains("max-value-size") => variable.value,
+        Err(error) => Reading::Unreadable(error.to_string()),
     };
-    // A class that derives from one has more to show, and its text begins otherwise.
-    let is_vector = text.starts_with("{<std::_Vector_base<");
-    let (first, length) = if is_vector {
-        let first = format!("({own})._M_impl._M_start");
-        let length = format!("({own})._M_impl._M_finish - {first}");
-        (first, length)
-    } else if text.starts_with("{_M_dataplus = ") {
-        let first = format!("({own})._M_dataplus._M_p");
-        (first, format!("({own})._M_string_length"))
-    } else {
-        return;
-    };
-    let length = gdb.evaluate(place, &length).await.ok();
-    let length = length.and_then(|it| it.parse::<u64>().ok());
-    let Some(length) = length.filter(|&it| it <= MOST_ELEMENTS) else {
-        return;
-    };
-    let shown = length.min(SUMMARY_ELEMENTS);
-    let elements = match shown {
-        0 => Ok(if is_vector { "{}" } else { "\"\"" }.to_owned()),
-        _ => gdb.evaluate(place, &format!("*{first}@{shown}")).await,
-    };
-    let Ok(Reading::Value(elements)) = elements.map(|it| reading(&it)) else {
-        return;
-    };
-    let more = if shown < length { "..." } else { "" };
-    if is_vector {
-        variable.value =
-            Reading::Value(format!("std::vector of length {length} = {elements}{more}"));
-        variable.children = match length {
-            0 => Children::None,
-            _ => Children::Elements(length),
-        };
-        variable.elements = Some(ValuePath::of(first));
-    } else {
-        variable.value = Reading::Value(format!("{elements}{more}"));
+    let mut variable = Variable { value, ..variable };
+    unwrap(gdb, place, &mut variable, 0).await;
+    variable
+}
+
+/// A reference prints as its address alone.
+async fn behind_reference(gdb: &Gdb, place: Place, own: &str, text: String) -> String {
+    match text.starts_with("@0x") && !text.contains(' ') {
+        true => (gdb.evaluate(place, &format!("*&({own})")).await).unwrap_or(text),
+        false => text,
     }
+}
+
+/// Shows a container's elements in place of its pointers. If they cannot be read, it stays as it is.
+pub async fn unwrap(gdb: &Gdb, place: Place, variable: &mut Variable, depth: u32) -> Option<()> {
+    let Container {
+        name,
+        length,
+        mut layout,
+    } = recognize(variable.expression()?, variable.value.text()?)?;
+    let length = number(gdb, place, &length).await.ok();
+    let length = length.filter(|&it| it <= MOST_ELEMENTS)?;
+    let heading = match layout {
+        Layout::Nodes(_) | Layout::Deque(_) => {
+            format!("{name} with {}", counted(length, "element"))
+        }
+        _ => format!("{name} of length {length}"),
+    };
+    let row = match &layout {
+        Layout::Row(first) | Layout::DeviceRow(first) => Some(ValuePath::of(first)),
+        _ => None,
+    };
+    if let (Layout::DeviceRow(first), 1..) = (&layout, length) {
+        // Read as the host's, device memory is zeros.
+        let Some(global) = as_global(gdb, place, first).await else {
+            variable.value = Reading::Value(format!("{heading}, whose memory cannot be read here"));
+            return Some(());
+        };
+        layout = Layout::Row(global);
+    }
+    let elements = summarize(gdb, place, &layout, length, depth).await?;
+    if let Layout::Text(_) = layout {
+        variable.value = Reading::Value(elements);
+        return Some(());
+    }
+    variable.value = Reading::Value(format!("{heading} = {elements}"));
+    variable.children = match row {
+        _ if length == 0 => Children::None,
+        Some(_) => Children::Elements(length),
+        None => Children::Entries(length),
+    };
+    variable.elements = row;
+    Some(())
+}
+
+async fn summarize(
+    gdb: &Gdb,
+    place: Place,
+    layout: &Layout,
+    length: u64,
+    depth: u32,
+) -> Option<String> {
+    let more = |shown| if shown < length { "..." } else { "" };
+    match layout {
+        Layout::Text(_) if length == 0 => return Some("\"\"".into()),
+        _ if length == 0 => return Some("{}".into()),
+        Layout::Row(first) | Layout::Text(first) => {
+            let shown = length.min(SUMMARY_ELEMENTS);
+            let text = gdb.evaluate(place, &format!("*{first}@{shown}")).await;
+            let text = reading(&text.ok()?).text()?.to_owned();
+            let holds_containers = text.strip_prefix('{').and_then(|it| recognize("", it));
+            if holds_containers.is_none() {
+                return Some(text + more(shown));
+            }
+        }
+        _ => {}
+    }
+    if depth == SUMMARY_DEPTH {
+        return Some("{...}".into());
+    }
+    let shown = length.min(SUMMARY_ENTRIES);
+    let entries = entries(gdb, place, layout, 0..shown).await.ok()?;
+    let texts = entries.into_iter().map(async |Entry { key, value }| {
+        let value = text_of(gdb, place, value, depth + 1).await?;
+        Some(match key {
+            Some(key) => format!("[{}] = {value}", text_of(gdb, place, key, depth + 1).await?),
+            None => value,
+        })
+    });
+    let texts: Option<Vec<_>> = join_all(texts).await.into_iter().collect();
+    Some(format!("{{{}{}}}", texts?.join(", "), more(shown)))
+}
+
+fn text_of(
+    gdb: &Gdb,
+    place: Place,
+    expression: String,
+    depth: u32,
+) -> LocalBoxFuture<'_, Option<String>> {
+    async move {
+        let mut variable = Variable {
+            value: reading(&gdb.evaluate(place, &expression).await.ok()?),
+            ..Variable::unreadable(&expression, String::new())
+        };
+        unwrap(gdb, place, &mut variable, depth).await;
+        variable.text(false)
+    }
+    .boxed_local()
+}
+
+/// Of the container `own`, which has [`Children::Entries`].
+pub async fn page(gdb: &Gdb, place: Place, own: &str, from: u64, count: u64) -> Result<Page> {
+    let text = behind_reference(gdb, place, own, gdb.evaluate(place, own).await?).await;
+    let container = recognize(own, &text);
+    let container = container.ok_or(Error::Missing("container"))?;
+    // `count` can be from the last stop.
+    let count = count.min(number(gdb, place, &container.length).await?);
+    let range = from..count.min(from + Page::SIZE);
+    let entries = entries(gdb, place, &container.layout, range.clone()).await?;
+    let variables = range.zip(entries).map(async |(index, entry)| {
+        let key = match entry.key {
+            Some(key) => text_of(gdb, place, key, 1).await,
+            None => None,
+        };
+        let described = describe(gdb, place, &entry.value).await;
+        let mut variable =
+            described.unwrap_or_else(|it| Variable::unreadable(&entry.value, it.to_string()));
+        if needs_summary(&variable) {
+            let summary = gdb.evaluate(place, &entry.value).await;
+            variable = with_summary(gdb, place, variable, summary).await;
+        }
+        variable.name = format!("[{}]", key.unwrap_or_else(|| index.to_string()));
+        variable
+    });
+    Ok(Page {
+        variables: join_all(variables).await,
+        has_more: from + Page::SIZE < count,
+    })
 }

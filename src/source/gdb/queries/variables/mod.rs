@@ -1,6 +1,9 @@
 //! Locals, watches and their members.
 
 mod containers;
+mod entries;
+mod layouts;
+mod members;
 mod objects;
 mod reading;
 
@@ -8,9 +11,11 @@ use std::collections::HashSet;
 
 use futures_util::future::join_all;
 
-pub use self::objects::{Members, assign};
+pub use self::members::Members;
+pub use self::objects::assign;
 
-use self::objects::{describe, needs_summary, with_summary};
+use self::containers::with_summary;
+use self::objects::{describe, needs_summary};
 use self::reading::reading;
 use crate::model::{Children, NOT_RUN_CALLS, Place, RAN_ONCE, Reading, ValuePath, Variable};
 use crate::source::gdb::device_pages::{refuse_host_twins, with_global_pointers};
@@ -98,6 +103,16 @@ async fn complete(gdb: &Gdb, place: Place, variable: &mut Variable) {
         && let Ok(described) = describe(gdb, place, &variable.name).await
     {
         variable.children = described.children;
+        // Older versions list a reference as a simple value.
+        if variable
+            .value
+            .text()
+            .is_some_and(|it| it.starts_with("@0x"))
+            && variable.children != Children::None
+        {
+            let listed = Ok(variable.text(false).unwrap_or_default());
+            *variable = with_summary(gdb, place, variable.clone(), listed).await;
+        }
     }
     variable.may_be_stale = doubts_registers(gdb, place) && lives_in_register(variable);
 }
