@@ -44,11 +44,14 @@ fn a_debugger_that_is_missing_or_dies_at_once_is_named() {
     let (folder, program) = steps();
     let broken = script(
         &folder.path().join("broken"),
-        "echo 'libx.so: not found' >&2; exit 127",
+        "echo 'libx.so: not found' >&2; echo 'See the manual.' >&2; exit 127",
     );
     for (debugger, cause) in [
         (folder.path().join("no-such-gdb"), "no-such-gdb"),
-        (broken, "It said: libx.so: not found"),
+        (
+            broken,
+            "as it started. It said: libx.so: not found\nSee the manual.",
+        ),
     ] {
         Headless::open(&["--debugger".into(), debugger, program.clone()], None).check_fails(cause);
     }

@@ -8,13 +8,14 @@ use std::time::Instant;
 use super::messages::{ConsoleKind, Reporter};
 use crate::model::Plan;
 
-const LAST_WORDS: usize = 40;
+const LAST_WORDS: usize = 200;
 
 pub struct Transcript {
     file: Option<File>,
     mirror: Option<Reporter>,
     start: Instant,
     last_words: VecDeque<String>,
+    has_answered: bool,
 }
 
 impl Transcript {
@@ -31,6 +32,7 @@ impl Transcript {
             mirror: plan.verbose_logging.then(|| reporter.clone()),
             start: Instant::now(),
             last_words: VecDeque::new(),
+            has_answered: false,
         }
     }
 
@@ -56,7 +58,8 @@ impl Transcript {
     pub fn overhear(&mut self, text: &str) {
         for line in text.lines().filter(|line| !line.trim().is_empty()) {
             if self.last_words.len() == LAST_WORDS {
-                self.last_words.pop_front();
+                // A refusal has its cause first, and a crash last.
+                self.last_words.remove(LAST_WORDS / 2);
             }
             self.last_words.push_back(line.trim().to_owned());
         }
@@ -65,15 +68,23 @@ impl Transcript {
     /// An answer shows that what came before it was not fatal.
     pub fn forget_overheard(&mut self) {
         self.last_words.clear();
+        self.has_answered = true;
     }
 
-    /// The line that best says why the debugger ended.
-    pub fn last_words(&self) -> Option<&str> {
+    pub fn has_answered(&self) -> bool {
+        self.has_answered
+    }
+
+    /// The line that best says why the debugger ended. All of them, if it failed to start.
+    pub fn last_words(&self) -> Option<String> {
+        if !self.has_answered && !self.last_words.is_empty() {
+            return Some(Vec::from(self.last_words.clone()).join("\n"));
+        }
         // An uncaught exception says what it was, and then ends in a signal like any other.
         let said = |words| self.last_words.iter().find(|line| line.contains(words));
         let cause = ["internal-error", "what():", "Fatal signal"]
             .into_iter()
             .find_map(said);
-        cause.or(self.last_words.back()).map(String::as_str)
+        cause.or(self.last_words.back()).cloned()
     }
 }

@@ -93,8 +93,11 @@ impl Connection {
             Err(error) => format!("was lost ({error})"),
         };
         let sent = self.sent.borrow();
-        let during = sent.front().map(|sent| format!(" during {}", sent.command));
         let transcript = self.transcript.borrow();
+        let during = match transcript.has_answered() {
+            true => sent.front().map(|sent| format!(" during {}", sent.command)),
+            false => Some(" as it started".to_owned()),
+        };
         let words = transcript
             .last_words()
             .map(|words| format!(" It said: {words}"));
