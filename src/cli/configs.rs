@@ -44,7 +44,7 @@ pub fn run(args: Args) -> ExitCode {
             ..Context::default()
         };
         let entries: Vec<_> = (project.configurations().iter())
-            .filter(|configuration| configuration.kind.is_some())
+            .filter(|configuration| configuration.can_start())
             .map(|configuration| Entry::new(&project, configuration, &context))
             .collect();
         let printed = match args.json {
@@ -58,6 +58,7 @@ pub fn run(args: Args) -> ExitCode {
             return printed;
         }
         errors.extend(entries.into_iter().filter_map(|entry| entry.error));
+        errors.extend(project.errors_of_workspaces().iter().cloned());
         errors.dedup();
     }
     for error in &errors {
@@ -116,14 +117,14 @@ impl<'a> Entry<'a> {
         let lines = steps
             .map(|step| &step.command_line)
             .filter(|line| !line.is_empty());
-        json!({
+        let mut object = json!({
             "name": self.configuration.name,
             "type": self.configuration.debugger,
             "request": self.configuration.request,
             "program": plan.program.as_deref().map(Path::to_string_lossy),
-            "args": match &plan.arguments {
-                Arguments::Literal(arguments) => json!(arguments),
-                Arguments::Shell(text) => json!(text),
+            "args": match (&self.launch.listed_arguments, &plan.arguments) {
+                (Some(words), _) | (_, Arguments::Literal(words)) => json!(words),
+                (None, Arguments::Shell(text)) => json!(text),
             },
             "cwd": plan.cwd.as_deref().map(Path::to_string_lossy),
             "environment": environment,
@@ -131,10 +132,21 @@ impl<'a> Entry<'a> {
             "build": lines.collect::<Vec<_>>(),
             "warnings": self.launch.warnings,
             "error": self.error.as_ref().map(ToString::to_string),
-        })
+        });
+        if let (Some(_), Arguments::Shell(text)) = (&self.launch.listed_arguments, &plan.arguments)
+        {
+            object["shell_args"] = json!(text);
+        }
+        if !self.configuration.members.is_empty() {
+            object["configurations"] = json!(self.configuration.members);
+        }
+        object
     }
 
     fn command(&self) -> String {
+        if !self.configuration.members.is_empty() {
+            return self.configuration.members.join(" + ");
+        }
         let plan = &self.launch.plan;
         let program = plan.program.iter().map(|path| path.display().to_string());
         let arguments = match &plan.arguments {
@@ -157,7 +169,7 @@ fn table(project: &Project, entries: &[Entry]) -> String {
         Some(_) => row(entry.configuration, "(cannot start)".to_owned()),
         None => row(entry.configuration, entry.command()),
     });
-    let others = project.configurations().iter().filter(|c| c.kind.is_none());
+    let others = project.configurations().iter().filter(|c| !c.can_start());
     let mut rows = vec![["NAME", "TYPE", "REQUEST", "PROGRAM"].map(String::from)];
     rows.extend(supported.chain(others.map(|other| row(other, "(unsupported)".to_owned()))));
     let mut lines = columns(&rows);

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use crate::engine::{Command, Edit, Options};
 use crate::model::{Arguments, Breakpoint, Machine, Plan, SourceLine, Trigger};
-use crate::workspace::default_state_folder;
+use crate::workspace::{default_state_folder, is_workspace_file};
 
 #[derive(clap::Args)]
 #[group(id = "window")]
 pub struct Args {
-    /// A project folder, a program to run, or a GPU core dump
+    /// A project folder or .code-workspace file, a program to run, or a GPU core dump
     #[arg(value_name = "FOLDER|PROGRAM|DUMP")]
     target: Option<PathBuf>,
 
@@ -92,6 +92,10 @@ impl Args {
             (None, Some(_)) => PathBuf::from("."),
             (None, None) => return Ok(Vec::new()),
         };
+        let target = match is_workspace_file(&target) && target.is_file() {
+            true => folder_of_workspace(&target),
+            false => target,
+        };
         let name = target.display();
         if target.is_dir() && (*machine == Machine::Local || self.arguments.is_empty()) {
             if !self.arguments.is_empty() {
@@ -120,6 +124,12 @@ impl Args {
             ..Plan::for_file(target, Arguments::Literal(self.arguments))
         }))])
     }
+}
+
+fn folder_of_workspace(file: &Path) -> PathBuf {
+    let file = Path::new(".").join(file);
+    let mut folders = file.ancestors().skip(1);
+    PathBuf::from(folders.find(|it| !it.ends_with(".vscode")).unwrap_or(&file))
 }
 
 /// A file that is not here is left as it was typed: the debugger matches it by its name.

@@ -30,6 +30,7 @@ pub use gather::{diagnose, trapped};
 pub use hang::{Activity, barrier_at, users_call};
 pub use report::Report;
 pub use sanitizer::{Sanitizer, read_findings};
+pub use unbound::binaries::{Holds, debug_link, would_name};
 pub use unbound::{
     Explanation, RunFacts, Shortcut, Unhit, api_error, drivers_reason, failed_launch, why_not_hit,
 };

@@ -17,7 +17,10 @@ impl Backend {
     pub fn start(setup: Setup) -> Self {
         let plan = &setup.plan;
         // A dump elsewhere is not fetched. Setup commands can change all that cuda-gdb shows.
-        let is_for_reader = plan.machine == Machine::Local && plan.setup_commands.is_empty();
+        let is_for_reader = plan.machine == Machine::Local
+            && !plan.is_host_core
+            && plan.setup_commands.is_empty()
+            && plan.early_commands.is_empty();
         match plan.target.clone() {
             Target::Dump(path) if is_for_reader => {
                 Self::Dump(Box::new(DumpBackend::start(setup, path)))

@@ -5,8 +5,10 @@ mod fetching;
 use std::collections::{HashMap, HashSet};
 use std::num::NonZeroU16;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
 
 use super::backend::Backend;
+use super::breakpoints::MovedLines;
 use super::cache::Cache;
 use super::console::Console;
 use super::terminal::ControlStrings;
@@ -19,6 +21,7 @@ use crate::model::{
 use crate::source::GpuSource;
 use crate::source::gdb::{
     BreakpointSet, ConsoleKind, ConsoleLine, Event, FIRST_FRAMES, Info, Kind, Request, Setup,
+    TypedBreakpoint,
 };
 
 /// Until the terminal panel is first drawn.
@@ -84,8 +87,12 @@ pub struct Session {
     statuses: HashMap<BreakpointId, BreakpointStatus>,
     /// A kernel's breakpoint turns pending again when its module unloads.
     pub(super) ever_bound: HashSet<BreakpointId>,
-    /// How many the program has loaded, and the latest.
-    pub(super) libraries: (u32, String),
+    began: SystemTime,
+    pub(super) moved_lines: MovedLines,
+    /// From the console, and not yet in the list.
+    pub(super) typed: Vec<TypedBreakpoint>,
+    /// In the order in which the program has loaded them.
+    pub(super) libraries: Vec<String>,
     unanswered: Option<String>,
     is_deadlocked: bool,
     console: Console,
@@ -152,7 +159,10 @@ impl Session {
             revision: 0,
             statuses: HashMap::new(),
             ever_bound: HashSet::new(),
-            libraries: (0, String::new()),
+            began: SystemTime::now(),
+            moved_lines: MovedLines::default(),
+            typed: Vec::new(),
+            libraries: Vec::new(),
             unanswered: None,
             is_deadlocked: false,
             console: Console::default(),
@@ -233,6 +243,23 @@ impl Session {
     /// It stays after the session has ended.
     pub fn breakpoint_status(&self, id: BreakpointId) -> Option<&BreakpointStatus> {
         self.statuses.get(&id)
+    }
+
+    /// Returns whether the program has the old lines. An earlier edit is taken to be built in.
+    pub(super) fn note_move(
+        &mut self,
+        id: BreakpointId,
+        from: u32,
+        to: u32,
+        edited: SystemTime,
+    ) -> bool {
+        if edited > self.began {
+            self.moved_lines.note(id, from, to);
+        }
+        if let Some(status) = self.statuses.get_mut(&id) {
+            self.moved_lines.as_edited(id, status);
+        }
+        edited > self.began
     }
 
     /// The command that the debugger has long left unanswered.
@@ -344,8 +371,10 @@ impl Session {
             }
             Event::Viewed(view) => self.stop.as_mut()?.view = view,
             Event::Changed => self.revision += 1,
-            Event::Library(name) => self.libraries = (self.libraries.0 + 1, name),
-            Event::Breakpoint(id, status) => {
+            Event::Library(name) => self.libraries.push(name),
+            Event::Typed(typed) => self.typed.push(typed),
+            Event::Breakpoint(id, mut status) => {
+                self.moved_lines.as_edited(id, &mut status);
                 if matches!(status.binding, Binding::Bound { .. }) {
                     self.ever_bound.insert(id);
                 }

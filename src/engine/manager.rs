@@ -1,9 +1,9 @@
 //! All the sessions, their diagnoses, and the breakpoints, watches and sources that they share.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::breakpoints::Breakpoints;
 use super::debugging::News;
@@ -12,7 +12,7 @@ use super::triage::Diagnosis;
 use super::{Event, Session, SessionAction, SessionId};
 use crate::host::{Prompts, Wake};
 use crate::model::{Breakpoint, Catches, FocusTarget, Machine, Plan, SourceLine, Target, Trigger};
-use crate::source::gdb::{BreakpointSet, Request};
+use crate::source::gdb::{BreakpointSet, Request, SourcePaths};
 
 /// A change to what the sessions share.
 #[derive(Clone, Debug)]
@@ -228,10 +228,64 @@ impl Sessions {
                 }
             }
         }
+        self.send_breakpoints(None);
+    }
+
+    fn send_breakpoints(&mut self, except: Option<SessionId>) {
         for index in 0..self.list.len() {
-            let set = self.breakpoint_set(self.list[index].catches);
-            self.list[index].request(Request::SetBreakpoints(set));
+            let mut set = self.breakpoint_set(self.list[index].catches);
+            let session = &mut self.list[index];
+            if Some(session.id) != except {
+                session.moved_lines.as_built(&mut set.breakpoints);
+                session.request(Request::SetBreakpoints(set));
+            }
         }
+    }
+
+    /// `moves` has the new number of each line of `file`, which was written at `edited`.
+    pub(super) fn follow_edit(&mut self, file: &Path, moves: &[u32], edited: SystemTime) {
+        let count = self.breakpoints.all().len();
+        let moved = self.breakpoints.follow(file, moves);
+        let mut is_news = self.breakpoints.all().len() != count;
+        for session in &mut self.list {
+            for &(id, from, to) in &moved {
+                is_news |= !session.note_move(id, from, to, edited);
+            }
+        }
+        // A program that runs is interrupted for it.
+        if is_news {
+            self.send_breakpoints(None);
+        }
+    }
+
+    /// Lists what the console of a session has done, once the user's file for it is found.
+    fn list_typed(&mut self, index: usize) -> Option<()> {
+        let session = &mut self.list[index];
+        let mut breakpoint = session.typed.first()?.breakpoint.clone();
+        let listed = (session.typed[0].listed).and_then(|id| {
+            (self.breakpoints.all().iter()).find_map(|it| (it.0 == id).then_some(&it.1.trigger))
+        });
+        match (listed, &mut breakpoint.trigger) {
+            (Some(listed), trigger) => trigger.clone_from(listed),
+            (None, Trigger::Line(at)) => {
+                let found = self.sources.resolve(&session.info()?.host, &at.file)?;
+                at.file = found.file().map_or(at.file.clone(), |it| it.path.clone());
+            }
+            (None, _) => {}
+        }
+        let (typed, trigger) = (session.typed.remove(0), breakpoint.trigger.clone());
+        if typed.is_deleted {
+            self.breakpoints.remove(&trigger);
+        } else {
+            self.breakpoints.set(breakpoint);
+            let (id, _) = self.breakpoints.find(&trigger)?;
+            if typed.listed != Some(*id) {
+                session.request(Request::Listed(typed.number, *id, trigger));
+            }
+        }
+        let id = session.id;
+        self.send_breakpoints(Some(id));
+        Some(())
     }
 
     fn breakpoint_set(&self, catches: Catches) -> BreakpointSet {
@@ -241,7 +295,10 @@ impl Sessions {
             .filter_map(|(_, it)| Some(&it.line()?.file));
         let mapped = files.map(|file| (file.clone(), self.sources.to_debugger(file)));
         BreakpointSet {
-            mappings: mapped.filter(|(own, built)| own != built).collect(),
+            paths: SourcePaths {
+                built_as: mapped.filter(|(own, built)| own != built).collect(),
+                project: self.sources.folder().map(Path::to_owned),
+            },
             breakpoints,
             catches,
         }
@@ -265,6 +322,9 @@ impl Sessions {
                     News::Ended => events.push(Event::Ended(session.id)),
                 }
             }
+        }
+        for index in 0..self.list.len() {
+            while self.list_typed(index).is_some() {}
         }
         self.diagnose(&mut events);
         events

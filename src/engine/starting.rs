@@ -40,7 +40,7 @@ impl Engine {
     pub(super) fn open_file(&mut self, plan: Plan) {
         if self.sessions.sources.folder().is_none()
             && self.sessions.machine == Machine::Local
-            && let Some(folder) = plan.program.as_deref().and_then(folder_for)
+            && let Some(folder) = folder_for(&plan)
         {
             self.open_folder(&folder);
         }
@@ -96,7 +96,8 @@ impl Engine {
 
     pub(super) fn attach(&mut self, plan: &Plan, processes: &[ProcessInfo]) {
         // A configuration picks again at the next Start, since these will be gone by then.
-        let is_configured = (self.folder().chosen()).is_some_and(|it| it.name == plan.name);
+        let is_configured = (self.folder().chosen())
+            .is_some_and(|it| it.name == plan.name || it.members.contains(&plan.name));
         let machine = self.sessions.machine_for(&plan.machine).clone();
         for process in processes {
             let plan = Plan {
@@ -114,6 +115,15 @@ impl Engine {
 
     pub(super) fn stop(&mut self) {
         (self.starts.restarting, self.starts.waiting) = (None, None);
+        let compound = self
+            .sessions
+            .active()
+            .and_then(|it| it.plan.stops_with.as_ref());
+        let all = self.sessions.all().iter();
+        let others = all.filter(|it| compound.is_some() && it.plan.stops_with.as_ref() == compound);
+        for id in Vec::from_iter(others.map(|it| it.id)) {
+            self.sessions.act(id, SessionAction::End);
+        }
         self.sessions.act_on_active(SessionAction::End);
         if self.launcher.is_starting() {
             self.launcher.act(ProjectAction::Cancel);
@@ -147,15 +157,19 @@ impl Engine {
         match self.starts.restarting.take_if(|(id, ..)| is_over(*id)) {
             Some((_, plan, true)) if !matches!(plan.target, Target::Attach(_)) => {
                 // The user may have chosen another one since this session started.
-                self.act_on_project(ProjectAction::Choose(plan.name));
-                self.start(None);
+                (self.starts.direct, self.starts.run) = (None, None);
+                self.launcher.start_again(plan);
             }
             Some((_, plan, is_configured)) => self.begin(plan, is_configured),
             None => {}
         }
         if let Some(plan) = self.launcher.poll(&mut self.sessions, &mut self.events) {
             match self.starts.run.take() {
-                Some(kind) => self.run_outside(kind, plan),
+                Some(kind) => {
+                    // Only one program runs outside at a time, so of a compound the first.
+                    self.launcher.act(ProjectAction::Dismiss);
+                    self.run_outside(kind, plan);
+                }
                 None => self.begin(plan, true),
             }
         }

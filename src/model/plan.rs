@@ -22,7 +22,12 @@ pub struct Plan {
     pub environment: Vec<EnvChange>,
     pub debugger: Option<PathBuf>,
     pub debugger_arguments: Vec<String>,
+    /// Sent before the program is loaded.
+    pub early_commands: Vec<SetupCommand>,
+    /// Sent after that.
     pub setup_commands: Vec<SetupCommand>,
+    /// The dump is an ordinary core file of `program`, which only the debugger reads.
+    pub is_host_core: bool,
     pub stop_at_entry: bool,
     pub break_on_launch: bool,
     pub recording: Recording,
@@ -33,6 +38,8 @@ pub struct Plan {
     pub verbose_logging: bool,
     pub pre_launch_task: Option<String>,
     pub post_debug_task: Option<String>,
+    /// The compound whose sessions are all stopped with this one.
+    pub stops_with: Option<String>,
 }
 
 impl Plan {
@@ -49,6 +56,16 @@ impl Plan {
         }
     }
 
+    /// The Python file among the arguments.
+    pub fn script(&self) -> Option<PathBuf> {
+        let words = match &self.arguments {
+            Arguments::Literal(words) => words.clone(),
+            Arguments::Shell(text) => shlex::split(text)?,
+        };
+        let name = words.iter().find(|word| word.ends_with(".py"))?;
+        Some(self.cwd.clone().unwrap_or_default().join(name))
+    }
+
     /// For a program or a dump with no configuration. The backend tells them apart by content.
     pub fn for_file(path: PathBuf, arguments: Arguments) -> Self {
         Self {
@@ -58,6 +75,15 @@ impl Plan {
             ..Self::default()
         }
     }
+}
+
+/// How many bytes [`is_host_core`] needs.
+pub const ELF_HEAD_BYTES: usize = 20;
+
+/// Whether a file begins as an ELF core of any processor but a GPU.
+pub fn is_host_core(head: &[u8]) -> bool {
+    const CUDA: u8 = 190;
+    matches!(head, [0x7f, b'E', b'L', b'F', .., 4, 0, machine, 0] if *machine != CUDA)
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

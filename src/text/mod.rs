@@ -4,6 +4,7 @@ pub mod declarations;
 mod enums;
 mod names;
 pub mod outline;
+pub mod paths;
 pub mod syntax;
 mod words;
 

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::disk::{self, text_of};
+use super::presets::Preset;
 use crate::host::{Host, Spawn};
+use crate::model::EnvChange;
 
 const API: &str = ".cmake/api/v1";
 
@@ -15,6 +17,7 @@ pub(super) struct Cmake {
     pub program: PathBuf,
     pub source: PathBuf,
     pub build: PathBuf,
+    pub preset: Option<Preset>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -37,8 +40,23 @@ impl Cmake {
         cached(&self.build, name)
     }
 
+    pub fn of_preset(&self, variable: &str) -> Option<String> {
+        self.preset.as_ref()?.cache.get(variable).cloned()
+    }
+
+    /// Whether the preset has changed, or another one has configured the folder since.
+    pub fn differs_from_preset(&self) -> bool {
+        let mut wanted = self.preset.iter().flat_map(|it| &it.cache);
+        wanted.any(|(name, value)| {
+            let cached = self.cached(name).unwrap_or_default();
+            // CMake makes a compiler's name a full path.
+            !cached.eq_ignore_ascii_case(value) && !cached.ends_with(&format!("/{value}"))
+        })
+    }
+
     pub fn build_type(&self) -> String {
-        (self.cached("CMAKE_BUILD_TYPE")).unwrap_or_else(|| "Debug".to_owned())
+        let known = self.of_preset("CMAKE_BUILD_TYPE");
+        (known.or_else(|| self.cached("CMAKE_BUILD_TYPE"))).unwrap_or_else(|| "Debug".to_owned())
     }
 
     pub fn command(&self) -> Spawn {
@@ -48,6 +66,8 @@ impl Cmake {
     pub fn build(&self, targets: &[String]) -> Spawn {
         let jobs = std::thread::available_parallelism().map_or(1, usize::from);
         let mut spawn = self.command().arg("--build").arg(&self.build);
+        let environment = self.preset.iter().flat_map(|it| &it.environment);
+        (spawn.environment).extend(environment.map(|(name, value)| EnvChange::set(name, value)));
         spawn = spawn.args(["--parallel", &jobs.to_string()]);
         if self.cached("CMAKE_CONFIGURATION_TYPES").is_some() {
             spawn = spawn.args(["--config", "Debug"]);

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::disk;
 use super::jsonc::{FileError, Node, parse_options};
+use super::loading::is_workspace_file;
 
 pub(super) struct Document {
     file: PathBuf,
@@ -41,9 +42,14 @@ impl Document {
         }
         let root = CstRootNode::parse(&text, &parse_options())
             .map_err(|error| FileError::whole(file, error))?;
-        let array = root
-            .object_value()
-            .and_then(|object| object.array_value_or_create(list));
+        // A workspace file holds what launch.json would under this key.
+        let key = is_workspace_file(file).then_some("launch");
+        let object = root.object_value();
+        let object = key.map_or(object.clone(), |key| object?.object_value(key));
+        let array = object.and_then(|object| object.array_value_or_create(list));
+        let node = node
+            .as_ref()
+            .and_then(|node| key.map_or(Some(node), |key| node.get(key)));
         let cause = format!("\"{list}\" is not a list: put [ ] around it");
         let items = node.iter().flat_map(|node| node.items_at(list));
         Ok(Self {

@@ -3,10 +3,13 @@
 use crate::model::EnvChange;
 
 /// The changes in order, and the numbers of the lines that could not be read.
-pub(super) fn parse(text: &str) -> (Vec<EnvChange>, Vec<usize>) {
+///
+/// In Nsight a value is the rest of its line, quotes and all. cppdbg `unquotes` it, and so does a
+/// shell, for which alone a line with `export` can be meant.
+pub(super) fn parse(text: &str, unquotes: bool) -> (Vec<EnvChange>, Vec<usize>) {
     let (mut changes, mut bad_lines) = (Vec::new(), Vec::new());
     for (index, line) in text.replace("\r\n", "\n").split(['\n', '\r']).enumerate() {
-        match parse_line(line.trim()) {
+        match parse_line(line.trim(), unquotes) {
             Some(found) => changes.extend(found),
             None => bad_lines.push(index + 1),
         }
@@ -14,7 +17,7 @@ pub(super) fn parse(text: &str) -> (Vec<EnvChange>, Vec<usize>) {
     (changes, bad_lines)
 }
 
-fn parse_line(line: &str) -> Option<Vec<EnvChange>> {
+fn parse_line(line: &str, unquotes: bool) -> Option<Vec<EnvChange>> {
     if line.is_empty() || line.starts_with('#') {
         return Some(Vec::new());
     }
@@ -27,7 +30,11 @@ fn parse_line(line: &str) -> Option<Vec<EnvChange>> {
         return names.map(|name| change(name, None)).collect();
     }
     let (name, value) = after("export").unwrap_or(line).split_once('=')?;
-    Some(vec![change(name.trim(), Some(unquote(value)?))?])
+    let value = match unquotes || after("export").is_some() {
+        true => unquote(value)?,
+        false => value.trim().to_owned(),
+    };
+    Some(vec![change(name.trim(), Some(value))?])
 }
 
 fn change(name: &str, value: Option<String>) -> Option<EnvChange> {
@@ -80,13 +87,16 @@ mod tests {
             ("unset K # why", None),
         ] {
             let expected = vec![change("K", value.map(Into::into)).unwrap()];
-            assert_eq!(parse(line), (expected, vec![]), "{line}");
+            assert_eq!(parse(line, true), (expected, vec![]), "{line}");
         }
     }
 
     #[test]
     fn bad_lines_are_numbered_and_spoil_no_others() {
-        let (changes, bad) = parse("# note\r\n\r\nwords\r\n=1\rA B=1\nK=\"open\nK='a'b\nL=1");
+        let (changes, bad) = parse(
+            "# note\r\n\r\nwords\r\n=1\rA B=1\nK=\"open\nK='a'b\nL=1",
+            true,
+        );
         assert_eq!(changes, [EnvChange::set("L", "1")]);
         assert_eq!(bad, [3, 4, 5, 6, 7]);
     }

@@ -119,7 +119,8 @@ impl<'a> Fields<'a> {
                 return Err(item.error("this variable has a \"name\" but no \"value\""));
             } else if item.is_object() {
                 for (name, value) in item.entries() {
-                    add(value, name, value_of(value).transpose()?)?;
+                    let name = self.resolver.text(&value.with_text(name))?;
+                    add(value, &name, value_of(value).transpose()?)?;
                 }
             } else if item.scalar() != Some("") {
                 let text = self.resolver.text(item)?;

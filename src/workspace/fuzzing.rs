@@ -9,7 +9,7 @@ pub use super::tasks::fuzz_output as compiler_output;
 
 /// Whatever is read can be written back in quotes, and reads the same.
 pub fn env_file(data: &[u8]) {
-    let (changes, _) = super::env_file::parse(&decode_text(data));
+    let (changes, _) = super::env_file::parse(&decode_text(data), true);
     let line = |change: &crate::model::EnvChange| match &change.value {
         Some(value) => {
             assert!(!value.contains('\0'));
@@ -23,7 +23,10 @@ pub fn env_file(data: &[u8]) {
         None => format!("unset {}\n", change.name),
     };
     let written: String = changes.iter().map(line).collect();
-    assert_eq!(super::env_file::parse(&written), (changes, Vec::new()));
+    assert_eq!(
+        super::env_file::parse(&written, true),
+        (changes, Vec::new())
+    );
 }
 
 /// The input stands for launch.json, tasks.json and settings.json at once. Answering always

@@ -38,7 +38,7 @@ impl FileError {
 
 #[derive(Clone, Debug)]
 pub(super) struct Node {
-    file: Arc<Path>,
+    pub file: Arc<Path>,
     line: u32,
     column: u32,
     pub value: Value,

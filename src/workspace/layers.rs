@@ -52,13 +52,19 @@ pub(super) fn whole_number<T: FromStr>(text: &str) -> Option<T> {
     text.strip_suffix(".0").unwrap_or(text).parse().ok()
 }
 
+/// One that is a few slips of the keyboard away, or that begins the word or continues it.
 pub(super) fn nearest<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let word: String = word.to_lowercase().chars().take(64).collect();
-    let likeness = |candidate: &str| {
-        let candidate = candidate.to_lowercase();
-        strsim::normalized_damerau_levenshtein(&word, &candidate)
-            + strsim::jaro_winkler(&word, &candidate)
-    };
-    let scored = known.map(|candidate| (likeness(candidate), candidate));
-    Some(scored.max_by(|a, b| a.0.total_cmp(&b.0))?.1)
+    let scored = known.filter_map(|name| {
+        let lower = name.to_lowercase();
+        let slips = strsim::damerau_levenshtein(&word, &lower);
+        let (shorter, longer) = (word.len().min(lower.len()), word.len().max(lower.len()));
+        let is_start = word.starts_with(&lower) || lower.starts_with(&word);
+        // One wrong letter makes another word of a short one.
+        let is_swap = slips == 1 && shorter == longer && word.chars().all(|c| lower.contains(c));
+        let is_close =
+            4 * slips < longer || is_swap || is_start && shorter >= 3 && 2 * shorter >= longer;
+        is_close.then_some((slips, name))
+    });
+    Some(scored.min()?.1)
 }

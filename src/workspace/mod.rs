@@ -2,6 +2,7 @@
 //!
 //! Reading and resolving run nothing from the folder. Only a [`TaskRun`] does.
 
+mod built;
 mod cmake;
 mod configuration;
 mod disk;
@@ -13,7 +14,10 @@ pub mod fuzzing;
 mod jsonc;
 mod launch;
 mod layers;
+mod lines;
+mod loading;
 mod offers;
+mod presets;
 mod project;
 mod python;
 mod state;
@@ -25,10 +29,13 @@ mod trust;
 mod variables;
 mod watcher;
 
+pub use built::programs_like;
 pub use configuration::{Configuration, Kind};
 pub use disk::decode_text;
 pub use jsonc::FileError;
 pub use launch::{Draft, KEYS, Key, Launch, Shape};
+pub use lines::LineHashes;
+pub use loading::is_workspace_file;
 pub use offers::Offer;
 pub use project::Project;
 pub use state::{FolderState, GlobalState, default_state_folder};

@@ -1,14 +1,14 @@
 //! Configurations that fit a folder which has none.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use regex::Regex;
 use serde_json::{Value, json};
 
+use super::built::is_program;
 use super::disk::{self, text_of};
 use super::edit::Document;
 use super::{FileError, Project};
-use crate::host::Host;
 
 const MAX_OF_A_KIND: usize = 5;
 
@@ -118,15 +118,8 @@ fn lone_sources(folder: &Path) -> impl Iterator<Item = String> {
 
 /// The names of the folder's executables.
 fn programs(folder: &Path) -> impl Iterator<Item = String> {
-    let is_program = |file: &PathBuf| {
-        let host = Host::local();
-        host.info(file).is_ok_and(|info| info.is_executable)
-            && host.read_head(file, 4).is_ok_and(|head| head == b"\x7fELF")
-    };
-    (disk::list(folder).into_iter().filter(is_program))
+    (disk::list(folder).into_iter().filter(|it| is_program(it)))
         .filter_map(|file| Some(text_of(file.file_name()?)))
-        // A library is executable too, and `${` would begin a variable.
-        .filter(|name| !name.ends_with(".so") && !name.contains(".so.") && !name.contains("${"))
         .take(MAX_OF_A_KIND)
 }
 

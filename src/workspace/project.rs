@@ -14,24 +14,28 @@ const CMAKE_BUILD: &str = "CMake: build";
 /// Cheap to clone. Reading a project runs nothing and writes nothing.
 #[derive(Clone, Debug, Default)]
 pub struct Project {
-    folder: PathBuf,
+    pub(super) folder: PathBuf,
+    /// As a workspace calls it.
+    pub(super) name: String,
     pub(super) launch: Option<Arc<Node>>,
     pub(super) tasks: Option<Arc<Node>>,
     /// Where in `tasks` each label first stands.
     pub(super) task_index: Arc<HashMap<String, usize>>,
-    /// The folder's settings.json, then the user's.
-    settings: Vec<Arc<Node>>,
-    configurations: Arc<Vec<Configuration>>,
+    /// The folder's, the workspace's and the user's.
+    pub(super) settings: [Option<Arc<Node>>; 3],
+    /// Its own, then its parts'.
+    pub(super) configurations: Arc<Vec<Configuration>>,
     pub(super) is_cmake: bool,
-    launch_error: Option<FileError>,
+    pub(super) launch_error: Option<FileError>,
     pub(super) tasks_error: Option<FileError>,
+    /// What its `.code-workspace` files add: other folders, and their own configurations.
+    pub(super) parts: Arc<Vec<Project>>,
+    pub(super) named_folders: Vec<(String, PathBuf)>,
+    pub(super) workspace_files: Vec<PathBuf>,
+    pub(super) workspace_errors: Vec<FileError>,
 }
 
 impl Project {
-    pub fn load(folder: &Path) -> Self {
-        Self::unread(folder).reload()
-    }
-
     pub fn unread(folder: &Path) -> Self {
         Self {
             folder: folder.canonicalize().unwrap_or_else(|_| folder.to_owned()),
@@ -44,38 +48,12 @@ impl Project {
         let root = Arc::new(root);
         Self {
             folder: folder.to_owned(),
-            configurations: Arc::new(Configuration::all(&root)),
+            configurations: Arc::new(Configuration::all(&root, "", &|_| None)),
             task_index: Arc::new(index_tasks(&root)),
             launch: Some(root.clone()),
             tasks: Some(root.clone()),
-            settings: vec![root],
+            settings: [Some(root), None, None],
             ..Self::default()
-        }
-    }
-
-    /// Reads the files again. One that is now broken keeps its last good contents.
-    pub fn reload(&self) -> Self {
-        let read = |file: PathBuf, list, last: &Option<Arc<Node>>| match load(&file, list) {
-            Ok(node) => (node.map(Arc::new), None),
-            Err(error) => (last.clone(), Some(error)),
-        };
-        let (launch, launch_error) = read(self.launch_file(), "configurations", &self.launch);
-        let (tasks, tasks_error) = read(self.tasks_file(), "tasks", &self.tasks);
-        let user_settings = dirs::config_dir().map(|dir| dir.join("Code/User/settings.json"));
-        // These belong to the editor. A value that cannot be read from them is asked for.
-        let settings = [Some(self.settings_file()), user_settings]
-            .into_iter()
-            .filter_map(|file| Node::load(&file?).ok()?.map(Arc::new));
-        Self {
-            folder: self.folder.clone(),
-            configurations: Arc::new(launch.as_deref().map_or(Vec::new(), Configuration::all)),
-            task_index: Arc::new(tasks.as_deref().map(index_tasks).unwrap_or_default()),
-            launch,
-            tasks,
-            settings: settings.collect(),
-            is_cmake: self.folder.join("CMakeLists.txt").is_file(),
-            launch_error,
-            tasks_error,
         }
     }
 
@@ -96,7 +74,12 @@ impl Project {
         [self.launch_file(), self.tasks_file(), self.settings_file()]
     }
 
-    fn settings_file(&self) -> PathBuf {
+    /// Those that it was led to by them.
+    pub fn files_of_workspaces(&self) -> Vec<PathBuf> {
+        self.workspace_files.clone()
+    }
+
+    pub(super) fn settings_file(&self) -> PathBuf {
         self.folder.join(".vscode/settings.json")
     }
 
@@ -105,12 +88,27 @@ impl Project {
         &self.configurations
     }
 
+    /// Whose folder, tasks and settings a configuration has.
+    pub(super) fn part_of(&self, configuration: &Configuration) -> &Self {
+        (configuration.part.and_then(|it| self.parts.get(it))).unwrap_or(self)
+    }
+
+    pub fn errors_of_workspaces(&self) -> &[FileError] {
+        &self.workspace_errors
+    }
+
+    /// A broken workspace keeps no other configuration from starting.
     pub fn errors(&self) -> impl Iterator<Item = &FileError> {
-        self.launch_error.iter().chain(&self.tasks_error)
+        let of_workspaces =
+            (self.workspace_errors.iter()).filter(|_| self.configurations.is_empty());
+        (self.launch_error.iter().chain(&self.tasks_error)).chain(of_workspaces)
     }
 
     pub(super) fn setting(&self, name: &str) -> Option<&Node> {
-        self.settings.iter().find_map(|root| setting_in(root, name))
+        self.settings
+            .iter()
+            .flatten()
+            .find_map(|root| setting_in(root, name))
     }
 
     fn task_nodes(&self) -> &[Node] {
@@ -128,6 +126,9 @@ impl Project {
         if self.is_cmake && labels.iter().all(|label| label != CMAKE_BUILD) {
             labels.push(CMAKE_BUILD.to_owned());
         }
+        for label in self.parts.iter().flat_map(Self::task_labels) {
+            labels.extend((!labels.contains(&label)).then_some(label));
+        }
         labels
     }
 
@@ -141,12 +142,15 @@ impl Project {
         if builds.is_empty() && self.is_cmake {
             return Some(CMAKE_BUILD.to_owned());
         }
+        if builds.is_empty() {
+            return self.parts.iter().rev().find_map(Self::default_build_task);
+        }
         let only = builds.first().filter(|_| builds.len() == 1);
         label_of(builds.iter().find(is_default).or(only)?)
     }
 }
 
-fn index_tasks(root: &Node) -> HashMap<String, usize> {
+pub(super) fn index_tasks(root: &Node) -> HashMap<String, usize> {
     let tasks = root.items_at("tasks").iter().enumerate().rev();
     tasks
         .filter_map(|(index, task)| Some((label_of(task)?, index)))
@@ -170,17 +174,4 @@ fn setting_in<'a>(node: &'a Node, name: &str) -> Option<&'a Node> {
             "" => (!value.is_null()).then_some(value),
             rest => setting_in(value, rest.strip_prefix('.')?),
         })
-}
-
-fn load(file: &Path, list: &str) -> Result<Option<Node>, FileError> {
-    let Some(root) = Node::load(file)? else {
-        return Ok(None);
-    };
-    if !root.is_object() {
-        return Err(root.expected(&format!("an object with a \"{list}\" list")));
-    }
-    match root.items_at(list).iter().find(|item| !item.is_object()) {
-        Some(item) => Err(item.expected(&format!("an object in \"{list}\""))),
-        None => Ok(Some(root)),
-    }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::lines::LineHashes;
 use super::store::Stored;
 use crate::model::Breakpoint;
 
@@ -31,6 +32,8 @@ pub struct FolderState {
     pub trusted: bool,
     pub configuration: Option<String>,
     pub breakpoints: Vec<Breakpoint>,
+    /// Of the files that have breakpoints, as they were for those line numbers.
+    pub line_hashes: BTreeMap<PathBuf, LineHashes>,
     pub stop_at_kernels: bool,
     pub stop_at_api_errors: bool,
     pub watches: Vec<String>,
@@ -96,6 +99,7 @@ impl Stored for FolderState {
         apply!(apply_one, stop_at_kernels);
         apply!(apply_one, stop_at_api_errors);
         apply!(apply_list, breakpoints, |it| &it.trigger);
+        apply!(apply_map, line_hashes);
         apply!(apply_list, watches, |watch| watch);
         apply!(apply_list, source_mappings, |(from, _)| from);
         apply!(apply_map, answers);
@@ -124,10 +128,10 @@ fn apply_list<T: Clone + PartialEq, K: PartialEq>(
     list.extend(added.into_iter().cloned());
 }
 
-fn apply_map<V: Clone + PartialEq>(
-    map: &mut BTreeMap<String, V>,
-    before: &BTreeMap<String, V>,
-    after: &BTreeMap<String, V>,
+fn apply_map<K: Clone + Ord, V: Clone + PartialEq>(
+    map: &mut BTreeMap<K, V>,
+    before: &BTreeMap<K, V>,
+    after: &BTreeMap<K, V>,
 ) {
     map.retain(|key, _| after.contains_key(key) || !before.contains_key(key));
     let changed = after

@@ -34,7 +34,8 @@ impl Launch {
             let debugger = plan.debugger.as_ref().map_or("cuda-gdb".into(), text_of);
             add("Debugger", line(&debugger, &plan.debugger_arguments));
         }
-        let mut sent: Vec<_> = plan.setup_commands.iter().map(|c| c.text.clone()).collect();
+        let setup = plan.early_commands.iter().chain(&plan.setup_commands);
+        let mut sent: Vec<_> = setup.map(|c| c.text.clone()).collect();
         match &plan.target {
             Target::Server(server) => {
                 if let Some(start) = &server.autostart {
@@ -75,6 +76,7 @@ impl Launch {
                 },
             );
         }
+        commands.extend(self.members.iter().flat_map(Self::commands));
         commands.extend(tasks(&self.after));
         commands
     }

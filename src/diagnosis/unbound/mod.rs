@@ -1,5 +1,7 @@
 //! Why a breakpoint was not hit.
 
+pub mod binaries;
+
 use std::path::Path;
 
 use super::build::{Build, DebugInfo, DeviceImage};
@@ -22,8 +24,14 @@ pub struct Unhit<'a> {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RunFacts {
+    /// The program, or the library that has the breakpoint's code.
     pub program: String,
     pub build: Option<Build>,
+    /// Whether that names a source file like the breakpoint's.
+    pub names_file: bool,
+    /// Whether it surely has no such file.
+    pub lacks_file: bool,
+    pub missing_debug_file: Option<String>,
     pub is_python: bool,
     pub is_plain_gdb: bool,
     pub has_gpu: Option<bool>,
@@ -119,8 +127,9 @@ pub fn why_not_hit(unhit: &Unhit) -> Option<Explanation> {
     {
         return Some(found);
     }
-    if !on_gpu
-        && !unhit.was_bound
+    let is_elsewhere = run.lacks_file && !on_gpu && !unhit.was_bound;
+    let may_lack_lines = !on_gpu && !unhit.was_bound && !is_elsewhere;
+    if may_lack_lines
         && run
             .build
             .as_ref()
@@ -132,6 +141,15 @@ pub fn why_not_hit(unhit: &Unhit) -> Option<Explanation> {
             "Build it with -g.",
         );
     }
+    if let Some(name) = (run.missing_debug_file.as_ref()).filter(|_| may_lack_lines) {
+        return explain(
+            format!(
+                "{} has its debug information in {name}, which was not found.",
+                run.program
+            ),
+            "Put that file beside it, or set debug-file-directory in miDebuggerArgs.",
+        );
+    }
     if !run.has_ended {
         return None;
     }
@@ -141,7 +159,7 @@ pub fn why_not_hit(unhit: &Unhit) -> Option<Explanation> {
             STOP_AT_LAUNCH,
         );
     }
-    if let Some(file) = file.filter(|_| unhit.source_is_newer) {
+    if let Some(file) = file.filter(|_| unhit.source_is_newer && !is_elsewhere) {
         return explain(
             format!(
                 "{} is newer than {}, so its lines may have moved.",
@@ -165,6 +183,19 @@ pub fn why_not_hit(unhit: &Unhit) -> Option<Explanation> {
                 None => "Its code never loaded: no kernel that uses it was launched, or it is not part of this build.".to_owned(),
             },
             SEE_LAUNCHES,
+        ),
+        (false, false) if let Some(file) = file.filter(|_| run.names_file) => explain(
+            format!(
+                "{} has a {}, but no code for this line of yours.",
+                run.program,
+                file_name(file)
+            ),
+            "Check that the line has code. If that is your file under another path, name its \
+             folder in sourceFileMap.",
+        ),
+        (false, false) if is_elsewhere => explain(
+            "Neither the program nor a library that it loaded was built from this file.",
+            "Check that the file is part of this build, and that its library is the one that loads.",
         ),
         (false, false) => explain(
             "No code that the program loaded has this line or name.",

@@ -1,14 +1,18 @@
 //! Why breakpoints were not hit, and launches that failed without a stop.
 
+use std::path::{Path, PathBuf};
+
+use super::binaries::{self, Binary, is_in_project, may_be_own};
 use super::text_file::read_text;
-use crate::diagnosis::{Build, Explanation, RunFacts, Unhit, failed_launch, why_not_hit};
+use crate::diagnosis::{
+    Build, Explanation, Holds, RunFacts, Unhit, failed_launch, why_not_hit, would_name,
+};
 use crate::engine::{Kind, Phase, Session, SessionId, Sessions};
 use crate::host::{Host, Job, background};
-use crate::model::{Binding, Breakpoint, Ending};
+use crate::model::{Binding, Breakpoint, Ending, Trigger};
 use crate::text::file_name;
+use crate::text::outline::function_at;
 use crate::toolkit::has_gpu;
-
-const LARGEST_PROGRAM: u64 = 512 << 20;
 
 /// Of the active session.
 #[derive(Default)]
@@ -62,6 +66,8 @@ struct Hits {
     session: SessionId,
     /// Each with whether it has been bound.
     unhit: Vec<(Breakpoint, bool)>,
+    /// Those that may be the user's.
+    libraries: Vec<PathBuf>,
     has_ended: bool,
     any_was_hit: bool,
 }
@@ -82,6 +88,7 @@ impl Hits {
         let mut hits = Self {
             session: session.id,
             unhit: Vec::new(),
+            libraries: Vec::new(),
             has_ended: matches!(
                 session.phase(),
                 Phase::Ended(Ending::Exited(_) | Ending::Killed(_))
@@ -98,6 +105,11 @@ impl Hits {
                 _ => {}
             }
         }
+        let loaded = (session.libraries.iter()).filter(|_| !hits.unhit.is_empty());
+        let is_near = |it| (sessions.sources.folder()).is_some_and(|own| is_in_project(it, own));
+        let own =
+            (loaded.map(Path::new)).filter(|it| may_be_own(it) && (hits.has_ended || is_near(it)));
+        hits.libraries = own.map(PathBuf::from).collect();
         Some(hits)
     }
 
@@ -113,6 +125,7 @@ impl Hits {
             .collect();
         let info = session.info().filter(|_| !unhit.is_empty())?;
         let (host, program) = (info.host.clone(), info.file.clone());
+        let libraries = self.libraries.clone();
         let runs_here = info.kind != Kind::Server;
         let mut run = RunFacts {
             program: program
@@ -125,16 +138,27 @@ impl Hits {
             ..RunFacts::default()
         };
         Some(background(sessions.wake.clone(), move || {
-            let built = program.as_ref().filter(|_| !run.is_python);
-            let bytes = built.and_then(|program| host.read(program, LARGEST_PROGRAM).ok());
-            run.build = bytes.and_then(|bytes| Build::read(&bytes));
+            let built = program.as_deref().filter(|_| !run.is_python);
+            let binaries = binaries::read_all(&host, built, &libraries);
             run.has_gpu = runs_here.then(|| has_gpu(&host));
-            let built_at = built.and_then(|program| Some(host.info(program).ok()?.modified));
             let advise = |(breakpoint, was_bound): (Breakpoint, bool)| {
                 let file = breakpoint.line().map(|line| line.file.as_path());
                 let source = file.and_then(|file| {
                     read_text(&Host::local(), file).or_else(|| read_text(&host, file))
                 });
+                let mut run = run.clone();
+                let holder = holder(&binaries, &breakpoint, source.as_deref());
+                let program = binaries.first().filter(|it| Some(&*it.path) == built);
+                let binary = holder.map(|it| it.1).or(program);
+                if let Some(binary) = binary {
+                    (run.program, run.is_python) = (file_name(&binary.path), false);
+                    run.build = Build::read(&binary.bytes);
+                    run.names_file = matches!(holder, Some((Holds::File, _)));
+                    run.lacks_file =
+                        holder.is_none() && file.is_some_and(|it| would_name(&binary.bytes, it));
+                    run.missing_debug_file = binary.missing_debug_file(&host);
+                }
+                let built_at = binary.and_then(|it| Some(host.info(&it.path).ok()?.modified));
                 // Two machines' clocks need not agree.
                 let edited_at = file.and_then(|file| Some(host.info(file).ok()?.modified));
                 let explanation = why_not_hit(&Unhit {
@@ -155,4 +179,28 @@ impl Hits {
             unhit.into_iter().filter_map(advise).collect()
         }))
     }
+}
+
+/// The first binary that most surely has the breakpoint's code.
+fn holder<'a>(
+    binaries: &'a [Binary],
+    breakpoint: &Breakpoint,
+    source: Option<&str>,
+) -> Option<(Holds, &'a Binary)> {
+    let (file, function) = match &breakpoint.trigger {
+        Trigger::Line(at) if at.file.extension().is_none_or(|it| it != "py") => {
+            let function = source.and_then(|source| function_at(source, at.line));
+            (Some(file_name(&at.file)), function.map(|it| it.name))
+        }
+        Trigger::Function(name) => (None, Some(name.clone())),
+        _ => return None,
+    };
+    let holds = |it: &'a Binary| {
+        (
+            Holds::of(&it.bytes, file.as_deref(), function.as_deref()),
+            it,
+        )
+    };
+    let best = binaries.iter().rev().map(holds).max_by_key(|it| it.0);
+    best.filter(|it| it.0 != Holds::Nothing)
 }

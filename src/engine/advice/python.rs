@@ -7,7 +7,7 @@ use super::text_file::read_text;
 use crate::diagnosis::python::{self, Framework};
 use crate::engine::{Kind, Phase, Session, SessionId, Sessions};
 use crate::host::{Host, Job, background};
-use crate::model::{Arguments, Plan};
+use crate::model::Plan;
 
 /// A program that has loaded no library for this long is taken to have started.
 const QUIET: Duration = Duration::from_secs(20);
@@ -93,14 +93,9 @@ fn prepare(session: &Session, sessions: &Sessions) -> Option<Job<Preparation>> {
 
 /// The script that is run, and the modules beside it that it imports.
 fn scripts(host: &Host, plan: &Plan) -> Vec<String> {
-    let words = match &plan.arguments {
-        Arguments::Literal(words) => words.clone(),
-        Arguments::Shell(text) => shlex::split(text).unwrap_or_default(),
-    };
-    let Some(name) = words.iter().find(|word| word.ends_with(".py")) else {
+    let Some(path) = plan.script() else {
         return Vec::new();
     };
-    let path = plan.cwd.clone().unwrap_or_default().join(name);
     let main = read_text(host, &path).unwrap_or_default();
     let imported = main.lines().filter_map(|line| {
         let rest = line

@@ -20,6 +20,8 @@ pub enum ProjectAction {
     Trust,
     StartAnyway,
     Accept(Offer),
+    /// Writes it into the configuration whose program is missing, and starts that.
+    UseProgram(PathBuf),
     ForgetAnswers,
     Distrust,
     Save(Draft),

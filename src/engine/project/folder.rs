@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::engine::Event;
+use super::edits::{self, Edits};
 use crate::engine::events::Events;
+use crate::engine::{Event, Sessions};
 use crate::host::{Job, Wake, background};
-use crate::model::Problem;
+use crate::model::{Plan, Problem};
+use crate::text::is_python;
 use crate::workspace::{
     Configuration, FileError, FolderState, GlobalState, Offer, Project, Saved, Watcher,
 };
@@ -23,6 +25,7 @@ pub struct Folder {
     edit_result: Option<Result<(), FileError>>,
     contents: Option<Contents>,
     watcher: Option<Watcher>,
+    edits: Edits,
     /// The configuration's `sourceFileMap`. It lives in launch.json, and is not saved again.
     pub(super) source_map: Vec<(PathBuf, PathBuf)>,
 }
@@ -35,11 +38,15 @@ struct Contents {
     project: Project,
     offers: Vec<Offer>,
     problems: Vec<Problem>,
+    unwatched: Vec<PathBuf>,
 }
 
 impl Contents {
     fn of(project: Project) -> Self {
-        let has_own = project.configurations().iter().any(|c| c.kind.is_some());
+        let has_own = project
+            .configurations()
+            .iter()
+            .any(Configuration::can_start);
         Self {
             offers: if has_own {
                 Vec::new()
@@ -47,6 +54,7 @@ impl Contents {
                 project.offers()
             },
             problems: project.problems(),
+            unwatched: project.files_of_workspaces(),
             project,
         }
     }
@@ -66,12 +74,13 @@ impl Folder {
             edit_result: None,
             contents: None,
             watcher: None,
+            edits: Edits::default(),
             source_map: Vec::new(),
         }
     }
 
     pub(super) fn open(&mut self, folder: &Path) {
-        self.contents = None;
+        (self.contents, self.edits) = (None, Edits::default());
         (self.reloading, self.editing, self.watcher) = (None, None, None);
         let previous = std::mem::replace(&mut self.state, Saved::open(None, self.wake.clone()));
         let (folder, states) = (folder.to_owned(), self.state_folder.clone());
@@ -86,11 +95,9 @@ impl Folder {
             let watcher = Watcher::new(wake.clone());
             project.files().iter().for_each(|file| watcher.watch(file));
             let file = states.map(|states| FolderState::file(&states, project.folder()));
-            Ok((
-                Contents::of(project.reload()),
-                Saved::open(file, wake),
-                watcher,
-            ))
+            let mut state = Saved::open(file, wake);
+            state.update(edits::catch_up);
+            Ok((Contents::of(project.reload()), state, watcher))
         }));
     }
 
@@ -114,7 +121,7 @@ impl Folder {
 
     /// The one that F5 starts.
     pub fn chosen(&self) -> Option<&Configuration> {
-        let mut supported = (self.project()?.configurations().iter()).filter(|c| c.kind.is_some());
+        let mut supported = (self.project()?.configurations().iter()).filter(|c| c.can_start());
         let name = self.state.get().configuration.as_ref();
         let first = supported.clone().next();
         supported.find(|c| Some(&c.name) == name).or(first)
@@ -150,6 +157,12 @@ impl Folder {
         }));
     }
 
+    pub(super) fn follow_edits(&mut self, sessions: &mut Sessions) {
+        if !self.is_opening() {
+            self.edits.poll(&mut self.state, sessions, &self.wake);
+        }
+    }
+
     /// Returns whether the folder's saved state has just been read.
     pub(super) fn poll(&mut self, events: &mut Events) -> bool {
         let mut is_opened = false;
@@ -173,6 +186,10 @@ impl Folder {
             }
             (self.contents, self.edit_result) = (Some(contents), Some(result.map(drop)));
         }
+        // A workspace file can name more folders.
+        if let Some((contents, watcher)) = self.contents.as_mut().zip(self.watcher.as_ref()) {
+            (contents.unwatched.drain(..)).for_each(|file| watcher.watch(file));
+        }
         if self.editing.is_none()
             && (self.watcher.as_ref()).is_some_and(|watcher| !watcher.changed().is_empty())
             && let Some(project) = self.project().cloned()
@@ -187,12 +204,17 @@ impl Folder {
     }
 }
 
-/// The folder whose files and breakpoints go with a program: the current one if the program is
-/// inside it or comes from `PATH`, as an interpreter does, else the program's own.
-pub fn folder_for(program: &Path) -> Option<PathBuf> {
+/// The folder whose files and breakpoints go with a program, or with Python's script: the current
+/// one if it is inside that or comes from `PATH`, else its own.
+pub fn folder_for(plan: &Plan) -> Option<PathBuf> {
     let current = std::env::current_dir().ok()?;
-    let program = std::path::absolute(program).ok()?;
-    let own = program.parent()?.canonicalize().ok()?;
-    let is_inside = own.starts_with(&current) && current.parent().is_some();
-    Some(if is_inside { current } else { own })
+    let program = plan.program.as_deref()?;
+    let script = plan.script().filter(|_| is_python(program));
+    let file = std::path::absolute(script.as_deref().unwrap_or(program)).ok()?;
+    let own = file.parent()?.canonicalize().ok()?;
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let is_installed = script.is_none()
+        && (is_python(program) || std::env::split_paths(&path).any(|it| it == own));
+    let is_current = (is_installed || own.starts_with(&current)) && current.parent().is_some();
+    Some(if is_current { current } else { own })
 }

@@ -28,7 +28,7 @@ pub fn resolve_goal(project: &Project, goal: &Goal, context: &Context) -> Result
         .iter()
         .filter(|configuration| configuration.name == name);
     match (
-        named.min_by_key(|c| c.kind.is_none()),
+        named.min_by_key(|c| !c.can_start()),
         project.errors().next(),
     ) {
         (Some(found), _) => project

@@ -2,67 +2,26 @@
 //!
 //! Each step ends by resolving again, since an answer or a task changes what the files mean.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::goal::{Goal, resolve_goal};
+use super::missing::MissingProgram;
+use super::stage::{Compound, Prompt, Stage, Start};
 use super::tasks::RunId;
 use super::{Folder, ProjectAction, Tasks};
 use crate::engine::events::Events;
 use crate::engine::{Event, Sessions};
-use crate::host::{Host, Job, Wake, background, shell_quote};
-use crate::model::{Plan, SourceLine, Target};
+use crate::host::{Host, Wake, background};
+use crate::model::{Machine, Plan, SourceLine, Target};
 use crate::toolkit;
-use crate::workspace::{Context, Launch, Outcome, Question, Step};
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Prompt {
-    /// The folder has no configuration.
-    Offers,
-    Tasks(Vec<String>),
-    Question(Question),
-    /// The commands that would run, under their captions.
-    Trust(Vec<(String, String)>),
-    TaskFailed(String),
-}
-
-struct Start {
-    goal: Goal,
-    stage: Stage,
-    answers: BTreeMap<String, String>,
-    /// The answers that must not be shown.
-    secrets: Vec<String>,
-    has_configured: bool,
-    has_built: bool,
-}
-
-impl Start {
-    fn hide_secrets<'a>(&self, lines: impl Iterator<Item = &'a mut String>) {
-        for line in lines {
-            for secret in &self.secrets {
-                *line = line
-                    .replace(&shell_quote(secret), "•••")
-                    .replace(secret, "•••");
-            }
-        }
-    }
-}
-
-enum Stage {
-    /// For the folder to be read, or for other tasks to end.
-    Waiting,
-    Resolving(Job<Result<Launch, String>>),
-    Prompting(Prompt),
-    /// What runs after a yes is exactly what was shown.
-    AskingTrust(Prompt, Box<Launch>),
-    Trusted(Box<Launch>),
-    Running(RunId),
-    Ready(Box<Launch>),
-}
+use crate::workspace::{Context, Draft, Launch, Outcome, Step};
 
 pub struct Launcher {
     pub folder: Folder,
     pub tasks: Tasks,
+    /// Of the configuration that was started last.
+    pub missing: Option<MissingProgram>,
     wake: Wake,
     start: Option<Start>,
     /// The configuration that the command line named. It needs no trust in this engine.
@@ -77,6 +36,7 @@ impl Launcher {
         Self {
             folder: Folder::new(state_folder, wake.clone()),
             tasks: Tasks::default(),
+            missing: None,
             wake,
             start: None,
             consented: None,
@@ -87,12 +47,26 @@ impl Launcher {
 
     pub(in crate::engine) fn open(&mut self, folder: &Path) {
         self.tasks.cancel();
-        (self.start, self.consented) = (None, None);
+        (self.start, self.consented, self.missing) = (None, None, None);
         self.folder.open(folder);
     }
 
     pub(in crate::engine) fn start_chosen(&mut self) {
         self.begin(Goal::Debug(None));
+    }
+
+    /// The compound that it is a member of stays the chosen one.
+    pub(in crate::engine) fn start_again(&mut self, plan: Plan) {
+        let compound = (self.folder.chosen()).filter(|it| it.members.contains(&plan.name));
+        let compound = compound.map(|it| Compound {
+            name: it.name.clone(),
+            stops_all: plan.stops_with.is_some(),
+            members: Vec::new(),
+        });
+        self.begin(Goal::Debug(Some(plan.name)));
+        if let Some(start) = &mut self.start {
+            start.compound = compound;
+        }
     }
 
     pub(in crate::engine) fn start_with_consent(&mut self, name: String) {
@@ -127,6 +101,7 @@ impl Launcher {
                 folder.edit(None, move |project| offer.accept(project));
                 self.begin(Goal::Accepted(name));
             }
+            ProjectAction::UseProgram(program) => drop(self.use_program(&program)),
             ProjectAction::ForgetAnswers => folder.state.update(|state| state.answers.clear()),
             ProjectAction::Distrust => {
                 self.consented = None;
@@ -134,9 +109,9 @@ impl Launcher {
             }
             ProjectAction::Save(draft) => {
                 let name = draft.name().to_owned();
-                folder.edit(Some(name), move |project| draft.save(project));
+                folder.edit(Some(name), move |_| draft.save());
             }
-            ProjectAction::Delete(draft) => folder.edit(None, move |project| draft.delete(project)),
+            ProjectAction::Delete(draft) => folder.edit(None, move |_| draft.delete()),
             ProjectAction::ForgetRecent(path) => {
                 (folder.global).update(|state| state.recents.retain(|other| *other != path));
             }
@@ -158,15 +133,18 @@ impl Launcher {
     }
 
     fn begin(&mut self, goal: Goal) {
-        self.start = Some(Start {
-            goal,
-            stage: Stage::Waiting,
-            answers: BTreeMap::new(),
-            secrets: Vec::new(),
-            has_configured: false,
-            has_built: false,
-        });
+        self.start = Some(Start::new(goal));
         (self.wake)();
+    }
+
+    fn use_program(&mut self, program: &Path) -> Option<()> {
+        let (name, project) = (self.missing.take()?.configuration, self.folder.project()?);
+        let named = project.configurations().iter().filter(|it| it.name == name);
+        let mut draft = named.filter_map(Draft::of).next()?;
+        draft.set_program(project, program);
+        self.folder.edit(None, move |_| draft.save());
+        self.begin(Goal::Accepted(name));
+        Some(())
     }
 
     fn answer(&mut self, answer: String) {
@@ -216,9 +194,12 @@ impl Launcher {
         if self.folder.poll(events) {
             self.folder.restore(sessions);
         }
+        self.folder.follow_edits(sessions);
         if self.tasks.poll(&self.wake, events) {
             sessions.sources.refresh();
+            self.missing.iter_mut().for_each(|it| it.search(&self.wake));
         }
+        self.missing.iter_mut().for_each(MissingProgram::poll);
         let mut start = self.start.take()?;
         let is_free = !self.tasks.is_busy();
         let stage = match std::mem::replace(&mut start.stage, Stage::Waiting) {
@@ -235,9 +216,27 @@ impl Launcher {
         };
         (self.wake)();
         match stage {
+            Ok(Some(Stage::Ready(launch))) if !launch.members.is_empty() => {
+                start.compound = Some(Compound {
+                    name: launch.plan.name,
+                    stops_all: launch.plan.stops_with.is_some(),
+                    members: (launch.members.into_iter().rev().map(|it| it.plan.name)).collect(),
+                });
+                self.start = start.next_member();
+            }
             Ok(Some(Stage::Ready(launch))) => {
                 self.folder.set_source_map(launch.source_map, sessions);
-                return Some(launch.plan);
+                let mut plan = launch.plan;
+                let compound = start.compound.as_ref().filter(|it| it.stops_all);
+                plan.stops_with = compound.map(|it| it.name.clone());
+                let folder = self
+                    .folder
+                    .project()
+                    .filter(|_| sessions.machine == Machine::Local);
+                self.missing =
+                    folder.and_then(|it| MissingProgram::check(&plan, it.folder(), &self.wake));
+                self.start = start.next_member();
+                return Some(plan);
             }
             // Without a next stage, the start is over.
             Ok(stage) => self.start = stage.map(|stage| Start { stage, ..start }),
@@ -287,6 +286,7 @@ impl Launcher {
             answers: start.answers.clone(),
             remembered: self.folder.state.get().answers.clone(),
             tool_folders: Vec::new(),
+            has_configured: start.has_configured,
         };
         let goal = start.goal.clone();
         Ok(Some(Stage::Resolving(background(
@@ -312,12 +312,11 @@ impl Launcher {
             Goal::Debug(name) => name.clone(),
             _ => None,
         };
+        let chosen = (start.compound.as_ref()).map_or(name.clone(), |it| Some(it.name.clone()));
         if name.is_some() {
-            self.folder
-                .state
-                .update(|state| state.configuration.clone_from(&name));
+            (self.folder.state).update(|state| state.configuration.clone_from(&chosen));
             let needs_program = matches!(launch.plan.target, Target::Launch | Target::Server(_));
-            if needs_program && launch.plan.program.is_none() {
+            if needs_program && launch.plan.program.is_none() && launch.members.is_empty() {
                 let name = &launch.plan.name;
                 return Err(format!(
                     "\"{name}\" names no program. Edit the configuration to set one."
@@ -327,7 +326,7 @@ impl Launcher {
         if let Some(question) = launch.questions.first() {
             return Ok(Some(Stage::Prompting(Prompt::Question(question.clone()))));
         }
-        if !self.folder.state.get().trusted && (name.is_none() || name != self.consented) {
+        if !self.folder.state.get().trusted && (name.is_none() || chosen != self.consented) {
             let mut commands = launch.commands();
             start.hide_secrets(commands.iter_mut().map(|(_, command)| command));
             let prompt = Prompt::Trust(commands);

@@ -198,6 +198,7 @@ impl Sources {
         Search {
             mappings: self.mappings.clone(),
             beside: self.beside.clone(),
+            root: self.folder().map(Path::to_owned),
             index: self.folder.as_ref().map(|folder| folder.index.clone()),
         }
     }

@@ -1,11 +1,12 @@
 //! From the path that a program was built with to a file that can be read.
 
 use std::hash::{Hash, Hasher};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::FileIndex;
 use crate::host::Host;
+use crate::text::paths::{normalize, shared_names};
 
 pub(super) const MAX_BYTES: u64 = 32 << 20;
 
@@ -92,6 +93,8 @@ pub(super) type Mapping = (PathBuf, PathBuf);
 pub(super) struct Search {
     pub mappings: Vec<Mapping>,
     pub beside: Vec<SourceFile>,
+    /// The open folder.
+    pub root: Option<PathBuf>,
     pub index: Option<Arc<OnceLock<Arc<FileIndex>>>>,
 }
 
@@ -103,7 +106,7 @@ impl Search {
         let mapped = self.mapped(path);
         let is_mapped = mapped.is_some();
         let local = here
-            .map(Resolution::AsIs)
+            .map(|file| self.own_copy(&file).unwrap_or(Resolution::AsIs(file)))
             .or(mapped.map(Resolution::Elsewhere));
         let local = local.unwrap_or_else(|| self.by_name(path));
         let remote = if host.is_local() {
@@ -121,6 +124,16 @@ impl Search {
             Some(copy) if Some(&copy) == text(&remote).as_ref() => local,
             _ => remote,
         }
+    }
+
+    /// A project that was copied with its build names the original's files. The user's
+    /// breakpoints are in the copy.
+    fn own_copy(&self, original: &SourceFile) -> Option<Resolution> {
+        let root = self.root.as_ref()?.canonicalize().ok()?;
+        let outside = Some(&original.path).filter(|it| !it.starts_with(&root))?;
+        let copy = SourceFile::local(&root).holding(outside)?;
+        let copy = SourceFile::existing(&copy.path).filter(|it| it != original)?;
+        (copy.bytes()? == original.bytes()?).then_some(Resolution::Elsewhere(copy))
     }
 
     fn mapped(&self, path: &Path) -> Option<SourceFile> {
@@ -182,23 +195,4 @@ pub(super) fn mapping_between(from: &Path, to: &Path) -> Mapping {
     let shared = shared_names(&from, to);
     let cut = |path: &Path| path.ancestors().nth(shared).unwrap_or(path).to_owned();
     (cut(&from), cut(to))
-}
-
-fn shared_names(a: &Path, b: &Path) -> usize {
-    let pairs = a.components().rev().zip(b.components().rev());
-    let shared = pairs.take_while(|(a, b)| a == b && matches!(a, Component::Normal(_)));
-    shared.count()
-}
-
-/// Without `.` and `..`, by text alone: the folders need not exist here.
-fn normalize(path: &Path) -> PathBuf {
-    let mut clean = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir if clean.file_name().is_some() => _ = clean.pop(),
-            part => clean.push(part),
-        }
-    }
-    clean
 }

@@ -62,7 +62,8 @@ impl Session {
 
     /// How many shared libraries the program has loaded, and the latest.
     pub fn libraries(&self) -> (u32, &str) {
-        (self.libraries.0, &self.libraries.1)
+        let latest = self.libraries.last().map_or("", String::as_str);
+        (self.libraries.len() as u32, latest)
     }
 
     /// The locals, if a panel has asked for them.

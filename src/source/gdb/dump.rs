@@ -26,6 +26,7 @@ pub fn stage(
     host: &Host,
     dump: &Path,
     target: &Path,
+    is_host_core: bool,
     cancel: &Cancel,
     reporter: &Reporter,
 ) -> Result<()> {
@@ -36,6 +37,9 @@ pub fn stage(
             reporter.progress(format!("Unpacking the dump: {} MB", bytes / 1_000_000));
         })?,
         (_, false) => stage_remotely(host, packing, dump, target)?,
+    }
+    if is_host_core {
+        return Ok(());
     }
     let head = host.read_head(target, HEADER_BYTES)?;
     Ok(check_length(&head, host.info(target)?.len)?)
@@ -72,6 +76,6 @@ fn stopping_while_a_dump_is_unpacked_is_no_failure() {
     };
     let cancel = Cancel::default();
     cancel.cancel();
-    let outcome = stage(&Host::local(), &packed, &staged, &cancel, &reporter);
+    let outcome = stage(&Host::local(), &packed, &staged, false, &cancel, &reporter);
     assert_eq!(outcome, Err(Error::Cancelled));
 }

@@ -7,7 +7,7 @@ use std::sync::{Arc, mpsc};
 use crate::host::{Host, Prompts, Terminal, Wake};
 use crate::model::{
     Breakpoint, BreakpointId, BreakpointStatus, Catches, DebuggerPath, Ending, FocusTarget, Motion,
-    Place, Plan, StopReason, ValuePath, View,
+    Place, Plan, StopReason, Trigger, ValuePath, View,
 };
 
 /// All that should stop the program. The backend works out what changed.
@@ -15,11 +15,26 @@ use crate::model::{
 pub struct BreakpointSet {
     pub breakpoints: Vec<(BreakpointId, Breakpoint)>,
     pub catches: Catches,
-    pub mappings: Mappings,
+    pub paths: SourcePaths,
 }
 
-/// From the user's file to the path that it had in a build, where that is known.
-pub type Mappings = HashMap<PathBuf, PathBuf>;
+/// What helps to find the user's files among a program's.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SourcePaths {
+    /// The path that a file had in a build, where that is known.
+    pub built_as: HashMap<PathBuf, PathBuf>,
+    pub project: Option<PathBuf>,
+}
+
+/// A breakpoint that a line in the console has set, changed or deleted.
+#[derive(Clone, Debug)]
+pub struct TypedBreakpoint {
+    /// The debugger's own.
+    pub number: u32,
+    pub listed: Option<BreakpointId>,
+    pub breakpoint: Breakpoint,
+    pub is_deleted: bool,
+}
 
 pub type OnOutput = Arc<dyn Fn(&[u8]) + Send + Sync>;
 
@@ -45,6 +60,8 @@ pub enum Request {
     Focus(FocusTarget, u32),
     SelectFrame(u32),
     SetBreakpoints(BreakpointSet),
+    /// The answer to [`Event::Typed`]: how the breakpoint of this number is listed.
+    Listed(u32, BreakpointId, Trigger),
     Assign(Place, ValuePath, String),
     /// A watch that calls or assigns.
     RunOnce(Place, String),
@@ -75,6 +92,7 @@ pub enum Event {
     /// The program's memory may have been written.
     Changed,
     Breakpoint(BreakpointId, BreakpointStatus),
+    Typed(TypedBreakpoint),
     Console(ConsoleLine),
     Echo,
     /// Something that the user asked for did not go as asked.

@@ -33,6 +33,7 @@ mod transcript;
 pub use control::FIRST_FRAMES;
 pub use error::{Error, FAILED_INSIDE};
 pub use messages::{BreakpointSet, ConsoleKind, ConsoleLine, Event, Info, Kind, Request, Setup};
+pub use messages::{SourcePaths, TypedBreakpoint};
 /// A run outside the debugger finds its program as a session does.
 pub use prepare::locate as locate_program;
 pub use query::{Answer, Query, Scope};

@@ -12,7 +12,7 @@ use super::program::check_program;
 pub use super::program::locate;
 use super::server::Link;
 use crate::host::{Cancel, Host, Scratch, Spawn, Terminal};
-use crate::model::{EnvChange, Machine, Plan, Target};
+use crate::model::{ELF_HEAD_BYTES, EnvChange, Machine, Plan, Target, is_host_core};
 use crate::text::is_python;
 
 /// The staged dump's name in the scratch folder, where the debugger then runs.
@@ -75,7 +75,7 @@ pub fn prepare(mut setup: Setup, cancel: Cancel, reporter: &Reporter) -> Result<
         }
         Target::Dump(path) => {
             let staged = scratch.path().join(STAGED_DUMP);
-            dump::stage(&host, path, &staged, &cancel, reporter)
+            dump::stage(&host, path, &staged, plan.is_host_core, &cancel, reporter)
                 .map_err(|error| error.during(format_args!("Cannot open {}", path.display())))?;
             debugger.cwd = Some(scratch.path().to_owned());
         }
@@ -120,7 +120,16 @@ fn use_posix_shell(host: &Host, debugger: &mut Spawn) -> Option<String> {
 fn check_target(host: &Host, plan: &mut Plan) -> Result<Kind> {
     match plan.target {
         Target::Attach(_) => return Ok(Kind::Attached),
-        Target::Dump(_) => return Ok(Kind::Dump),
+        Target::Dump(ref dump) => {
+            let head = host.read_head(dump, ELF_HEAD_BYTES).unwrap_or_default();
+            // Without its program, as in `triage`, there is little to say of such a file.
+            plan.is_host_core = plan.program.is_some() && is_host_core(&head);
+            if plan.is_host_core {
+                let cwd = plan.cwd.as_deref();
+                plan.program = plan.program.as_ref().map(|it| locate(host, it, cwd));
+            }
+            return Ok(Kind::Dump);
+        }
         Target::Server(_) => return Ok(Kind::Server),
         Target::Launch => {}
     }

@@ -31,7 +31,10 @@ pub fn check_program(host: &Host, program: &Path) -> Result<()> {
         [b'#', b'!', ..] => {
             "it is a script. Debug its interpreter, with the script as an argument."
         }
-        [0x7f, b'E', b'L', b'F', .., 4, 0] => "it is a core dump of the host, not of a GPU.",
+        [0x7f, b'E', b'L', b'F', .., 4, 0] => {
+            "it is a core dump of the host, not of a GPU. Name it as the coreDumpPath of its \
+             program's configuration."
+        }
         [0x7f, b'E', b'L', b'F', .., 2 | 3, 0] if info.is_executable => return Ok(()),
         [0x7f, b'E', b'L', b'F', .., 2 | 3, 0] => "it lacks execute permission (chmod +x).",
         _ => "it is neither an executable nor a GPU core dump.",

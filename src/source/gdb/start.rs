@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::connection::Connection;
-use super::control::{CANNOT_ATTACH, Control, run_setup_commands};
+use super::control::{CANNOT_ATTACH, Control, run_early_commands, run_setup_commands};
 use super::error::{Error, Result};
 use super::focus::Gdb;
 use super::messages::{Event, Info, Kind, Reporter};
@@ -77,7 +77,7 @@ impl Start {
         if let Some(warning) = self.version.and_then(Version::debugger_warning) {
             self.reporter.note(warning);
         }
-        if *kind == Kind::Dump && !sees_gpu {
+        if *kind == Kind::Dump && !sees_gpu && !setup.plan.is_host_core {
             return Err(Error::Refused(format!(
                 "Only cuda-gdb opens GPU core dumps, and this is {debugger}. \
                  `warpscope doctor` says how to get it."
@@ -89,7 +89,7 @@ impl Start {
             debugger,
             sees_gpu,
             file: match &setup.plan.target {
-                Target::Dump(dump) => Some(dump.clone()),
+                Target::Dump(dump) if !setup.plan.is_host_core => Some(dump.clone()),
                 _ => setup.plan.program.clone(),
             },
             terminal: self.prepared.terminal.clone(),
@@ -121,8 +121,11 @@ impl Start {
 
     pub async fn begin(&mut self, control: &mut Control) -> Result<()> {
         let gdb = &control.gdb();
+        configure(gdb, &self.prepared.setup.plan).await?;
+        let plan = &mut self.prepared.setup.plan;
+        let later = run_early_commands(gdb, &plan.early_commands).await?;
+        plan.setup_commands.splice(..0, later);
         let (plan, stops) = (&self.prepared.setup.plan, &self.prepared.setup.stops);
-        configure(gdb, plan).await?;
         control.set_quiet_api_errors(plan.on_api_error.filter(|&it| it != OnApiError::Stop));
         if matches!(plan.target, Target::Launch | Target::Attach(_)) {
             gdb.last_picture.start_counting();
@@ -147,6 +150,16 @@ impl Start {
                 let direct = pid.filter(|_| self.version >= Some(Version(13, 2)));
                 let command = direct.map_or(source, |pid| format!("-target-attach {pid}"));
                 control.attach(stops.clone(), command).await
+            }
+            Target::Dump(_) if plan.is_host_core => {
+                if let Some(program) = &plan.program {
+                    load_symbols(gdb, text(program)?).await?;
+                }
+                run_setup_commands(gdb, &plan.setup_commands).await?;
+                self.reporter.progress("Reading the core file");
+                let opened = gdb.send(format!("-target-select core {STAGED_DUMP}")).await;
+                let opened = opened.map_err(|error| error.during("Cannot read the core file"));
+                control.show_host_core(&opened?).await
             }
             Target::Dump(_) => {
                 run_setup_commands(gdb, &plan.setup_commands).await?;
@@ -181,6 +194,8 @@ impl Start {
             ),
             false => format!("set args {arguments}"),
         }];
+        // They may have set the arguments.
+        lines.retain(|line| line != "set args " || plan.early_commands.is_empty());
         if let Some(terminal) = &self.prepared.terminal {
             lines.push(format!("set inferior-tty {}", text(terminal.device())?));
         }

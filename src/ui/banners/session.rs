@@ -2,9 +2,10 @@
 
 use egui::Ui;
 
-use crate::engine::Kind;
-use crate::engine::{Command, Phase};
+use crate::engine::project::ProjectAction;
+use crate::engine::{Command, Kind, Phase};
 use crate::model::Ending;
+use crate::ui::command::Command::EditConfigurations;
 use crate::ui::feature::Cx;
 use crate::ui::widgets::{self, Icon, Severity};
 
@@ -19,6 +20,7 @@ pub fn show(ui: &mut Ui, cx: &Cx) {
             if ui.button("Start again").clicked() {
                 cx.push(Command::Start);
             }
+            remedies(ui, &session.plan.name, cx);
         });
     }
     let (severity, title, detail, button) = if session.is_deadlocked() {
@@ -46,5 +48,32 @@ pub fn show(ui: &mut Ui, cx: &Cx) {
     };
     if widgets::banner_with(ui, severity, title, &detail, |ui| ui.button(button)).clicked() {
         cx.push(Command::Stop);
+    }
+}
+
+/// For a configuration that failed, most often because its program is not where it says.
+fn remedies(ui: &mut Ui, name: &str, cx: &Cx) {
+    let project = cx.engine.folder().project();
+    let Some(project) = project.filter(|it| it.configurations().iter().any(|it| it.name == name))
+    else {
+        return;
+    };
+    if ui.button("Edit configuration…").clicked() {
+        cx.push(EditConfigurations);
+    }
+    let missing = cx.engine.launcher.missing.as_ref();
+    let missing = missing.filter(|it| it.configuration == name);
+    let Some((missing, found)) = missing.and_then(|it| Some((it, it.found.as_ref()?))) else {
+        return;
+    };
+    if !project.task_labels().is_empty() && ui.button("Build").clicked() {
+        cx.push(ProjectAction::Build);
+    }
+    for program in found.iter().rev() {
+        let label = format!("Debug {}", missing.shorten(program).display());
+        let button = widgets::primary_button(ui, &label);
+        if (button.on_hover_text("Makes it this configuration's program")).clicked() {
+            cx.push(ProjectAction::UseProgram(program.clone()));
+        }
     }
 }

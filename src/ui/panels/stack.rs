@@ -33,7 +33,8 @@ impl StackPanel {
         };
         let kernels = session.kernels().value.unwrap_or_default();
         // A GPU dump has no host threads. gdb's one is a stand-in for the GPU's.
-        let threads = (session.kind() != Some(Kind::Dump)).then(|| session.host_threads().value);
+        let has_threads = session.kind() != Some(Kind::Dump) || session.plan.is_host_core;
+        let threads = has_threads.then(|| session.host_threads().value);
         let threads = threads.flatten().unwrap_or_default();
         let mut lines: Vec<_> = kernels.iter().map(Line::Kernel).collect();
         lines.extend(threads.iter().map(Line::Thread));

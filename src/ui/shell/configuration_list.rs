@@ -28,12 +28,15 @@ pub fn show(ui: &mut Ui, cx: &Cx) {
         ui.set_min_width(280.0);
         for configuration in project.configurations() {
             let name = &configuration.name;
-            let is_chosen =
-                configuration.kind.is_some() && direct.is_none() && chosen == Some(name);
-            let kind = configuration.kind.map_or("unsupported", |kind| kind.name());
+            let is_chosen = configuration.can_start() && direct.is_none() && chosen == Some(name);
+            let kind = match configuration.kind {
+                Some(kind) => kind.name(),
+                None if configuration.can_start() => "Compound",
+                None => "unsupported",
+            };
             let button = Button::selectable(is_chosen, name).shortcut_text(kind);
             let why = format!("Warpscope cannot run the type {}.", configuration.debugger);
-            let entry = ui.add_enabled(configuration.kind.is_some(), button);
+            let entry = ui.add_enabled(configuration.can_start(), button);
             if entry
                 .accessible_name(name)
                 .on_disabled_hover_text(why)

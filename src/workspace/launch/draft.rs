@@ -1,14 +1,19 @@
 //! A configuration while the editor's form changes it.
 
+use std::path::{Path, PathBuf};
+
 use serde_json::{Value, json};
 
 use super::keys::ALIASES;
 use crate::workspace::edit::Document;
-use crate::workspace::{Configuration, FileError, Kind, Project};
+use crate::workspace::{Configuration, FileError, Kind, Project, disk};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Draft {
     pub kind: Kind,
+    file: PathBuf,
+    /// Its `${workspaceFolder}`, where that is not the open folder.
+    part: Option<usize>,
     /// As the file had it. `None` for a new one.
     original: Option<Value>,
     value: Value,
@@ -19,6 +24,8 @@ impl Draft {
         let value = configuration.node.to_json();
         Some(Self {
             kind: configuration.kind?,
+            file: configuration.node.file.to_path_buf(),
+            part: configuration.part,
             original: Some(value.clone()),
             value,
         })
@@ -48,6 +55,8 @@ impl Draft {
         };
         Self {
             kind,
+            file: project.launch_file(),
+            part: None,
             original: None,
             value,
         }
@@ -106,9 +115,18 @@ impl Draft {
         );
     }
 
+    pub fn set_program(&mut self, project: &Project, program: &Path) {
+        let part = self.part.and_then(|it| project.parts.get(it));
+        let way = disk::relative(part.unwrap_or(project).folder(), program);
+        self.set(
+            "program",
+            format!("${{workspaceFolder}}/{}", way.display()).into(),
+        );
+    }
+
     /// Writes only what was changed, into the file as it is now.
-    pub fn save(&self, project: &Project) -> Result<(), FileError> {
-        let mut document = Document::open(&project.launch_file(), "configurations")?;
+    pub fn save(&self) -> Result<(), FileError> {
+        let mut document = Document::open(&self.file, "configurations")?;
         match &self.original {
             Some(original) => document.update(original, &self.value)?,
             None => document.append(&self.value),
@@ -116,11 +134,11 @@ impl Draft {
         document.save()
     }
 
-    pub fn delete(&self, project: &Project) -> Result<(), FileError> {
+    pub fn delete(&self) -> Result<(), FileError> {
         let Some(original) = &self.original else {
             return Ok(());
         };
-        let mut document = Document::open(&project.launch_file(), "configurations")?;
+        let mut document = Document::open(&self.file, "configurations")?;
         document.remove(original)?;
         document.save()
     }

@@ -156,12 +156,38 @@ const OTHERS: &[&str] = &[
     "launchCompleteCommand",
     "targetArchitecture",
     "miDebuggerServerAddress",
+    "postRemoteConnectCommands",
+    "avoidWindowsConsoleRedirection",
+    "filterStdout",
+    "filterStderr",
+    "showDisplayString",
+    "visualizerFile",
+    "symbolSearchPath",
+    "symbolLoadInfo",
+    "unknownBreakpointHandling",
+    "debugServer",
+    "port",
+    "address",
+    "testMode",
     "coreDumpPath",
     "sourceFileMap",
     "pipeTransport.quoteArgs",
     "pipeTransport.linux",
     "pipeTransport.osx",
     "pipeTransport.windows",
+];
+
+/// cppdbg's, which would change what runs.
+const UNSUPPORTED: &[&str] = &[
+    "customLaunchSetupCommands",
+    "debugServerPath",
+    "debugServerArgs",
+    "serverStarted",
+    "serverLaunchTimeout",
+    "deploySteps",
+    "stopAtConnect",
+    "hardwareBreakpoints",
+    "useExtendedRemote",
 ];
 
 /// Other debuggers' words, which are too far from ours for spelling to find them.
@@ -214,14 +240,17 @@ fn check(object: &Node, prefix: &str, kind: Kind, warnings: &mut Vec<FileError>)
             }
         } else if names_under(&inner).next().is_some() && !name.contains('.') {
             check(value, &inner, kind, warnings);
+        } else if UNSUPPORTED.contains(&path.as_str()) {
+            if !value.items().is_empty() && value.scalar() != Some("false") {
+                warnings.push(value.error(format!("Warpscope does not follow \"{path}\"")));
+            }
         } else if !names_under(prefix).any(|known| known == name) {
             let synonym = SYNONYMS.iter().find(|(w, _)| w.eq_ignore_ascii_case(&path));
             let near = (synonym.map(|(_, ours)| *ours))
                 .or_else(|| nearest(name, names_under(prefix)))
-                .unwrap_or_default();
-            warnings.push(value.error(format!(
-                "unknown key \"{path}\": did you mean \"{prefix}{near}\"?"
-            )));
+                .map(|near| format!(": did you mean \"{prefix}{near}\"?"));
+            let hint = near.unwrap_or_default();
+            warnings.push(value.error(format!("unknown key \"{path}\"{hint}")));
         }
     }
 }

@@ -1,5 +1,6 @@
 //! What starting a configuration or a task takes.
 
+mod arguments;
 mod draft;
 mod keys;
 mod plan;
@@ -27,6 +28,8 @@ impl Project {
         let mut warnings = Vec::new();
         // The last good configurations' lines are no longer the file's.
         let checked = if errors.is_empty() { MAX_CHECKED } else { 0 };
+        let is_listed = self.configurations().is_empty();
+        errors.extend(self.workspace_errors.iter().filter(|_| !is_listed).cloned());
         for configuration in self.configurations().iter().take(checked) {
             let Some(kind) = configuration.kind else {
                 continue;
@@ -60,17 +63,23 @@ impl Project {
 
     /// Reads files, and runs nothing.
     pub fn resolve(&self, configuration: &Configuration, context: &Context) -> FileResult<Launch> {
-        let Some(kind) = configuration.kind else {
-            let Configuration { name, debugger, .. } = configuration;
+        let Configuration { name, debugger, .. } = configuration;
+        if !configuration.can_start() && debugger == "compound" {
+            let cause = format!("\"{name}\" names no configuration that Warpscope can run");
+            return Err(configuration.node.error(cause));
+        } else if !configuration.can_start() {
             return Err(configuration.node.error(format!(
                 "\"{name}\" is of type {debugger}. Warpscope runs cuda-gdb, cuda-gdbserver and \
                  cuda-qnx-gdbserver configurations, and cppdbg ones that use cuda-gdb"
             )));
-        };
-        let resolver = Resolver::new(self, context);
+        }
+        let resolver = Resolver::new(self.part_of(configuration), context);
         let fields = Fields::of([&configuration.node], &resolver);
-        let mut launch = plan::read(&fields, kind)?;
-        launch.plan.name = configuration.name.clone();
+        let mut launch = match configuration.kind {
+            Some(kind) => plan::read(&fields, kind, debugger.eq_ignore_ascii_case("cppdbg"))?,
+            None => self.read_compound(configuration, &fields)?,
+        };
+        launch.plan.name = name.clone();
 
         let (mut before, mut after) = (Schedule::new(&resolver), Schedule::new(&resolver));
         for (schedule, label) in [
@@ -89,15 +98,41 @@ impl Project {
 
         let notes = resolver.notes.take();
         launch.questions = notes.questions;
-        let unknown = keys::warnings(&fields.layers, kind).into_iter();
+        let unknown =
+            (configuration.kind.into_iter()).flat_map(|it| keys::warnings(&fields.layers, it));
         launch.warnings = unknown.map(|warning| warning.cause).collect();
         launch.warnings.extend(notes.warnings);
         Ok(launch)
     }
 
+    fn read_compound(&self, compound: &Configuration, fields: &Fields) -> FileResult<Launch> {
+        let mut launch = Launch::default();
+        for name in &compound.members {
+            let mut named = self.configurations().iter().filter(|it| it.name == *name);
+            if let Some(member) = named.find(|it| it.kind.is_some()) {
+                launch
+                    .members
+                    .push(self.resolve(member, fields.resolver.context)?);
+            }
+        }
+        for name in &compound.left_out {
+            let warning =
+                format!("\"{name}\" is left out: no configuration for cuda-gdb has that name");
+            fields.resolver.warn(warning);
+        }
+        launch.plan.pre_launch_task = fields.text("preLaunchTask")?;
+        launch.plan.stops_with = fields.is_on("stopAll")?.then(|| compound.name.clone());
+        Ok(launch)
+    }
+
     /// A task on its own: a launch with steps `before` and no plan.
     pub fn resolve_task(&self, label: &str, context: &Context) -> Result<Launch, TaskError> {
-        let resolver = Resolver::new(self, context);
+        let mut parts = self
+            .parts
+            .iter()
+            .filter(|_| self.task(label).is_none() && !self.is_cmake);
+        let part = parts.rfind(|part| part.task_labels().iter().any(|it| it == label));
+        let resolver = Resolver::new(part.unwrap_or(self), context);
         let mut schedule = Schedule::new(&resolver);
         schedule.add_task(label)?;
         let configure = Schedule::configure(&resolver)?;

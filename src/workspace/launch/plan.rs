@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::server;
+use super::{arguments, server};
+use crate::host::Host;
 use crate::model::{
-    Arguments, AutostartMode, Machine, OnApiError, PipeTransport, Plan, Recording, SetupCommand,
-    Target,
+    Arguments, AutostartMode, ELF_HEAD_BYTES, Machine, OnApiError, PipeTransport, Plan, Recording,
+    SetupCommand, Target, is_host_core,
 };
 use crate::workspace::configuration::{DEBUGGER, Kind};
 use crate::workspace::fields::Fields;
@@ -17,6 +18,10 @@ use crate::workspace::{Question, Step, TaskError, decode_text, disk, env_file};
 #[derive(Debug, Default)]
 pub struct Launch {
     pub plan: Plan,
+    /// A compound's, as they are before its own task has run. Each is resolved again to start it.
+    pub members: Vec<Launch>,
+    /// `args`, where it is a list, also one that goes to a shell.
+    pub listed_arguments: Option<Vec<String>>,
     /// From `sourceFileMap`: a folder as the debugger names it, and the same one here.
     pub source_map: Vec<(PathBuf, PathBuf)>,
     pub warnings: Vec<String>,
@@ -32,7 +37,7 @@ pub struct Launch {
     pub env_file_error: Option<FileError>,
 }
 
-pub(super) fn read(fields: &Fields, kind: Kind) -> FileResult<Launch> {
+pub(super) fn read(fields: &Fields, kind: Kind, is_cppdbg: bool) -> FileResult<Launch> {
     let resolver = fields.resolver;
     fields.choice("request", &[("launch", ()), ("attach", ())])?;
     for key in [
@@ -108,14 +113,22 @@ pub(super) fn read(fields: &Fields, kind: Kind) -> FileResult<Launch> {
                 .collect(),
         });
     let on_api_error = OnApiError::ALL.map(|it| (it.name(), it));
+    let head = match &target {
+        Target::Dump(dump) if is_local => Host::local().read_head(dump, ELF_HEAD_BYTES).ok(),
+        _ => None,
+    };
+    let (early, late): (&[_], &[_]) = match is_cppdbg {
+        true => (&["setupCommands"], &["initCommands"]),
+        false => (&[], &["initCommands", "setupCommands"]),
+    };
     let plan = Plan {
+        is_host_core: head.is_some_and(|head| is_host_core(&head)),
         target,
         machine,
         program,
-        arguments: match fields.layers.node("args|arguments").filter(|_| starts) {
-            Some(node) if node.is_list() => Arguments::Literal(fields.words("args|arguments")?),
-            Some(node) => Arguments::Shell(resolver.shell(node)?),
-            None => Arguments::default(),
+        arguments: match starts {
+            true => arguments::read(fields, is_cppdbg)?,
+            false => Arguments::default(),
         },
         cwd,
         environment: [
@@ -125,7 +138,8 @@ pub(super) fn read(fields: &Fields, kind: Kind) -> FileResult<Launch> {
         .concat(),
         debugger,
         debugger_arguments: fields.split_words("miDebuggerArgs")?,
-        setup_commands: setup_commands(fields)?,
+        early_commands: setup_commands(fields, early)?,
+        setup_commands: setup_commands(fields, late)?,
         stop_at_entry: starts && fields.is_on("stopAtEntry")?,
         break_on_launch: fields.is_on("breakOnLaunch")?,
         recording: match (fields.flag("record")?, fields.is_on("guard")?) {
@@ -144,11 +158,15 @@ pub(super) fn read(fields: &Fields, kind: Kind) -> FileResult<Launch> {
     };
     let mut launch = Launch {
         plan,
+        listed_arguments: starts
+            .then(|| arguments::listed(fields))
+            .transpose()?
+            .flatten(),
         source_map: source_map(fields)?,
         ..Launch::default()
     };
     if starts {
-        add_env_file(fields, &mut launch)?;
+        add_env_file(fields, &mut launch, is_cppdbg)?;
     }
     Ok(launch)
 }
@@ -204,12 +222,9 @@ fn machine(fields: &Fields) -> FileResult<Machine> {
     }))
 }
 
-fn setup_commands(fields: &Fields) -> FileResult<Vec<SetupCommand>> {
+fn setup_commands(fields: &Fields, keys: &[&str]) -> FileResult<Vec<SetupCommand>> {
     let mut commands = Vec::new();
-    for item in ["initCommands", "setupCommands"]
-        .iter()
-        .flat_map(|key| fields.layers.items(key))
-    {
+    for item in keys.iter().flat_map(|key| fields.layers.items(key)) {
         let command = Fields::of([item], fields.resolver);
         let text = match item.is_object() {
             true => command.text("text")?.unwrap_or_default(),
@@ -241,7 +256,7 @@ fn source_map(fields: &Fields) -> FileResult<Vec<(PathBuf, PathBuf)>> {
     Ok(pairs)
 }
 
-fn add_env_file(fields: &Fields, launch: &mut Launch) -> FileResult<()> {
+fn add_env_file(fields: &Fields, launch: &mut Launch, is_cppdbg: bool) -> FileResult<()> {
     let (Some(node), Some(file)) = (fields.layers.node("envFile"), fields.path("envFile")?) else {
         return Ok(());
     };
@@ -251,7 +266,7 @@ fn add_env_file(fields: &Fields, launch: &mut Launch) -> FileResult<()> {
     }
     let cause = match disk::read(&file) {
         Ok(Some(bytes)) => {
-            let (changes, bad_lines) = env_file::parse(&decode_text(&bytes));
+            let (changes, bad_lines) = env_file::parse(&decode_text(&bytes), is_cppdbg);
             launch.plan.environment.extend(changes);
             for line in bad_lines.iter().take(100) {
                 let warning =

@@ -33,7 +33,7 @@ pub(super) fn read(fields: &Fields, qnx: bool) -> FileResult<Server> {
         target_parameters: fields.lines("target.parameters")?,
         ready_pattern: fields.text("target.serverPortRegExp")?,
         startup_limit: Duration::from_millis(limit.unwrap_or(15_000_u32).into()),
-        pre_run_commands: fields.lines("preRunCommands")?,
+        pre_run_commands: [after_connecting(fields)?, fields.lines("preRunCommands")?].concat(),
         image_and_symbols: ImageAndSymbols {
             symbol_file: fields.path("imageAndSymbols.symbolFileName")?,
             symbol_offset: fields.text("imageAndSymbols.symbolOffset")?,
@@ -42,6 +42,11 @@ pub(super) fn read(fields: &Fields, qnx: bool) -> FileResult<Server> {
         },
         executable_upload_path: fields.text("executableUploadPath")?,
     })
+}
+
+fn after_connecting(fields: &Fields) -> FileResult<Vec<String>> {
+    let items = fields.layers.items("postRemoteConnectCommands").iter();
+    (items.map(|item| fields.resolver.text(item.get("text").unwrap_or(item)))).collect()
 }
 
 fn autostart(fields: &Fields, host: &str, qnx: bool) -> FileResult<Option<Autostart>> {

@@ -159,7 +159,6 @@ impl<'a> Schedule<'a> {
         fields: &Fields,
         mut after: Vec<usize>,
     ) -> FileResult<usize> {
-        let cmake = self.resolver.cmake()?;
         // `${command:cmake.activeBuildPresetName}` is whatever the build folder was set up with.
         let is_named = fields
             .layers
@@ -170,6 +169,7 @@ impl<'a> Schedule<'a> {
         } else {
             None
         };
+        let cmake = self.resolver.cmake_of_preset(preset.as_deref())?;
         let mut targets = fields.lines("targets")?;
         targets.retain(|target| !target.eq_ignore_ascii_case("all"));
         let build = |targets: &[String]| match &preset {
@@ -178,8 +178,12 @@ impl<'a> Schedule<'a> {
             None => cmake.build(targets),
         };
         let main = match (action, &preset) {
-            ("configure", Some(preset)) => cmake.command().args(["--preset", preset]),
-            ("configure", None) => self.resolver.cmake_configure(&cmake)?,
+            ("configure", Some(preset))
+                if cmake.preset.as_ref().is_none_or(|it| it.name != *preset) =>
+            {
+                cmake.command().args(["--preset", preset])
+            }
+            ("configure", _) => self.resolver.cmake_configure(&cmake)?,
             ("build", _) => build(&targets),
             ("cleanRebuild", _) => build(&targets).arg("--clean-first"),
             ("clean" | "install" | "test" | "package", _) => build(&[action.to_owned()]),
@@ -189,7 +193,9 @@ impl<'a> Schedule<'a> {
                 return node.map_or(Ok(0), |node| Err(node.expected(what)));
             }
         };
-        let needs_configure = action != "configure" && preset.is_none() && !cmake.is_configured();
+        let is_known = preset.is_none() || cmake.preset.is_some();
+        let is_stale = !cmake.is_configured() || cmake.differs_from_preset();
+        let needs_configure = action != "configure" && is_known && is_stale;
         let first = needs_configure.then(|| self.resolver.cmake_configure(&cmake));
         let mut last = 0;
         for spawn in first.transpose()?.into_iter().chain([main]) {

@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use super::{Found, Question, Resolver};
-use crate::host::Spawn;
-use crate::workspace::cmake::{Cmake, Executable, find_build};
+use crate::workspace::cmake::{Cmake, Executable};
 use crate::workspace::disk::text_of;
 use crate::workspace::jsonc::FileResult;
 use crate::workspace::python;
@@ -24,10 +23,17 @@ impl<'a> Resolver<'a> {
         let Some(name) = command.strip_prefix("cmake.") else {
             return Ok(None);
         };
+        if name == "buildType" {
+            // The build folder, which knows it, may be named after it.
+            let known = self.cmake().map(|cmake| cmake.build_type());
+            return Ok(Some(Found::Literal(known.unwrap_or("Debug".into()))));
+        }
         let cmake = self.cmake()?;
         Ok(Some(match name {
             "buildDirectory" => Found::path(&cmake.build),
-            "buildType" => Found::Literal(cmake.build_type()),
+            "activeConfigurePresetName" if let Some(preset) = &cmake.preset => {
+                Found::path(&preset.name)
+            }
             "buildTargetName" => Found::path("all"),
             // In VS Code these build the target, and those that start with `get` do not.
             _ => match name.split_once("aunchTarget") {
@@ -40,44 +46,11 @@ impl<'a> Resolver<'a> {
         }))
     }
 
-    /// Follows the settings of VS Code's CMake Tools, where the folder has them.
-    pub fn cmake(&self) -> FileResult<Cmake> {
-        let folder = self.project.folder();
-        let path = |name| Ok(self.setting(name)?.map(|text| self.path(&text)));
-        let program = self.setting("cmake.cmakePath")?;
-        Ok(Cmake {
-            program: program.unwrap_or_else(|| "cmake".to_owned()).into(),
-            source: path("cmake.sourceDirectory")?.unwrap_or_else(|| folder.to_owned()),
-            build: path("cmake.buildDirectory")?.unwrap_or_else(|| find_build(folder)),
-        })
-    }
-
-    /// A build folder that is already set up keeps its options.
-    pub fn cmake_configure(&self, cmake: &Cmake) -> FileResult<Spawn> {
-        let mut spawn = cmake.command().arg("-S").arg(&cmake.source);
-        spawn = spawn.arg("-B").arg(&cmake.build);
-        if cmake.is_configured() {
-            return Ok(spawn);
-        }
-        if cmake.cached("CMAKE_BUILD_TYPE").is_none() {
-            // CMake's Debug flags leave out -G, without which a kernel has no variables.
-            spawn = spawn.args(["-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_CUDA_FLAGS_DEBUG=-g -G"]);
-        }
-        if let Some(generator) = self.setting("cmake.generator")? {
-            spawn = spawn.arg("-G").arg(generator);
-        }
-        let setting = |name| self.project.setting(name);
-        for (name, value) in setting("cmake.configureSettings").map_or(&[][..], |n| n.entries()) {
-            let parts: FileResult<Vec<_>> = value.items().iter().map(|n| self.text(n)).collect();
-            spawn = spawn.arg(format!("-D{name}={}", parts?.join(";")));
-        }
-        for argument in setting("cmake.configureArgs").map_or(&[][..], |n| n.items()) {
-            spawn = spawn.arg(self.text(argument)?);
-        }
-        Ok(spawn)
-    }
-
     fn launch_target(&self, cmake: &Cmake, build_it: bool) -> Option<Executable> {
+        if cmake.differs_from_preset() && !self.context.has_configured {
+            self.notes.borrow_mut().needs_configure = true;
+            return None;
+        }
         let executables = match self.executables.get_or_init(|| cmake.executables()) {
             Some(executables) => &executables[..],
             None if cmake.is_project() => {

@@ -1,5 +1,6 @@
 //! VS Code's `${variables}`. One without a value stays as it is written, and becomes a question.
 
+mod cmake;
 mod commands;
 mod quoting;
 
@@ -43,6 +44,8 @@ pub struct Context {
     pub remembered: BTreeMap<String, String>,
     /// Added to the `PATH` of tasks, so that they find the CUDA toolkit.
     pub tool_folders: Vec<PathBuf>,
+    /// CMake has been run in this start.
+    pub has_configured: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -214,7 +217,9 @@ impl<'a> Resolver<'a> {
     fn find(&self, name: &str, for_shell: bool) -> FileResult<Found<'a>> {
         let folder = self.project.folder();
         let (kind, argument) = name.split_once(':').unwrap_or((name, ""));
-        let is_this_folder = argument.is_empty() || folder.ends_with(argument);
+        let named = (self.project.named_folders.iter()).find(|(name, _)| name == argument);
+        let is_this_folder = named.is_some() || argument.is_empty() || folder.ends_with(argument);
+        let folder = named.map_or(folder, |(_, folder)| folder);
         let known = match kind {
             "workspaceFolder" | "workspaceRoot" | "cwd" if is_this_folder => {
                 Some(Found::path(folder))
@@ -226,7 +231,12 @@ impl<'a> Resolver<'a> {
             "pathSeparator" | "/" => Some(Found::path("/")),
             "lineNumber" => self.context.line.map(|n| Found::Source(n.to_string())),
             "defaultBuildTask" => self.project.default_build_task().map(Found::Literal),
-            "buildType" if !for_shell => Some(Found::path("Debug")),
+            "buildType" | "variant" if !for_shell && name.ends_with("buildType") => {
+                Some(Found::path("Debug"))
+            }
+            "generator" if !for_shell => {
+                self.project.setting("cmake.generator").map(Found::Setting)
+            }
             "env" => std::env::var_os(argument).map(|value| Found::Source(text_of(value))),
             "config" => self.project.setting(argument).map(Found::Setting),
             "input" => return self.input(name, argument),

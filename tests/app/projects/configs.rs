@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::*;
 
 /// The exit status, the output and the errors.
-fn configs(project: &Project, flags: &[&str]) -> (i32, String, String) {
+pub fn configs(project: &Project, flags: &[&str]) -> (i32, String, String) {
     let mut command = Command::new(warpscope_binary());
     command.arg("configs").arg(&project.folder).args(flags);
     let output = command
@@ -20,6 +20,12 @@ fn configs(project: &Project, flags: &[&str]) -> (i32, String, String) {
         text(output.stdout),
         text(output.stderr),
     )
+}
+
+pub fn first_configuration(project: &Project) -> Value {
+    let (_, output, errors) = configs(project, &["--json"]);
+    let list: Value = serde_json::from_str(&output).expect(&errors);
+    list[0].clone()
 }
 
 #[test]

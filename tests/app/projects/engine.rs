@@ -1,17 +1,9 @@
 //! A project's tasks and saved breakpoints, with no window.
 
-use std::ffi::OsStr;
-
 use warpscope::testing::*;
 
 use super::Project;
 use crate::support::{Headless, tool};
-
-fn open(project: &Project, arguments: &[&str]) -> Option<Headless> {
-    let arguments = arguments.iter().map(OsStr::new);
-    let all = Vec::from_iter(arguments.chain([project.folder.as_os_str()]));
-    Headless::with_cuda_gdb(&all, Some(&project.state()))
-}
 
 /// Waits for the recorder's run to end, and returns what it saw.
 fn seen(project: &Project, engine: &mut Headless) -> Vec<String> {
@@ -23,7 +15,7 @@ fn seen(project: &Project, engine: &mut Headless) -> Vec<String> {
 #[test]
 fn tasks_run_before_and_after_each_session_and_a_restart_builds_again() {
     let project = Project::with_recorder(r#""postDebugTask": "tidy", "stopAtEntry": true"#);
-    let Some(mut engine) = open(&project, &["--config", "run"]) else {
+    let Some(mut engine) = project.headless(&["--config", "run"]) else {
         return;
     };
     assert_eq!(engine.stop(), "main.c:4");
@@ -46,7 +38,7 @@ fn tasks_run_before_and_after_each_session_and_a_restart_builds_again() {
 #[test]
 fn breakpoints_come_back_with_their_folder_before_its_program_starts() {
     let project = Project::with_recorder("");
-    let Some(mut engine) = open(&project, &[]) else {
+    let Some(mut engine) = project.headless(&[]) else {
         return;
     };
     engine.wait("the folder", |it| it.folder().project().map(drop));
@@ -57,7 +49,7 @@ fn breakpoints_come_back_with_their_folder_before_its_program_starts() {
     assert!(engine.engine.sessions().breakpoints().all().is_empty());
     drop(engine);
 
-    let mut engine = open(&project, &["--config", "run"]).unwrap();
+    let mut engine = project.headless(&["--config", "run"]).unwrap();
     assert_eq!(engine.stop(), "main.c:7");
     assert_eq!(engine.engine.sessions().watches(), ["argc"]);
 }
@@ -69,7 +61,7 @@ fn arguments_reach_argv_exactly_and_the_tasks_run_around_the_session() {
         "environment": [{"name": "GREETING", "value": "loses"}], "envFile": ".env""#,
     );
     project.write(".env", "export GREETING='hello $there'\r\n");
-    let Some(mut engine) = open(&project, &["--config", "run"]) else {
+    let Some(mut engine) = project.headless(&["--config", "run"]) else {
         return;
     };
     assert_eq!(
@@ -82,7 +74,7 @@ fn arguments_reach_argv_exactly_and_the_tasks_run_around_the_session() {
 #[test]
 fn a_string_of_arguments_is_shell_text() {
     let project = Project::with_recorder(r#""args": "'a b' ${workspaceFolder}/in < main.c""#);
-    let Some(mut engine) = open(&project, &["--config", "run"]) else {
+    let Some(mut engine) = project.headless(&["--config", "run"]) else {
         return;
     };
     let path = format!("{}/in", project.folder.display());
@@ -104,7 +96,7 @@ fn nvidias_walkthrough_builds_and_runs() {
         r#"{"version": "2.0.0", "tasks": [{"label": "build", "type": "shell", "problemMatcher": ["$nvcc"],
             "command": "cmake -B build -DCMAKE_BUILD_TYPE=Debug -DENABLE_CUDA_DEBUG=ON && cmake --build build"}]}"#,
     );
-    let Some(mut engine) = open(&project, &["--config", "run"]) else {
+    let Some(mut engine) = project.headless(&["--config", "run"]) else {
         return;
     };
     assert_eq!(seen(&project, &mut engine), [""; 0]);

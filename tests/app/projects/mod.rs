@@ -1,13 +1,17 @@
 //! A user's own project, through the window and through `warpscope configs`.
 
 mod building;
+mod cmake;
 mod configs;
+mod cppdbg;
 mod editing;
+mod edits;
 mod engine;
 mod full_disk;
 mod keyboard;
 mod memory;
 mod starting;
+mod workspaces;
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
@@ -106,6 +110,12 @@ impl Project {
         let mut window = Window::open_with_state(&all, &self.state());
         window.wait_for_exactly("Configuration");
         Some(window)
+    }
+
+    fn headless(&self, arguments: &[&str]) -> Option<Headless> {
+        let arguments = arguments.iter().map(OsStr::new);
+        let all = Vec::from_iter(arguments.chain([self.folder.as_os_str()]));
+        Headless::with_cuda_gdb(&all, Some(&self.state()))
     }
 
     /// Waits for the recorder's run to end, and returns what it saw.

@@ -28,16 +28,38 @@ pub async fn run_user_line(gdb: &Gdb, line: &str) -> Result<()> {
 
 pub async fn run_setup_commands(gdb: &Gdb, commands: &[SetupCommand]) -> Result<()> {
     for command in commands {
-        let sent = run_user_line(gdb, &command.text);
-        let attempt = format!("The setup command \"{}\" failed", command.text);
-        match sent.await.map_err(|error| error.during(attempt)) {
-            Err(Error::Refused(cause)) if command.ignore_failures => {
-                gdb.reporter.say(ConsoleKind::Warning, format!("{cause}\n"));
-            }
-            other => other?,
-        }
+        judge_setup_command(gdb, command, run_user_line(gdb, &command.text).await)?;
     }
     Ok(())
+}
+
+fn judge_setup_command(gdb: &Gdb, command: &SetupCommand, outcome: Result<()>) -> Result<()> {
+    let attempt = format!("The setup command \"{}\" failed", command.text);
+    match outcome.map_err(|error| error.during(attempt)) {
+        Err(Error::Refused(cause)) if command.ignore_failures => {
+            gdb.reporter.say(ConsoleKind::Warning, format!("{cause}\n"));
+            Ok(())
+        }
+        other => other,
+    }
+}
+
+/// Before the program is loaded, as in VS Code. Returns those that turn out to need it.
+pub async fn run_early_commands(gdb: &Gdb, commands: &[SetupCommand]) -> Result<Vec<SetupCommand>> {
+    let mut later = Vec::new();
+    if !commands.is_empty() {
+        drop(gdb.send("-gdb-set breakpoint pending on"));
+    }
+    for command in commands {
+        let needs_program = |cause: &str| {
+            cause.contains("No symbol table is loaded") || cause.contains("No executable file")
+        };
+        match run_user_line(gdb, &command.text).await {
+            Err(Error::Refused(cause)) if needs_program(&cause) => later.push(command.clone()),
+            outcome => judge_setup_command(gdb, command, outcome)?,
+        }
+    }
+    Ok(later)
 }
 
 fn refusal(line: &str) -> Option<&'static str> {
@@ -111,11 +133,20 @@ impl Control {
         let gdb = self.gdb.clone();
         match guard_start(&gdb, line, async || self.send_line(place, line).await).await {
             Ok(reply) if reply.fields.0.is_empty() => {}
-            Ok(reply) => (gdb.reporter).say(ConsoleKind::Debugger, format!("{}\n", reply.fields)),
+            Ok(reply) => {
+                (gdb.reporter).say(ConsoleKind::Debugger, format!("{}\n", reply.fields));
+                // An MI command has its answer in place of a notice.
+                if word == "-break-insert" {
+                    (self.breakpoints).on_typed("breakpoint-created", &reply.fields);
+                }
+            }
             Err(Error::Gone) => return Err(Error::Gone),
             Err(error) => gdb.reporter.say(ConsoleKind::Error, format!("{error}\n")),
         }
         gdb.may_call.set(None);
+        if !resumes(line) && !evaluates(line) {
+            self.list_typed_breakpoints();
+        }
         match place {
             None => Ok(()),
             Some(_) if gdb.is_running() => {
@@ -125,6 +156,18 @@ impl Control {
             }
             Some(_) => self.show_changes().await,
         }
+    }
+
+    /// The line's notices came before its answer.
+    fn list_typed_breakpoints(&mut self) {
+        (self.unread).extend(std::iter::from_fn(|| self.notices.try_recv().ok()));
+        self.unread.retain(|notice| {
+            let is_of_breakpoint = notice.class.starts_with("breakpoint-");
+            if is_of_breakpoint {
+                self.breakpoints.on_typed(&notice.class, &notice.fields);
+            }
+            !is_of_breakpoint
+        });
     }
 
     async fn send_line(&mut self, place: Option<Place>, line: &str) -> Result<Reply> {

@@ -1,6 +1,8 @@
 //! A breakpoint's log message: text with `{expression}` in it.
 
-use crate::model::Focus;
+use futures_util::future::join_all;
+
+use crate::model::{Focus, Place};
 use crate::source::gdb::device_pages::{self, with_global_pointers};
 use crate::source::gdb::focus::Gdb;
 use crate::source::gdb::messages::ConsoleKind;
@@ -11,32 +13,31 @@ enum Piece<'a> {
     Expression(&'a str),
 }
 
-pub async fn print(gdb: &Gdb, focus: Focus, message: &str) {
-    let mut line = focus
-        .gpu()
-        .map(|thread| format!("[{thread}] "))
-        .unwrap_or_default();
-    let place = focus.at_frame(0);
+pub async fn print_on_host(gdb: &Gdb, focus: Focus, message: &str) {
     // Listing the mappings would slow every hit down, and only a pointer can lead to the GPU.
     if message.contains(['[', '*', '>']) {
         device_pages::find(gdb, focus).await;
     }
-    for piece in pieces(message) {
-        match piece {
-            Piece::Text(text) => line.push_str(text),
-            Piece::Expression(expression) => {
-                let value = async {
-                    gdb.refuse_assigning_macros(place, expression).await?;
-                    let global = with_global_pointers(gdb, place, expression).await;
-                    gdb.evaluate(place, global.as_deref().unwrap_or(expression))
-                        .await
-                };
-                let value = value.await;
-                line.push_str(&value.unwrap_or_else(|error| format!("<{error}>")));
-            }
-        }
-    }
-    gdb.reporter.say(ConsoleKind::Log, line + "\n");
+    (gdb.reporter).say(ConsoleKind::Log, line(gdb, focus, message).await);
+}
+
+pub async fn line(gdb: &Gdb, focus: Focus, message: &str) -> String {
+    let thread = focus.gpu().map(|thread| format!("[{thread}] "));
+    let parts = pieces(message).into_iter().map(async |piece| match piece {
+        Piece::Text(text) => text.to_owned(),
+        Piece::Expression(expression) => value(gdb, focus.at_frame(0), expression).await,
+    });
+    thread.unwrap_or_default() + &join_all(parts).await.concat() + "\n"
+}
+
+async fn value(gdb: &Gdb, place: Place, expression: &str) -> String {
+    let value = async {
+        gdb.refuse_assigning_macros(place, expression).await?;
+        let global = with_global_pointers(gdb, place, expression).await;
+        gdb.evaluate(place, global.as_deref().unwrap_or(expression))
+            .await
+    };
+    value.await.unwrap_or_else(|error| format!("<{error}>"))
 }
 
 fn pieces(mut message: &str) -> Vec<Piece<'_>> {

@@ -6,6 +6,7 @@ mod console;
 mod contexts;
 mod deadlock;
 mod interrupts;
+mod kernel_log;
 mod log_message;
 mod pinned;
 mod starting;
@@ -22,7 +23,7 @@ use futures_util::future::OptionFuture;
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
-pub use self::console::{run_setup_commands, run_user_line, user_command};
+pub use self::console::{run_early_commands, run_setup_commands, run_user_line, user_command};
 pub use self::view::{FIRST_FRAMES, FOCUS_QUERY, gpu_focus, read_view};
 
 use self::breakpoints::{Breakpoints, Owner};
@@ -277,7 +278,7 @@ impl Control {
                 self.begin_run(Run::new(Motion::Continue));
             }
             "breakpoint-modified" => self.breakpoints.on_modified(&fields),
-            "breakpoint-deleted" => self.breakpoints.on_deleted(&fields),
+            "breakpoint-deleted" => self.breakpoints.on_deleted(&fields, false),
             "library-loaded" => {
                 let name = fields.string("target-name").unwrap_or_default();
                 self.gdb.reporter.send(Event::Library(name));
@@ -338,6 +339,10 @@ impl Control {
         match request {
             Request::Pause => self.pause().await,
             Request::SetBreakpoints(stops) => self.set_stops(stops).await,
+            Request::Listed(number, id, trigger) => {
+                self.breakpoints.list_as(number, id, trigger);
+                Ok(())
+            }
             Request::Console(place, line) => {
                 self.console(place.filter(|_| is_current), &line).await
             }

@@ -3,7 +3,7 @@
 //! cuda-gdb evaluates a condition for every thread that arrives, one by one. Where a condition
 //! only names coordinates, a plain breakpoint and a look at the warps is several times faster.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet, hash_map};
 
 use super::view::{self, Located};
 use crate::model::{Dim3, Focus, FocusTarget, GpuThread, Kernel, Pin};
@@ -49,6 +49,14 @@ impl From<Pin> for Coordinates {
     }
 }
 
+pub struct WarpAt {
+    /// Never empty.
+    pub lanes: Vec<GpuThread>,
+    pub address: u64,
+    /// Whether all the live threads of its block stand there.
+    pub has_whole_block: bool,
+}
+
 impl Coordinates {
     /// Reads a condition of nothing but `blockIdx.x == 3 && threadIdx.y == 7` and the like.
     pub fn of_condition(condition: &str) -> Option<Self> {
@@ -89,8 +97,19 @@ impl Coordinates {
     /// A lane that waits there while its warp runs another branch does not count: it has not
     /// arrived, and stops the GPU when it does.
     pub async fn find_at(self, gdb: &Gdb, addresses: &[u64]) -> Result<Option<(Located, u64)>> {
-        if addresses.is_empty() {
+        let Some(WarpAt { lanes, address, .. }) = self.warps_at(gdb, addresses, 1).await?.pop()
+        else {
             return Ok(None);
+        };
+        let located = view::switch_to(gdb, FocusTarget::Thread(Focus::Gpu(lanes[0]))).await?;
+        Ok(Some((located, address)))
+    }
+
+    /// Such threads of up to `limit` warps.
+    pub async fn warps_at(self, gdb: &Gdb, addresses: &[u64], limit: usize) -> Result<Vec<WarpAt>> {
+        let mut found = Vec::new();
+        if addresses.is_empty() {
+            return Ok(found);
         }
         for kernel in read_kernels(gdb).await? {
             let block = self.block.single(kernel.grid);
@@ -106,42 +125,63 @@ impl Coordinates {
                 Err(other) => return Err(other),
             };
             // The table's address is only an offset in some versions, so each is tried once.
-            let mut tried = HashSet::new();
+            let mut tried = HashMap::new();
+            let scattered = scattered_blocks(&warps);
             for warp in warps.rows() {
-                let Some(thread) = self.active_lane(warp, &kernel) else {
-                    continue;
-                };
+                let lanes = self.active_lanes(warp, &kernel).unwrap_or_default();
                 let pc = warp.address("active_physical_pc");
                 let is_elsewhere = |pc| pc > u32::MAX.into() && !addresses.contains(&pc);
-                if pc.is_some_and(is_elsewhere) || !tried.insert(pc) {
+                let Some(&first) = lanes.first().filter(|_| !pc.is_some_and(is_elsewhere)) else {
                     continue;
+                };
+                if let hash_map::Entry::Vacant(unknown) = tried.entry(pc) {
+                    let place = Focus::Gpu(first).at_frame(0);
+                    let top = gdb.at(place, "-stack-info-frame").await?.fields;
+                    unknown.insert(top.child("frame").and_then(|frame| frame.address("addr")));
                 }
-                let focus = Focus::Gpu(thread);
-                let top = gdb.at(focus.at_frame(0), "-stack-info-frame").await?.fields;
-                let address = top.child("frame").and_then(|frame| frame.address("addr"));
-                if let Some(address) = address.filter(|it| addresses.contains(it)) {
-                    let located = view::switch_to(gdb, FocusTarget::Thread(focus)).await?;
-                    return Ok(Some((located, address)));
+                let address = tried[&pc].filter(|it| addresses.contains(it));
+                found.extend(address.map(|address| WarpAt {
+                    lanes,
+                    address,
+                    has_whole_block: !scattered.contains(&warp.text("blockIdx")),
+                }));
+                if found.len() == limit {
+                    return Ok(found);
                 }
             }
         }
-        Ok(None)
+        Ok(found)
     }
 
-    fn active_lane(self, warp: &Fields, kernel: &Kernel) -> Option<GpuThread> {
+    fn active_lanes(self, warp: &Fields, kernel: &Kernel) -> Option<Vec<GpuThread>> {
+        let id = warp.parsed("kernel").filter(|&id| id == kernel.id)?;
         let block = warp
             .parsed("blockIdx")
             .filter(|&block| self.block.admit(block))?;
         let active = warp.address("active_lanes_mask")?;
         let first_rank = warp.parsed::<Dim3>("threadIdx")?.rank_in(kernel.block) / 32 * 32;
         let lanes = (0..32).filter(|lane| active >> lane & 1 == 1);
-        let mut threads = lanes.map(|lane| Dim3::from_rank(first_rank + lane, kernel.block));
-        Some(GpuThread {
-            kernel: warp.parsed("kernel").filter(|&id| id == kernel.id)?,
+        let threads = lanes.map(|lane| Dim3::from_rank(first_rank + lane, kernel.block));
+        let admitted = threads.filter(|&thread| self.thread.admit(thread));
+        Some(Vec::from_iter(admitted.map(|thread| GpuThread {
+            kernel: id,
             block,
-            thread: threads.find(|&thread| self.thread.admit(thread))?,
-        })
+            thread,
+        })))
     }
+}
+
+/// The blocks whose threads stand at more than one address.
+fn scattered_blocks(warps: &Fields) -> HashSet<Option<&str>> {
+    let mut first_addresses = HashMap::new();
+    let scattered = warps.rows().filter_map(|warp| {
+        let (block, pc) = (warp.text("blockIdx"), warp.address("active_physical_pc"));
+        let is_divergent = warp
+            .address("divergent_lanes_mask")
+            .is_some_and(|it| it != 0);
+        (*first_addresses.entry(block).or_insert(pc) != pc || is_divergent).then_some(block)
+    });
+    scattered.collect()
 }
 
 #[cfg(test)]

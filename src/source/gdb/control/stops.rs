@@ -38,6 +38,22 @@ impl Control {
         self.report(reason, located).await
     }
 
+    /// Only gdb's prose names the signal that ended the process.
+    pub async fn show_host_core(&mut self, opened: &Reply) -> Result<()> {
+        let mut lines = opened.console.lines();
+        let said = lines.find_map(|it| it.strip_prefix("Program terminated with signal "));
+        let reason = match said.and_then(|it| it.trim_end_matches('.').split_once(", ")) {
+            Some((name, meaning)) => StopReason::Signal {
+                name: name.into(),
+                meaning: meaning.into(),
+            },
+            None => StopReason::Other("core file".into()),
+        };
+        let located = self.locate(&opened.fields).await?;
+        self.breakpoints.never_apply();
+        self.report(reason, located).await
+    }
+
     /// An assert has no `$errorpc`, and then the answer names no exception.
     async fn lane_exception(&self, focus: Focus) -> Option<String> {
         let lanes = self

@@ -19,7 +19,7 @@ fn an_edit_changes_nothing_else() {
     draft.set("target.host", json!(""));
     // Somebody else's edit, after the form was opened.
     folder.write(".vscode/launch.json", before.replace("1.50", "2.50"));
-    draft.save(&project).unwrap();
+    draft.save().unwrap();
     let expected = before
         .replace("old-", "new-")
         .replace("\"a\"", "\"z\"")
@@ -27,7 +27,7 @@ fn an_edit_changes_nothing_else() {
     assert_eq!(folder.read(".vscode/launch.json"), expected);
 
     folder.write(".vscode/launch.json", "{ half");
-    assert!(draft.save(&project).is_err());
+    assert!(draft.save().is_err());
     assert_eq!(folder.read(".vscode/launch.json"), "{ half");
 }
 
@@ -42,7 +42,7 @@ fn an_edit_keeps_the_encoding_or_is_refused() {
         folder.write(".vscode/launch.json", bytes);
         let mut draft = Draft::of(&folder.project().configurations()[0]).unwrap();
         draft.set("program", json!("𝛑"));
-        (draft.save(&folder.project()), std::fs::read(&file).unwrap())
+        (draft.save(), std::fs::read(&file).unwrap())
     };
     for order in [u16::to_le_bytes, u16::to_be_bytes] {
         let encode = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(order));
@@ -77,7 +77,7 @@ fn templates_and_any_text_survive_saving() {
     for kind in Kind::ALL {
         let mut draft = Draft::template(kind, &folder.project());
         draft.set("initCommands", json!([text]));
-        draft.save(&folder.project()).unwrap();
+        draft.save().unwrap();
         let project = folder.project();
         let added = project.configurations().last().unwrap();
         assert_eq!(added.kind, Some(kind));
@@ -87,7 +87,7 @@ fn templates_and_any_text_survive_saving() {
     let project = folder.project();
     Draft::of(&project.configurations()[1])
         .unwrap()
-        .delete(&project)
+        .delete()
         .unwrap();
     let kinds: Vec<_> = folder
         .project()
@@ -113,7 +113,7 @@ proptest! {
         let project = folder.project();
         let mut draft = Draft::of(&project.configurations()[0]).unwrap();
         draft.set("args", json!(after));
-        draft.save(&project).unwrap();
+        draft.save().unwrap();
         let plan = folder.resolve(&Context::default()).unwrap().plan;
         prop_assert_eq!(plan.arguments, Arguments::Literal(after));
         prop_assert!(folder.read(".vscode/launch.json").contains("// kept"));

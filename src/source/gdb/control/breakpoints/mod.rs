@@ -1,6 +1,7 @@
 //! Keeps the debugger's breakpoints equal to the user's, and says whose a stop is.
 
 mod entry;
+mod locations;
 mod paths;
 
 use std::rc::Rc;
@@ -10,13 +11,14 @@ use futures_util::future::try_join_all;
 pub use self::entry::Owner;
 
 use self::entry::Entry;
-use super::log_message;
 use super::pinned::Coordinates;
 use super::view::Located;
-use crate::model::{Binding, Breakpoint, Catches, OnApiError, Pin, Place, StopReason};
+use crate::model::{
+    Binding, Breakpoint, BreakpointId, Catches, OnApiError, Pin, Place, StopReason, Trigger,
+};
 use crate::source::gdb::error::{Error, Result};
 use crate::source::gdb::focus::Gdb;
-use crate::source::gdb::messages::{BreakpointSet, Mappings};
+use crate::source::gdb::messages::{BreakpointSet, SourcePaths};
 use crate::source::gdb::mi::Fields;
 
 /// What the warps that a stop does not name have done. Any that ran may stand at a breakpoint,
@@ -40,7 +42,7 @@ pub enum Verdict {
 pub struct Breakpoints {
     gdb: Rc<Gdb>,
     entries: Vec<Entry>,
-    mappings: Mappings,
+    paths: SourcePaths,
     catches: Catches,
     quiet_api_errors: Option<OnApiError>,
     is_dump: bool,
@@ -51,7 +53,7 @@ impl Breakpoints {
         Self {
             gdb,
             entries: Vec::new(),
-            mappings: Mappings::new(),
+            paths: SourcePaths::default(),
             catches: Catches::default(),
             quiet_api_errors: None,
             is_dump: false,
@@ -75,19 +77,19 @@ impl Breakpoints {
             return Ok(());
         }
         self.apply_catches(stops.catches);
-        self.mappings = stops.mappings;
-        let wanted = stops.breakpoints.into_iter().filter(|(_, it)| it.enabled);
+        self.paths = stops.paths;
+        let wanted = stops.breakpoints.into_iter();
         let wanted: Vec<_> = wanted.map(|(id, it)| (Owner::User(id), it)).collect();
         self.remove(|entry| {
             let is_wanted = |(owner, it): &(Owner, Breakpoint)| entry.is(*owner, it);
             matches!(entry.owner, Owner::User(_)) && !wanted.iter().any(is_wanted)
         });
-        let missing = wanted
-            .into_iter()
+        // One that the console has disabled stays, and keeps its number.
+        let missing = (wanted.into_iter().filter(|(_, it)| it.enabled))
             .filter(|(owner, it)| !self.entries.iter().any(|entry| entry.is(*owner, it)));
         let gdb = &self.gdb;
         let added =
-            missing.map(|(owner, it)| Entry::insert(gdb, owner, it, None, place, &self.mappings));
+            missing.map(|(owner, it)| Entry::insert(gdb, owner, it, None, place, &self.paths));
         let added = try_join_all(added).await?;
         self.entries.extend(added);
         Ok(())
@@ -125,15 +127,8 @@ impl Breakpoints {
     }
 
     pub async fn add_once(&mut self, owner: Owner, at: Breakpoint, pin: Option<Pin>) -> Result<()> {
-        let entry = Entry::insert(
-            &self.gdb,
-            owner,
-            at,
-            pin.map(Into::into),
-            None,
-            &self.mappings,
-        )
-        .await?;
+        let entry =
+            Entry::insert(&self.gdb, owner, at, pin.map(Into::into), None, &self.paths).await?;
         if let Binding::Refused(cause) = entry.binding() {
             return Err(Error::Refused(cause));
         }
@@ -142,7 +137,7 @@ impl Breakpoints {
     }
 
     pub fn remove_once(&mut self) {
-        self.remove(|entry| !matches!(entry.owner, Owner::User(_)));
+        self.remove(|entry| matches!(entry.owner, Owner::Entry | Owner::Cursor));
     }
 
     fn remove(&mut self, unwanted: impl Fn(&Entry) -> bool) {
@@ -159,9 +154,36 @@ impl Breakpoints {
         }
     }
 
-    pub fn on_deleted(&mut self, fields: &Fields) {
+    pub fn on_deleted(&mut self, fields: &Fields, is_typed: bool) {
+        let (gdb, number) = (self.gdb.clone(), fields.parsed("id"));
+        let found = self.entries.iter().position(|it| it.has_number(number));
+        if let Some(index) = found
+            && self.entries[index].on_deleted(&gdb, is_typed)
+        {
+            self.entries.remove(index).delete(&gdb);
+        }
+    }
+
+    /// For a notice that a line in the console has caused.
+    pub fn on_typed(&mut self, class: &str, fields: &Fields) {
+        let Some(fields) = fields.child("bkpt") else {
+            return self.on_deleted(fields, true);
+        };
+        let is_new = class == "breakpoint-created";
+        (self.entries).extend(Entry::adopt(fields).filter(|_| is_new));
         for entry in &mut self.entries {
-            entry.on_deleted(&self.gdb, fields.parsed("id"));
+            entry.update(&self.gdb, fields);
+            if entry.has_number(fields.parsed("number")) {
+                entry.on_typed(&self.gdb, fields, is_new);
+            }
+        }
+    }
+
+    /// It takes the place of one that the list had there.
+    pub fn list_as(&mut self, number: u32, id: BreakpointId, trigger: Trigger) {
+        self.remove(|it| it.owner == Owner::User(id) && !it.has_number(Some(number)));
+        if let Some(entry) = (self.entries.iter_mut()).find(|it| it.has_number(Some(number))) {
+            entry.list_as(&self.gdb, id, trigger);
         }
     }
 
@@ -176,6 +198,7 @@ impl Breakpoints {
         let others_ran = others != Others::StoodStill;
         let watchpoint = stop.child("wpt").and_then(|it| it.parsed("number"));
         let number = stop.parsed("bkptno").or(watchpoint);
+        let address = stop.child("frame").and_then(|it| it.address("addr"));
         let mut verdict = Verdict::NotOurs;
         for entry in &mut self.entries {
             // A stop names one breakpoint, though several can share its address.
@@ -183,6 +206,7 @@ impl Breakpoints {
             if entry.has_number(number) && matches!(verdict, Verdict::NotOurs) {
                 verdict = Verdict::Pass;
             }
+            let was_hit = was_hit && !entry.take_foreign_hit(&self.gdb, address).await?;
             let thread = match entry.is_pinned() {
                 true if was_hit || others_ran => {
                     entry.find_pinned(&self.gdb, located, others_ran).await?
@@ -190,10 +214,14 @@ impl Breakpoints {
                 false if was_hit => Some(located),
                 _ => None,
             };
-            let Some(thread) = thread else { continue };
-            if let Some(message) = entry.log_message() {
-                log_message::print(&self.gdb, thread.0, message).await;
-            } else if entry.is_pinned() || !matches!(verdict, Verdict::Stop(..)) {
+            if entry.log_message().is_some() {
+                let may_be_unseen = others_ran && self.gdb.sees_gpu && !entry.is_pinned();
+                if thread.is_some() || may_be_unseen && entry.is_due() {
+                    entry.log(&self.gdb, located.0, was_hit, others_ran).await?;
+                }
+            } else if let Some(thread) = thread
+                && (entry.is_pinned() || !matches!(verdict, Verdict::Stop(..)))
+            {
                 let reason = watchpoint.is_none().then(|| entry.owner.reason());
                 verdict = Verdict::Stop(reason, thread);
             }

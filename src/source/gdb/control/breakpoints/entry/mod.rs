@@ -1,16 +1,22 @@
 //! One breakpoint inside the debugger.
 
-use std::path::PathBuf;
+mod typed;
 
-use super::paths;
+use std::path::Path;
+
+use super::locations::{Location, Locations};
+use super::paths::UsersFile;
 use crate::model::{
-    Binding, Breakpoint, BreakpointId, BreakpointStatus, Place, SourceLine, StopReason, Trigger,
+    Binding, Breakpoint, BreakpointId, BreakpointStatus, Focus, Place, SourceLine, StopReason,
+    Trigger,
 };
+use crate::source::gdb::control::kernel_log::{Arrival, KernelLog};
+use crate::source::gdb::control::log_message;
 use crate::source::gdb::control::pinned::Coordinates;
 use crate::source::gdb::control::view::Located;
 use crate::source::gdb::error::{Error, Result};
 use crate::source::gdb::focus::Gdb;
-use crate::source::gdb::messages::{Event, Mappings};
+use crate::source::gdb::messages::{Event, SourcePaths};
 use crate::source::gdb::mi::{self, Fields};
 use crate::source::gdb::program::text;
 use crate::source::gdb::side_effects::assigns;
@@ -18,6 +24,8 @@ use crate::source::gdb::side_effects::assigns;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Owner {
     User(BreakpointId),
+    /// Until it is listed.
+    Console,
     /// These two last until the next stop that the user sees.
     Entry,
     Cursor,
@@ -27,6 +35,7 @@ impl Owner {
     pub fn reason(self) -> StopReason {
         match self {
             Self::User(id) => StopReason::Breakpoint(Some(id)),
+            Self::Console => StopReason::Breakpoint(None),
             Self::Entry => StopReason::Entry,
             Self::Cursor => StopReason::Step,
         }
@@ -39,18 +48,20 @@ pub struct Entry {
     number: Option<u32>,
     /// Stands in for the condition.
     pinned: Option<Coordinates>,
-    locations: Vec<Location>,
+    /// Where it is set by its file's bare name.
+    file: Option<UsersFile>,
+    locations: Locations,
     twin: Option<Twin>,
     refusal: Option<String>,
     hits: u32,
     /// Those that the debugger has not counted.
     unreported_hits: u32,
+    /// Those that it has counted in another file of the same name.
+    foreign_hits: u32,
     is_hit: bool,
-}
-
-struct Location {
-    address: u64,
-    line: Option<u32>,
+    /// A `tbreak`.
+    is_temporary: bool,
+    kernel_log: KernelLog,
 }
 
 /// A disabled copy without the condition. A condition with a mistake in it leaves a breakpoint
@@ -61,6 +72,25 @@ struct Twin {
 }
 
 impl Entry {
+    fn new(owner: Owner, breakpoint: Breakpoint) -> Self {
+        Self {
+            owner,
+            breakpoint,
+            number: None,
+            pinned: None,
+            file: None,
+            locations: Locations::default(),
+            twin: None,
+            refusal: None,
+            hits: 0,
+            unreported_hits: 0,
+            foreign_hits: 0,
+            is_hit: false,
+            is_temporary: false,
+            kernel_log: KernelLog::default(),
+        }
+    }
+
     /// Only a debugger that is gone is an error: a refusal becomes the breakpoint's status.
     pub async fn insert(
         gdb: &Gdb,
@@ -68,33 +98,29 @@ impl Entry {
         breakpoint: Breakpoint,
         pinned: Option<Coordinates>,
         place: Option<Place>,
-        mappings: &Mappings,
+        paths: &SourcePaths,
     ) -> Result<Self> {
         let is_watch = matches!(breakpoint.trigger, Trigger::Watch(_));
         let condition = breakpoint.condition.as_deref();
         let condition = condition.filter(|_| gdb.sees_gpu && !is_watch);
         let mut entry = Self {
-            owner,
             pinned: pinned.or_else(|| Coordinates::of_condition(condition?)),
-            breakpoint,
-            number: None,
-            locations: Vec::new(),
-            twin: None,
-            refusal: None,
-            hits: 0,
-            unreported_hits: 0,
-            is_hit: false,
+            ..Self::new(owner, breakpoint)
         };
         let inserted = match entry.breakpoint.trigger.clone() {
             _ if entry.breakpoint.condition.as_deref().is_some_and(assigns) => Err(Error::refused(
                 "Its condition assigns, and would change the program. To compare, write ==.",
             )),
             Trigger::Watch(expression) => entry.watch(gdb, &expression, place).await,
+            // After a build it could lie inside an instruction, which a breakpoint would break.
+            Trigger::Function(name) if name.starts_with('*') => Err(Error::refused(
+                "An address holds only for the session in whose console it was set.",
+            )),
             Trigger::Function(name) => {
                 let location = format!("--function {}", mi::quote(&name));
                 entry.break_at(gdb, &location).await
             }
-            Trigger::Line(at) => entry.break_at_line(gdb, &at, mappings.get(&at.file)).await,
+            Trigger::Line(at) => entry.break_at_line(gdb, &at, paths).await,
         };
         match inserted {
             Err(Error::Gone) => return Err(Error::Gone),
@@ -112,22 +138,44 @@ impl Entry {
         &mut self,
         gdb: &Gdb,
         at: &SourceLine,
-        mapped: Option<&PathBuf>,
+        paths: &SourcePaths,
     ) -> Result<()> {
-        let location = |file| {
-            Ok::<_, Error>(format!(
-                "--source {} --line {}",
-                mi::quote(text(file)?),
-                at.line
-            ))
+        self.file = UsersFile::new(&at.file, paths, gdb.host.is_local());
+        let name = self.file.as_ref().map_or(at.file.clone(), UsersFile::name);
+        let inserted = self.break_in(gdb, &name).await;
+        let is_in_doubt = inserted.is_err() || !self.locations.foreign.is_empty();
+        let Some(file) = self.file.as_mut().filter(|_| is_in_doubt) else {
+            return inserted;
         };
-        self.break_at(gdb, &location(&at.file)?).await?;
-        if self.locations.is_empty()
-            && let Some(other) = paths::built_as(gdb, &at.file, mapped.map(PathBuf::as_path)).await
-        {
-            self.delete(gdb);
-            (self.number, self.twin) = (None, None);
-            self.break_at(gdb, &location(&other)?).await?;
+        // Another file of its name can refuse the condition, or take a line that has no code here.
+        match (file.built_as(gdb).await, inserted) {
+            (None, Ok(())) => self.shut_out_foreign(gdb).await,
+            (exact, _) => {
+                self.file = None;
+                self.break_in(gdb, exact.as_ref().unwrap_or(&at.file)).await
+            }
+        }
+    }
+
+    /// In place of what the debugger has of it.
+    async fn break_in(&mut self, gdb: &Gdb, file: &Path) -> Result<()> {
+        self.delete(gdb);
+        (self.number, self.twin, self.hits, self.foreign_hits) = (None, None, 0, 0);
+        let line = self.breakpoint.line().map_or(0, |at| at.line);
+        let location = format!("--source {} --line {line}", mi::quote(text(file)?));
+        self.break_at(gdb, &location).await
+    }
+
+    /// To disable a breakpoint's only location is to disable those that are still to load too.
+    /// Such a one is set again, by as much of its path as tells the two files apart.
+    async fn shut_out_foreign(&mut self, gdb: &Gdb) -> Result<()> {
+        for location in std::mem::take(&mut self.locations.foreign) {
+            if let Some(number) = location.number {
+                drop(gdb.send(format!("-break-disable {number}")));
+            } else if let Some(file) = &self.file {
+                let end = file.end_unlike(&location.file);
+                self.break_in(gdb, &end).await?;
+            }
         }
         Ok(())
     }
@@ -155,10 +203,11 @@ impl Entry {
             .child("bkpt")
             .ok_or(Error::Missing("breakpoint"))?;
         self.number = created.parsed("number");
-        self.locations = enabled_locations(created);
-        if has_condition && self.locations.is_empty() {
+        self.locations = Locations::read(created, self.file.as_mut());
+        if has_condition && self.locations.own.is_empty() {
             let reply = gdb.send(format!("-break-insert -f -d {location}")).await?;
-            self.twin = reply.fields.child("bkpt").and_then(Twin::read);
+            let twin = reply.fields.child("bkpt");
+            self.twin = twin.and_then(|it| Twin::read(it, self.file.as_mut()));
         }
         Ok(())
     }
@@ -185,10 +234,7 @@ impl Entry {
         }
         gdb.send(format!("-break-after {number} {}", self.hits_to_skip()))
             .await?;
-        self.locations = vec![Location {
-            address: 0,
-            line: None,
-        }];
+        self.locations.own = vec![Location::default()];
         Ok(())
     }
 
@@ -223,7 +269,7 @@ impl Entry {
     }
 
     pub fn addresses(&self) -> Vec<u64> {
-        let addresses = self.locations.iter().map(|it| it.address);
+        let addresses = self.locations.own.iter().map(|it| it.address);
         // A watchpoint has none.
         addresses.filter(|&address| address != 0).collect()
     }
@@ -234,8 +280,46 @@ impl Entry {
 
     /// Whether the next thread to arrive stops the program, its condition aside.
     pub fn stops_any_thread(&self) -> bool {
-        let is_due = self.hits >= self.hits_to_skip();
-        self.number.is_some() && is_due && !self.is_pinned() && self.log_message().is_none()
+        self.is_due() && !self.is_pinned() && self.log_message().is_none()
+    }
+
+    pub fn is_due(&self) -> bool {
+        self.number.is_some() && self.breakpoint.enabled && self.hits >= self.hits_to_skip()
+    }
+
+    /// Whether a hit at `address` is in another file of the same name. It is then the last.
+    pub async fn take_foreign_hit(&mut self, gdb: &Gdb, address: Option<u64>) -> Result<bool> {
+        let is_foreign = (self.locations.foreign.iter()).any(|it| Some(it.address) == address);
+        if is_foreign {
+            self.foreign_hits += u32::from(!self.is_pinned());
+            self.shut_out_foreign(gdb).await?;
+            self.publish(gdb);
+        }
+        Ok(is_foreign)
+    }
+
+    /// Prints the log message: for a hit on the host, else for the GPU's threads that stand here.
+    pub async fn log(
+        &mut self,
+        gdb: &Gdb,
+        stopped: Focus,
+        was_hit: bool,
+        others_ran: bool,
+    ) -> Result<()> {
+        let message = self.breakpoint.log_message.as_deref().unwrap_or_default();
+        if was_hit && stopped.gpu().is_none() && !self.is_pinned() {
+            log_message::print_on_host(gdb, stopped, message).await;
+            return Ok(());
+        }
+        let arrival = Arrival {
+            addresses: self.addresses(),
+            pinned: self.pinned,
+            condition: self.breakpoint.condition.as_deref(),
+            stopped: stopped.gpu(),
+            was_hit,
+            others_ran,
+        };
+        self.kernel_log.print(gdb, message, &arrival).await
     }
 
     pub fn count_unreported_hit(&mut self, gdb: &Gdb) {
@@ -256,7 +340,7 @@ impl Entry {
         stopped: Located,
         others_ran: bool,
     ) -> Result<Option<Located>> {
-        let found = match self.pinned {
+        let found = match self.pinned.filter(|_| self.breakpoint.enabled) {
             Some(pinned) => pinned.find_at(gdb, &self.addresses()).await?,
             None => None,
         };
@@ -272,10 +356,10 @@ impl Entry {
     pub fn update(&mut self, gdb: &Gdb, modified: &Fields) {
         let number = modified.parsed("number");
         if number.is_some() && number == self.twin.as_ref().map(|twin| twin.number) {
-            self.twin = Twin::read(modified);
+            self.twin = Twin::read(modified, self.file.as_mut());
         } else if self.has_number(number) {
             if !matches!(self.breakpoint.trigger, Trigger::Watch(_)) {
-                self.locations = enabled_locations(modified);
+                self.locations = Locations::read(modified, self.file.as_mut());
             }
             let hits = modified.parsed("times").filter(|_| !self.is_pinned());
             let hits = hits.unwrap_or(self.hits);
@@ -287,19 +371,11 @@ impl Entry {
         self.publish(gdb);
     }
 
-    pub fn on_deleted(&mut self, gdb: &Gdb, number: Option<u32>) {
-        if self.has_number(number) {
-            let cause = match self.breakpoint.trigger {
-                Trigger::Watch(_) => "It went out of scope.",
-                _ => "It was deleted in the console.",
-            };
-            (self.number, self.refusal) = (None, Some(cause.into()));
-            self.publish(gdb);
-        }
-    }
-
     pub fn binding(&self) -> Binding {
-        match (&self.refusal, self.locations.iter().map(|it| it.line).min()) {
+        match (
+            &self.refusal,
+            self.locations.own.iter().map(|it| it.line).min(),
+        ) {
             (Some(cause), _) => Binding::Refused(cause.clone()),
             (None, Some(line)) => Binding::Bound { line },
             _ if self.twin.as_ref().is_some_and(|twin| twin.is_bound) => Binding::Refused(
@@ -311,7 +387,8 @@ impl Entry {
 
     fn publish(&self, gdb: &Gdb) {
         if let Owner::User(id) = self.owner {
-            let (binding, hits) = (self.binding(), self.hits + self.unreported_hits);
+            let hits = (self.hits + self.unreported_hits).saturating_sub(self.foreign_hits);
+            let binding = self.binding();
             gdb.reporter
                 .send(Event::Breakpoint(id, BreakpointStatus { binding, hits }));
         }
@@ -319,24 +396,10 @@ impl Entry {
 }
 
 impl Twin {
-    fn read(breakpoint: &Fields) -> Option<Self> {
+    fn read(breakpoint: &Fields, file: Option<&mut UsersFile>) -> Option<Self> {
         Some(Self {
             number: breakpoint.parsed("number")?,
-            is_bound: !enabled_locations(breakpoint).is_empty(),
+            is_bound: !Locations::read(breakpoint, file).own.is_empty(),
         })
     }
-}
-
-/// A kernel's breakpoint first gets a disabled location on the host's stub, at a later line.
-fn enabled_locations(breakpoint: &Fields) -> Vec<Location> {
-    let listed = breakpoint
-        .items("locations")
-        .filter(|it| it.text("enabled") == Some("y"));
-    let read = |fields: &Fields| {
-        Some(Location {
-            address: fields.address("addr")?,
-            line: fields.parsed("line"),
-        })
-    };
-    listed.chain([breakpoint]).filter_map(read).collect()
 }

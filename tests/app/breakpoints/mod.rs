@@ -1,5 +1,9 @@
 //! Breakpoints of every kind, on a host program in real cuda-gdb.
 
+mod console;
+mod kernel_logs;
+mod paths;
+
 use egui::Key;
 
 use crate::execution::{at, steps};
