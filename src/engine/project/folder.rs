@@ -1,11 +1,12 @@
 //! The open folder's files, read in the background and again at each change, and its saved state.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use super::edits::{self, Edits};
 use crate::engine::events::Events;
 use crate::engine::{Event, Sessions};
-use crate::host::{Job, Wake, background};
+use crate::host::{Job, Wake, background, lock};
 use crate::model::{Plan, Problem};
 use crate::text::is_python;
 use crate::workspace::{
@@ -26,6 +27,8 @@ pub struct Folder {
     contents: Option<Contents>,
     watcher: Option<Watcher>,
     edits: Edits,
+    /// The last folder's state, until it is written.
+    leaving: Arc<Mutex<Option<Saved<FolderState>>>>,
     /// The configuration's `sourceFileMap`. It lives in launch.json, and is not saved again.
     pub(super) source_map: Vec<(PathBuf, PathBuf)>,
 }
@@ -75,6 +78,7 @@ impl Folder {
             contents: None,
             watcher: None,
             edits: Edits::default(),
+            leaving: Arc::default(),
             source_map: Vec::new(),
         }
     }
@@ -84,10 +88,11 @@ impl Folder {
         (self.reloading, self.editing, self.watcher) = (None, None, None);
         let previous = std::mem::replace(&mut self.state, Saved::open(None, self.wake.clone()));
         let (folder, states) = (folder.to_owned(), self.state_folder.clone());
-        let wake = self.wake.clone();
+        self.leaving = Arc::new(Mutex::new(Some(previous)));
+        let (wake, leaving) = (self.wake.clone(), self.leaving.clone());
         self.opening = Some(background(self.wake.clone(), move || {
             // Waits for its last write, which may be to the file that is read next.
-            drop(previous);
+            *lock(&leaving) = None;
             if let Err(error) = folder.read_dir() {
                 return Err(format!("Cannot open {}: {error}", folder.display()));
             }
@@ -201,6 +206,12 @@ impl Folder {
             events.push(Event::Warning(message));
         }
         is_opened
+    }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        *lock(&self.leaving) = None;
     }
 }
 
