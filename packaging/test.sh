@@ -38,6 +38,8 @@ packages+=(build-essential cmake gdb mesa-vulkan-drivers openssh-client openssh-
     rsync shellcheck xauth xdotool xvfb xz-utils zstd)
 # The tests start a cluster of their own, on loopback.
 packages+=(libopenmpi-dev munge openmpi-bin slurm-client slurm-wlm-basic-plugins slurmctld slurmd)
+# For other scripts' letters, and to check .npy files.
+packages+=(fonts-noto-cjk python3-numpy)
 need_packages "${packages[@]}" || lacking "those packages"
 
 # At the end of PATH: conda's folders also hold a Python and a gdb of their own.

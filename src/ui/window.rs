@@ -27,6 +27,8 @@ pub fn run(options: Options) -> Result<(), NoWindow> {
             .with_app_id("warpscope")
             .with_inner_size([1440.0, 900.0])
             .with_min_inner_size([800.0, 500.0]),
+        // The theme has its own, which reads no font at the start.
+        system_font_fallback: false,
         ..eframe::NativeOptions::default()
     };
     let create = Box::new(|creation: &eframe::CreationContext| {
