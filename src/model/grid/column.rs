@@ -6,6 +6,9 @@ use super::{LaneValue, Number};
 const FEWEST_FOR_OUTLIERS: usize = 8;
 /// An outlier is further from the middle four fifths than this many times their spread.
 const FENCE: f64 = 3.0;
+/// More different values than this get a scale in place of a list.
+const MOST_LISTED: usize = 12;
+const MOST_CAUSES: usize = 3;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ColumnSummary {
@@ -15,7 +18,10 @@ pub struct ColumnSummary {
     pub infinities: usize,
     pub outliers: usize,
     pub doubtful: usize,
-    pub first_without_number: Option<LaneValue>,
+    /// Why some have no number, each cause once.
+    pub without_number: Vec<String>,
+    /// Every finite value, lowest first, where they are few enough to list.
+    pub few: Vec<Number>,
     /// The range without the outliers, which would leave all others in one colour.
     pub usual: Option<(Number, Number)>,
 }
@@ -30,13 +36,30 @@ impl ColumnSummary {
         let ends = |values: &[Number]| values.first().copied().zip(values.last().copied());
         let usual = without_outliers(&finite);
         let nans = odd.iter().filter(|it| it.real().is_nan()).count();
+        let different = finite.chunk_by(Number::eq).map(|same| same[0]);
+        let few = Vec::from_iter(different.take(MOST_LISTED + 1));
+        let mut without_number = Vec::new();
+        for value in values.clone().filter(|it| it.number().is_none()) {
+            let cause = match value {
+                LaneValue::Absent(cause) => cause,
+                LaneValue::Known { .. } => "not a number",
+            };
+            if without_number.len() < MOST_CAUSES && !without_number.iter().any(|it| it == cause) {
+                without_number.push(cause.to_owned());
+            }
+        }
         Self {
             range: ends(&finite),
             nans,
             infinities: odd.len() - nans,
             outliers: finite.len() - usual.len(),
             doubtful: values.clone().filter(|it| it.is_doubtful()).count(),
-            first_without_number: values.clone().find(|it| it.number().is_none()).cloned(),
+            without_number,
+            few: if few.len() > MOST_LISTED {
+                Vec::new()
+            } else {
+                few
+            },
             usual: ends(usual),
         }
     }
@@ -46,8 +69,11 @@ impl ColumnSummary {
         number.real().is_finite() && self.usual.is_some_and(is_beyond)
     }
 
-    /// Where a finite value lies in the usual range, from 0 to 1.
+    /// Where a finite value lies in the usual range, from 0 to 1. Few values are spread evenly.
     pub fn fraction(&self, number: Number) -> f32 {
+        if let ([_, _, ..], Some(at)) = (&*self.few, self.few.iter().position(|it| *it == number)) {
+            return at as f32 / (self.few.len() - 1) as f32;
+        }
         match self.usual {
             Some((low, _)) if number < low => 0.0,
             Some((_, high)) if number > high => 1.0,

@@ -82,9 +82,12 @@ impl Palette {
         }
     }
 
-    /// The colour of group `index`. They repeat after eight.
+    /// The colour of group `index`. The first eight are the easiest to tell apart.
     pub fn category(&self, index: usize) -> Color32 {
-        self.categories[index % self.categories.len()]
+        // Past those, steps of the golden angle keep neighbours' hues far apart.
+        let (hue, value) = (index as f32 * 0.618_034 % 1.0, [0.3, 0.75, 0.5][index % 3]);
+        let more = || egui::ecolor::Hsva::new(hue, 0.75, value, 1.0).into();
+        self.categories.get(index).copied().unwrap_or_else(more)
     }
 
     /// A wash of `color`, as a background for text in that colour.

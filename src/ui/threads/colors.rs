@@ -72,8 +72,11 @@ pub struct Colors<'a> {
     pub grid: &'a GridReader,
     /// Of one expression.
     pub values: &'a LaneValuesReader,
-    /// The lowest and the highest that has a warp.
+    /// The lowest and the highest that has a warp, where they are coloured.
     pub sms: (u32, u32),
+    /// For each of [`LaneState::ALL`]. A frame asks for them thousands of times.
+    states: [Color32; 5],
+    exited: Color32,
 }
 
 impl<'a> Colors<'a> {
@@ -83,7 +86,8 @@ impl<'a> Colors<'a> {
         grid: &'a GridReader,
         values: &'a LaneValuesReader,
     ) -> Self {
-        let sms = grid.state().warps.iter().map(|warp| warp.id.slot.sm);
+        let warps = grid.state().warps.iter().take_while(|_| by == ColorBy::Sm);
+        let sms = warps.map(|warp| warp.id.slot.sm);
         let sms = sms.clone().min().zip(sms.max()).unwrap_or_default();
         Self {
             by,
@@ -91,6 +95,8 @@ impl<'a> Colors<'a> {
             grid,
             values,
             sms,
+            states: LaneState::ALL.map(|it| of_state(palette, it)),
+            exited: exited(palette),
         }
     }
 
@@ -101,8 +107,8 @@ impl<'a> Colors<'a> {
         let mut add = |lanes: u32, color| coats.extend((lanes != 0).then_some((lanes, color)));
         match self.by {
             ColorBy::State => {
-                for (lane_state, lanes) in LaneState::ALL.into_iter().zip(state.states(warp)) {
-                    add(lanes & warp.live(), of_state(palette, lane_state));
+                for (color, lanes) in self.states.into_iter().zip(state.states(warp)) {
+                    add(lanes & warp.live(), color);
                 }
             }
             ColorBy::Line => {
@@ -133,13 +139,13 @@ impl<'a> Colors<'a> {
             },
         }
         let launched = launched_lanes(warp.id.block_size, warp.id.index);
-        add(launched & !warp.live(), exited(palette));
+        add(launched & !warp.live(), self.exited);
     }
 
     pub fn of_lane(&self, index: usize, lane: u32) -> Color32 {
         let mut coats = Vec::new();
         self.coat(index, &mut coats);
         let coat = coats.iter().find(|(lanes, _)| lanes >> lane & 1 == 1);
-        coat.map_or(exited(self.palette), |coat| coat.1)
+        coat.map_or(self.exited, |coat| coat.1)
     }
 }

@@ -68,7 +68,26 @@ pub fn ramp_key(ui: &mut Ui, low: String, high: String) {
 pub fn value_keys(ui: &mut Ui, column: &ColumnSummary) {
     let p = palette(ui);
     match column.usual {
-        Some((low, high)) if low == high => _ = key(ui, colors::shade(0.5), &low.to_string()),
+        _ if !column.few.is_empty() => {
+            for &value in &column.few {
+                key(
+                    ui,
+                    colors::shade(column.fraction(value)),
+                    &value.to_string(),
+                );
+            }
+        }
+        Some((low, high)) if low == high => {
+            let (least, most) = column.range.unwrap_or((low, high));
+            let keys = [
+                (least < low, 0.0, "< "),
+                (true, 0.5, ""),
+                (most > low, 1.0, "> "),
+            ];
+            for (_, share, sign) in keys.into_iter().filter(|it| it.0) {
+                key(ui, colors::shade(share), &format!("{sign}{low}"));
+            }
+        }
         Some((low, high)) => {
             let (least, most) = column.range.unwrap_or((low, high));
             let low = format!("{}{}", if least < low { "≤ " } else { "" }, low.rounded());

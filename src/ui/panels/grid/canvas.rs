@@ -6,7 +6,7 @@ use egui::{
 };
 
 use super::camera::{Area, Camera};
-use super::layout::{Interior, SheetLayout, TITLE_HEIGHT, rooms};
+use super::layout::{SheetLayout, TITLE_HEIGHT, rooms};
 use super::paint::{SheetPainter, cell_rect, visible_cells};
 use super::pointer::{self, Spot};
 use super::sheet::{Arrangement, Sheet};
@@ -61,7 +61,7 @@ impl Canvas {
             return;
         }
         let old = std::mem::replace(&mut self.sheets, Sheet::all(gpu.grid, arrangement));
-        let shape = |sheet: &Sheet| (sheet.size, sheet.slots);
+        let shape = |sheet: &Sheet| (sheet.size, sheet.tiling);
         if !old.iter().map(shape).eq(self.sheets.iter().map(shape)) {
             self.camera = Camera::default();
             self.layouts.clear();
@@ -94,7 +94,7 @@ impl Canvas {
         response.widget_info(|| WidgetInfo::labeled(Role::Image, true, "Picture of the GPU"));
         let (extent, rooms) = rooms(self.sheets.len(), size);
         let layout = |(sheet, room): (&Sheet, _)| {
-            SheetLayout::new(sheet.size, sheet.cluster, sheet.slots, room)
+            SheetLayout::new(sheet.size, sheet.cluster, sheet.tiling, room)
         };
         self.layouts = self.sheets.iter().zip(rooms).map(layout).collect();
         self.viewport = Some(viewport);
@@ -139,6 +139,7 @@ impl Canvas {
             }
         }
         if let Some(focus) = focus {
+            self.outline_warp(&painter, focus, colors.palette.strong);
             ring(&painter, colors.palette, self.rect_of(&painter, focus));
         }
         let titles = self.titles(ui, viewport);
@@ -153,6 +154,7 @@ impl Canvas {
         });
         if let Some(spot) = spot {
             let (sheet, stroke) = (&self.sheets[spot.sheet], (1.0, colors.palette.accent));
+            self.outline_warp(&painter, spot, stroke.1);
             painter.rect_stroke(self.rect_of(&painter, spot), 2, stroke, StrokeKind::Outside);
             (response.clone()).on_hover_ui_at_pointer(|ui| spot.describe(ui, sheet, colors));
             if response.double_clicked() {
@@ -217,10 +219,23 @@ impl Canvas {
         self.camera.fly_to(area.center(), zoom.max(1.0));
     }
 
+    /// In a block that keeps its shape, nothing else says which threads share a warp.
+    fn outline_warp(&self, painter: &Painter, spot: Spot, color: egui::Color32) {
+        let (sheet, layout) = (&self.sheets[spot.sheet], &self.layouts[spot.sheet]);
+        let cell = cell_rect(&self.camera, layout, spot.cell);
+        let inside = layout.interior(cell, painter.pixels_per_point());
+        let inside = inside.filter(|it| it.lane.min_elem() >= 3.0 && !sheet.tiling.is_by_warp());
+        if let Some((inside, slot)) = inside.zip(spot.slot) {
+            for edge in inside.outline(slot, sheet.lanes_in(slot)) {
+                painter.line_segment(edge.map(|it| it - Vec2::splat(0.5)), (1.0, color));
+            }
+        }
+    }
+
     /// Of the smallest part of `spot` that can be seen.
     fn rect_of(&self, painter: &Painter, spot: Spot) -> Rect {
         let cell = cell_rect(&self.camera, &self.layouts[spot.sheet], spot.cell);
-        let inside = Interior::of(cell, &self.layouts[spot.sheet], painter.pixels_per_point());
+        let inside = self.layouts[spot.sheet].interior(cell, painter.pixels_per_point());
         match (inside, spot.slot, spot.lane) {
             (Some(inside), Some(slot), Some(lane)) if inside.shows_lanes() => {
                 inside.lane(slot, lane)

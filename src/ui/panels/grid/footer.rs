@@ -4,7 +4,7 @@ use egui::{Align2, Rect, Response, Role, Sense, Ui, WidgetInfo, vec2};
 
 use super::paint::{absent_fill, finished_fill};
 use super::sheet::Sheet;
-use crate::model::{LaneValue, WARP_SIZE, has_effects, lanes_of, launched_lanes, warps_in};
+use crate::model::{WARP_SIZE, has_effects, lanes_of, launched_lanes, warps_in};
 use crate::text::{counted, shorten_name};
 use crate::ui::feature::Cx;
 use crate::ui::theme::{self, GAP, GAP_SMALL};
@@ -19,8 +19,6 @@ use crate::ui::threads::{StoppedGpu, focus_on};
 const STRIP_HEIGHT: f32 = 14.0;
 const CAPTION_WIDTH: f32 = 48.0;
 const WIDEST_CELL: f32 = 22.0;
-/// More would repeat the colours.
-const MOST_KEYS: usize = 8;
 
 /// They can be clicked at any zoom.
 pub fn strips(ui: &mut Ui, cx: &Cx, gpu: StoppedGpu, colors: &Colors) {
@@ -155,13 +153,9 @@ pub fn legend(ui: &mut Ui, colors: &Colors, sheets: &[Sheet], expression: Option
     });
 }
 
-fn categories(ui: &mut Ui, names: impl ExactSizeIterator<Item = String>) {
-    let more = names.len().saturating_sub(MOST_KEYS);
-    for (index, name) in names.take(MOST_KEYS).enumerate() {
+fn categories(ui: &mut Ui, names: impl Iterator<Item = String>) {
+    for (index, name) in names.enumerate() {
         key(ui, theme::palette(ui).category(index), &name);
-    }
-    if more > 0 {
-        note(ui, format!("and {more} more"));
     }
 }
 
@@ -176,15 +170,20 @@ fn values(ui: &mut Ui, colors: &Colors, expression: Option<&str>) {
         return;
     };
     controls::value_keys(ui, column);
-    let missing = column
-        .first_without_number
-        .as_ref()
-        .map(|value| match value {
-            LaneValue::Absent(cause) => cause.as_str(),
-            LaneValue::Known { .. } => "not a number",
-        });
-    if let Some(text) = missing.or(colors.values.progress().map(|_| "not read yet")) {
-        key(ui, colors::without_value(colors.palette), text);
+    let unread = colors.values.progress().map(|_| "not read yet");
+    let missing = Vec::from_iter(
+        column
+            .without_number
+            .iter()
+            .map(String::as_str)
+            .chain(unread),
+    );
+    if !missing.is_empty() {
+        key(
+            ui,
+            colors::without_value(colors.palette),
+            &missing.join(" or "),
+        );
     }
     if column.doubtful > 0 {
         note(ui, "possibly stale");

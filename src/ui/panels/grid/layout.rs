@@ -2,16 +2,13 @@
 
 use std::ops::Range;
 
-use egui::{Pos2, Rect, Vec2, vec2};
+use egui::{Rect, Vec2};
 
 use super::camera::{Area, both};
+use super::interior::{Interior, Tiling, is_line};
 use crate::model::Dim3;
 
-/// A warp is drawn as four rows of eight lanes.
-pub const LANE_COLUMNS: u32 = 8;
-pub const LANE_ROWS: u32 = 4;
 pub const TITLE_HEIGHT: f64 = 36.0;
-pub const LABEL_HEIGHT: f32 = 14.0;
 const MARGIN: f64 = 8.0;
 const SMALLEST_SHEET: [f64; 2] = [280.0, 130.0];
 /// In points: before any zoom, and at the most.
@@ -105,7 +102,8 @@ pub struct SheetLayout {
     size: Dim3,
     pub cells: Lattice,
     pub slices: Lattice,
-    /// The columns and rows of warps in a cell.
+    tiling: Tiling,
+    /// The columns and rows of tiles in a cell.
     table: [u32; 2],
     /// The side of a lane, about.
     lane: f64,
@@ -113,17 +111,15 @@ pub struct SheetLayout {
 
 impl SheetLayout {
     /// Cells are about square, or twice as wide or narrow if that fills the room much better.
-    pub fn new(size: Dim3, cluster: Option<Dim3>, slots: u32, room: Area) -> Self {
+    pub fn new(size: Dim3, cluster: Option<Dim3>, tiling: Tiling, room: Area) -> Self {
+        let count = tiling.count.max(1);
         let with = |columns: u32| {
-            let columns = columns.clamp(1, slots.max(1));
-            Self::with_table(
-                size,
-                cluster,
-                [columns, slots.div_ceil(columns).max(1)],
-                room,
-            )
+            let columns = columns.clamp(1, count);
+            let table = [columns, count.div_ceil(columns)];
+            Self::with_table(size, cluster, tiling, table, room)
         };
-        let square = 1 << (slots.max(1).ilog2() / 2);
+        let [width, height] = tiling.tile;
+        let square = 1 << ((2 * count * height / width).max(1).ilog2() / 2);
         let others = [with(square / 2), with(square * 2)];
         let better = |best: Self, other: Self| {
             if other.lane > best.lane * 1.1 {
@@ -136,21 +132,22 @@ impl SheetLayout {
     }
 
     /// A row of a wrapped grid holds whole clusters.
-    fn with_table(size: Dim3, cluster: Option<Dim3>, table: [u32; 2], room: Area) -> Self {
+    fn with_table(
+        size: Dim3,
+        cluster: Option<Dim3>,
+        tiling: Tiling,
+        table: [u32; 2],
+        room: Area,
+    ) -> Self {
         let free = [room.size[0], (room.size[1] - TITLE_HEIGHT).max(1.0)];
         let [columns, rows] = table;
-        let width = f64::from(columns * (LANE_COLUMNS + 1) + 2);
+        let width = f64::from(columns * (tiling.tile[0] + 1) + 2);
         let pitch = [
             width,
-            f64::from(rows * (LANE_ROWS + 1) + 2) + (width * 0.14).max(2.0),
+            f64::from(rows * (tiling.tile[1] + 1) + 2) + (width * 0.14).max(2.0),
         ];
         let count = size.volume().max(1);
-        let is_line = [size.x, size.y, size.z]
-            .iter()
-            .filter(|&&it| it > 1)
-            .count()
-            <= 1;
-        let mut cells = match is_line {
+        let mut cells = match is_line(size) {
             true => Lattice::wrapped(count, pitch, free, cluster.map_or(1, Dim3::volume)),
             false => Lattice {
                 count: (u64::from(size.x) * u64::from(size.y)).max(1),
@@ -168,6 +165,7 @@ impl SheetLayout {
         let spare = free[0] - slices.size()[0] + gap[0] * lane;
         Self {
             room,
+            tiling,
             table,
             origin: [
                 room.min[0] + spare / 2.0,
@@ -178,6 +176,10 @@ impl SheetLayout {
             slices,
             lane,
         }
+    }
+
+    pub fn interior(&self, cell: Rect, pixels_per_point: f32) -> Option<Interior> {
+        Interior::of(cell, self.tiling, self.table, pixels_per_point)
     }
 
     pub fn most_zoom(&self) -> f64 {
@@ -222,79 +224,9 @@ impl SheetLayout {
     }
 }
 
-/// The inside of one cell on the screen.
-#[derive(Clone, Copy)]
-pub struct Interior {
-    pub has_label: bool,
-    pub lane: Vec2,
-    origin: Pos2,
-    pitch: Vec2,
-    columns: u32,
-}
-
-impl Interior {
-    /// `None` if the cell is too small to tell its warps apart.
-    pub fn of(cell: Rect, layout: &SheetLayout, pixels_per_point: f32) -> Option<Self> {
-        let [columns, rows] = layout.table;
-        let table = vec2(columns as f32, rows as f32);
-        let padding = (cell.width() * 0.04).clamp(1.0, 8.0);
-        let mut free = cell.shrink(padding);
-        let has_label = cell.width() >= 44.0 && cell.height() >= 44.0;
-        free.min.y += if has_label { LABEL_HEIGHT } else { 0.0 };
-        let gap = (free.width() / table.x / 16.0).clamp(1.0, 8.0).round();
-        let warp = (free.size() + Vec2::splat(gap)) / table - Vec2::splat(gap);
-        let lane = warp / vec2(LANE_COLUMNS as f32, LANE_ROWS as f32);
-        let lane = lane.min(Vec2::splat(lane.min_elem() * 1.2));
-        // Lanes of whole pixels look even.
-        let snapped = (lane * pixels_per_point).floor() / pixels_per_point;
-        let lane = if lane.min_elem() >= 3.0 {
-            snapped
-        } else {
-            lane
-        };
-        let pitch = lane * vec2(LANE_COLUMNS as f32, LANE_ROWS as f32) + Vec2::splat(gap);
-        (warp.min_elem() >= 2.0).then(|| Self {
-            has_label,
-            lane,
-            origin: free.center() - (pitch * table - Vec2::splat(gap)) / 2.0,
-            pitch,
-            columns,
-        })
-    }
-
-    /// Whether a single lane can be seen and pointed at.
-    pub fn shows_lanes(&self) -> bool {
-        self.lane.min_elem() >= 1.5
-    }
-
-    /// From one lane to another of the same row, or from the first to the last.
-    pub fn lanes(&self, slot: u32, first: u32, last: u32) -> Rect {
-        let place = |index: u32, width: u32| vec2((index % width) as f32, (index / width) as f32);
-        let corner = self.origin + self.pitch * place(slot, self.columns);
-        let at = |lane| corner + self.lane * place(lane, LANE_COLUMNS);
-        Rect::from_min_max(at(first), at(last) + self.lane)
-    }
-
-    /// Without the gap that sets large lanes apart.
-    pub fn lane(&self, slot: u32, lane: u32) -> Rect {
-        let rect = self.lanes(slot, lane, lane);
-        Rect::from_min_max(
-            rect.min,
-            rect.max - Vec2::splat(f32::from(self.spaces_lanes())),
-        )
-    }
-
-    pub fn spaces_lanes(&self) -> bool {
-        self.lane.min_elem() >= 4.0
-    }
-
-    pub fn warp(&self, slot: u32) -> Rect {
-        self.lanes(slot, 0, LANE_COLUMNS * LANE_ROWS - 1)
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use egui::vec2;
     use proptest::prelude::*;
 
     use super::*;
@@ -314,7 +246,7 @@ mod tests {
         ) {
             let size = Dim3::new(x, y, z);
             let room = rooms(1, vec2(400.0, 300.0)).1[0];
-            let layout = SheetLayout::new(size, None, slots, room);
+            let layout = SheetLayout::new(size, None, Tiling::of_warps(slots), room);
             for rank in [0, rank % size.volume(), size.volume() - 1] {
                 let block = Dim3::from_rank(rank, size);
                 let cell = layout.cell(block);

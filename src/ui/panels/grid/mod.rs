@@ -3,6 +3,7 @@
 mod camera;
 mod canvas;
 mod footer;
+mod interior;
 mod layout;
 mod paint;
 mod pointer;
@@ -24,6 +25,8 @@ use crate::ui::widgets::{self, Icon, IconButton};
 #[derive(Default)]
 pub struct GridPanel {
     arrangement: Arrangement,
+    /// Of kernels.
+    is_by_warp: bool,
     color_by: ColorBy,
     typed: String,
     /// What [`ColorBy::Value`] shows.
@@ -36,7 +39,11 @@ impl GridPanel {
     pub(super) fn show(&mut self, ui: &mut Ui, cx: &Cx, gpu: StoppedGpu, run_to: &mut RunTo) {
         ui.spacing_mut().item_spacing.y = 0.0;
         widgets::toolbar(ui, |ui| self.toolbar(ui, gpu));
-        self.canvas.arrange(gpu, self.arrangement);
+        let arrangement = match self.arrangement {
+            Arrangement::Kernels if self.is_by_warp => Arrangement::Warps,
+            chosen => chosen,
+        };
+        self.canvas.arrange(gpu, arrangement);
         if self.color_by == ColorBy::Value {
             self.read_values(gpu);
             widgets::toolbar(ui, |ui| self.expression_bar(ui));
@@ -50,16 +57,24 @@ impl GridPanel {
             .frame(frame)
             .resizable(false);
         let is_tall = ui.available_height() > 220.0;
+        let most_height = (ui.available_height() / 4.0).max(controls::KEY_HEIGHT);
         footer.show(ui, |ui| {
             if is_tall {
                 footer::strips(ui, cx, gpu, &colors);
             }
-            footer::legend(
-                ui,
-                &colors,
-                self.canvas.sheets(),
-                self.expression.as_deref(),
-            );
+            let keys = egui::ScrollArea::vertical()
+                .id_salt("legend")
+                .auto_shrink([false, true]);
+            keys.max_height(most_height)
+                .min_scrolled_height(most_height)
+                .show(ui, |ui| {
+                    footer::legend(
+                        ui,
+                        &colors,
+                        self.canvas.sheets(),
+                        self.expression.as_deref(),
+                    );
+                });
         });
         self.canvas.show(ui, cx, gpu, &colors, run_to);
     }
@@ -79,6 +94,17 @@ impl GridPanel {
                 }
             });
         (colors.response.accessible_name("Colour by")).on_hover_text("Colour by");
+        let mut launches = gpu.grid.state().launches.iter();
+        if self.arrangement == Arrangement::Kernels
+            && launches.any(|it| !interior::is_line(it.kernel.block))
+        {
+            widgets::icon_toggle(
+                ui,
+                Icon::LayoutGrid,
+                "A tile for each warp",
+                &mut self.is_by_warp,
+            );
+        }
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
             ui.spacing_mut().item_spacing.x = 0.0;
             let buttons = [

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use egui::{Align2, Color32, Painter, Rect, StrokeKind, Vec2, vec2};
 
 use super::camera::{Area, Camera, both};
-use super::layout::{Interior, LANE_COLUMNS, SheetLayout};
+use super::interior::Interior;
+use super::layout::SheetLayout;
 use super::sheet::{Cell, Sheet};
 use crate::model::{Dim3, GpuState, lanes_of, launched_lanes};
 use crate::ui::theme::{self, Palette, RADIUS};
@@ -85,7 +86,7 @@ impl SheetPainter<'_> {
     }
 
     fn interior(&self, rect: Rect) -> Option<Interior> {
-        Interior::of(rect, self.layout, self.painter.pixels_per_point())
+        self.layout.interior(rect, self.painter.pixels_per_point())
     }
 
     fn on_screen(&self, size: [f64; 2]) -> f32 {
@@ -296,19 +297,9 @@ pub fn visible_cells<'a>(
     cells.filter(move |(_, rect)| viewport.intersects(*rect))
 }
 
-fn paint_lanes(quads: &mut Quads, inside: Interior, slot: u32, mut lanes: u32, color: Color32) {
-    if inside.spaces_lanes() {
-        lanes_of(lanes).for_each(|lane| quads.add(inside.lane(slot, lane), color));
-    } else if lanes == u32::MAX {
-        quads.add(inside.warp(slot), color);
-    } else {
-        while lanes != 0 {
-            let first = lanes.trailing_zeros();
-            let count = (lanes >> first)
-                .trailing_ones()
-                .min(LANE_COLUMNS - first % LANE_COLUMNS);
-            quads.add(inside.lanes(slot, first, first + count - 1), color);
-            lanes &= !(((1 << count) - 1) << first);
-        }
+fn paint_lanes(quads: &mut Quads, inside: Interior, slot: u32, lanes: u32, color: Color32) {
+    match inside.spaces_lanes() {
+        true => lanes_of(lanes).for_each(|lane| quads.add(inside.lane(slot, lane), color)),
+        false => (inside.runs(slot, lanes)).for_each(|run| quads.add(run, color)),
     }
 }

@@ -3,10 +3,11 @@
 use egui::{Pos2, RichText, Ui};
 
 use super::camera::Camera;
-use super::layout::{Interior, SheetLayout};
+use super::interior::Interior;
+use super::layout::SheetLayout;
 use super::paint::cell_rect;
 use super::sheet::Sheet;
-use crate::model::{Dim3, GpuState, GpuThread, Pin, WARP_SIZE, launched_lanes, thread_at};
+use crate::model::{Dim3, GpuState, GpuThread, Pin, lanes_of, launched_lanes, thread_at};
 use crate::text::{counted, shorten_name};
 use crate::ui::action::Action;
 use crate::ui::dialogs::run_to_thread::RunTo;
@@ -48,16 +49,15 @@ pub fn spot_at<'a>(
             cell = nearest.map(|it| it.1).or(cell);
         }
         let cell = cell?;
-        let inside = Interior::of(rect_of(cell), layout, pixels_per_point);
+        let inside = layout.interior(rect_of(cell), pixels_per_point);
         let inside = inside.filter(|_| sheet.cell(cell).is_some());
-        let slot = inside.and_then(|it| (0..sheet.slots).find(|&slot| it.warp(slot).contains(at)));
+        let slot = inside.and_then(|inside| {
+            let is_hit =
+                |&slot: &u32| (inside.runs(slot, sheet.lanes_in(slot))).any(|run| run.contains(at));
+            (0..sheet.slots).find(is_hit)
+        });
         let lane = (inside.filter(Interior::shows_lanes).zip(slot)).and_then(|(inside, slot)| {
-            let kernel = sheet.kernel.as_ref();
-            let launched = kernel.map_or(u32::MAX, |it| launched_lanes(it.block, slot));
-            let is_hit = |&lane: &u32| {
-                launched >> lane & 1 == 1 && inside.lanes(slot, lane, lane).contains(at)
-            };
-            (0..WARP_SIZE).find(is_hit)
+            lanes_of(sheet.lanes_in(slot)).find(|&lane| inside.square(slot, lane).contains(at))
         });
         Some(Spot {
             sheet: number,

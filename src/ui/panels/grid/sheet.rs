@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::interior::Tiling;
 use crate::engine::grid::GridReader;
-use crate::model::{Dim3, Gpu, GpuState, Kernel, Launch, warps_in};
+use crate::model::{Dim3, Gpu, GpuState, Kernel, Launch, launched_lanes, warps_in};
 use crate::text::{counted, shorten_name, thousands};
 use crate::ui::threads::words::short_position;
 
@@ -11,6 +12,8 @@ use crate::ui::threads::words::short_position;
 pub enum Arrangement {
     #[default]
     Kernels,
+    /// Kernels too, with a tile for each warp whatever the blocks' shape.
+    Warps,
     Hardware,
 }
 
@@ -23,6 +26,7 @@ pub struct Sheet {
     pub cluster: Option<Dim3>,
     /// The warps that one cell has room for.
     pub slots: u32,
+    pub tiling: Tiling,
     /// Only those that hold a warp, by rank.
     pub cells: Vec<Cell>,
     /// By rank.
@@ -39,8 +43,8 @@ impl Sheet {
     pub fn all(grid: &GridReader, arrangement: Arrangement) -> Vec<Self> {
         let state = grid.state();
         match arrangement {
-            Arrangement::Kernels => (state.launches.iter())
-                .map(|launch| Self::of_kernel(grid, launch))
+            Arrangement::Kernels | Arrangement::Warps => (state.launches.iter())
+                .map(|launch| Self::of_kernel(grid, launch, arrangement))
                 .collect(),
             Arrangement::Hardware => state
                 .gpus
@@ -50,7 +54,9 @@ impl Sheet {
         }
     }
 
-    fn of_kernel(grid: &GridReader, Launch { kernel, cluster }: &Launch) -> Self {
+    fn of_kernel(grid: &GridReader, launch: &Launch, arrangement: Arrangement) -> Self {
+        let Launch { kernel, cluster } = launch;
+        let shaped = Tiling::of_block(kernel.block).filter(|_| arrangement != Arrangement::Warps);
         let state = grid.state();
         let slots = warps_in(kernel.block);
         let warps = state.warps.iter().map(|warp| warp.id).enumerate();
@@ -76,6 +82,7 @@ impl Sheet {
             size: kernel.grid,
             cluster: *cluster,
             slots,
+            tiling: shaped.unwrap_or(Tiling::of_warps(slots)),
             cells,
             finished: grid.finished_blocks(kernel),
         }
@@ -96,6 +103,7 @@ impl Sheet {
             size,
             cluster: None,
             slots: gpu.warps_per_sm,
+            tiling: Tiling::of_warps(gpu.warps_per_sm),
             cells,
             finished: Vec::new(),
         }
@@ -115,6 +123,11 @@ impl Sheet {
             let slot = cell.warps.iter().position(|&it| it == Some(warp))?;
             Some((cell.index, slot as u32))
         })
+    }
+
+    /// The lanes that a slot can have.
+    pub fn lanes_in(&self, slot: u32) -> u32 {
+        (self.kernel.as_ref()).map_or(u32::MAX, |it| launched_lanes(it.block, slot))
     }
 
     /// "Block (2,1,0)" or "SM 17".

@@ -1,4 +1,5 @@
 use egui::{Event, Key, Modifiers, PointerButton, Pos2, Vec2, vec2};
+use warpscope::testing::Dim3;
 
 use super::open;
 use crate::grid::{color_by, settle, wait_for_all, wait_for_focus};
@@ -109,6 +110,51 @@ fn threads_in_a_library_function_count_at_the_line_that_called_it() {
     window.screenshot("grid-tiled");
     window.panel("Where is everyone");
     window.wait_for_exactly("tiled.cu:32 in __trap: 4,096 threads, 4,096 faulted");
+}
+
+#[test]
+fn a_block_keeps_its_shape_and_the_legend_lists_its_values() {
+    let mut window = open!("tiled");
+    window.focus_thread("0,0,0", "0,0,0");
+    window.click("Enlarge Grid");
+    let thread_at = |window: &mut Window, share: Vec2| {
+        point_at(window, "Block (0,0,0) of multiply<32>", share);
+        let thread = |it: &Window| {
+            it.texts().into_iter().find_map(|it| {
+                it.strip_prefix("Block (0,0,0) thread ")?
+                    .parse::<Dim3>()
+                    .ok()
+            })
+        };
+        window.wait_until("a thread's tooltip", |it| thread(it).is_some());
+        thread(window).unwrap()
+    };
+    let block = "Block (0,0,0) of multiply<32>";
+    point_at(&mut window, block, Vec2::ZERO);
+    let (start, side) = (
+        vec2(0.25, 0.3),
+        Vec2::splat(120.0) / window.find(block).unwrap().rect().size(),
+    );
+    let [first, right, diagonal] =
+        [Vec2::ZERO, Vec2::X, Vec2::ONE].map(|it| thread_at(&mut window, start + side * it));
+    assert!(
+        right.y == first.y && right.x > first.x + 10,
+        "{first} and {right}"
+    );
+    assert!((diagonal.x - first.x).abs_diff(diagonal.y - first.y) <= 1 && diagonal.x == right.x);
+    color_by(&mut window, "Value");
+    window.submit(
+        "Expression to colour by",
+        "threadIdx.x == threadIdx.y ? 700 : threadIdx.x < threadIdx.y ? 31 : 32",
+    );
+    wait_for_all(&mut window, &["31", "32", "700"]);
+    window.screenshot("grid-diagonal");
+    color_by(&mut window, "State");
+    window.click("A tile for each warp");
+    // A row of this block is a warp, so the last tile of the first row of tiles has a greater y.
+    let [left, right] = [0.15, 0.85].map(|x| thread_at(&mut window, vec2(x, 0.2)));
+    assert!(right.y > left.y, "{left} and {right}");
+    window.screenshot("grid-warps");
 }
 
 #[test]
