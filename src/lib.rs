@@ -57,6 +57,7 @@ pub mod testing {
         FocusTarget, GpuThread, Motion, Pin, Plan, SetupCommand, Slot, SourceLine, StopReason,
         Target, Trigger, Warp,
     };
+    pub use crate::model::{ArrayComparison, ExportFormat, Tolerance, read_npy};
     pub use crate::source::coredump::{CoreDump, Disassembler, DumpError};
     pub use crate::source::{GpuSource, SourceError};
     pub use crate::ui::{App, install_theme};

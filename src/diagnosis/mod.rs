@@ -18,7 +18,7 @@ pub mod recorded;
 mod report;
 pub mod retrace;
 mod sanitizer;
-mod sass;
+pub mod sass;
 mod unbound;
 mod variables;
 

@@ -21,6 +21,7 @@ mod manager;
 pub mod project;
 pub mod record;
 pub mod runs;
+pub mod sass_value;
 pub mod sources;
 mod starting;
 mod state;

@@ -31,7 +31,9 @@ impl Session {
     }
 
     pub fn evaluate(&self, expression: &str) -> Fetched<Variable> {
-        let built_in = self.built_in_value(expression);
+        let built_in = self
+            .built_in_value(expression)
+            .or_else(|| self.sass_value(expression));
         built_in.unwrap_or_else(|| self.fetch(Evaluate(expression.to_owned())))
     }
 

@@ -1,18 +1,22 @@
 //! Memory as an array of numbers.
 
 mod changes;
+mod comparison;
 mod element;
 mod export;
 mod layout;
+mod npy;
 mod picture;
 #[cfg(test)]
 mod tests;
 mod values;
 
-pub use changes::ArrayChanges;
+pub use changes::{ArrayChanges, Tolerance};
+pub use comparison::ArrayComparison;
 pub use element::Element;
 pub use export::ExportFormat;
-pub use layout::{ArrayLayout, Extent, Wishes, split_list};
+pub use layout::{ArrayLayout, Extent, LayoutOptions, split_list};
+pub use npy::read_npy;
 pub use picture::{ArrayCell, ArrayPicture, ArrayWindow};
 pub use values::{ArrayData, ArrayHistogram, RawMemory};
 

@@ -31,6 +31,8 @@ pub enum Action {
     ShowHistory(GpuThread, Option<usize>),
     /// A register, as the step that History shows has written it.
     ComparePast(String),
+    /// Adds an expression to the Lanes panel.
+    CompareLanes(String),
     /// Each with what to name the file after.
     ExportArray(String, Arc<ArrayData>),
     ExportTable(String, Arc<str>),

@@ -291,6 +291,12 @@ impl History {
         Slot::all().filter_map(register).collect()
     }
 
+    /// The last step up to `step` that came to an instruction.
+    pub fn last_at(&self, step: usize, address: u64) -> Option<usize> {
+        let is_there = |it: &(u32, _)| self.instructions[it.0 as usize].address == address;
+        self.places.get(..=step)?.iter().rposition(is_there)
+    }
+
     /// The last step up to `step` that wrote a register.
     pub fn writer(&self, step: usize, register: &str) -> Option<usize> {
         self.trace.writer(step, Slot::named(register)?)

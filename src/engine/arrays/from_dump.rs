@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::model::{
     AddressSpace, ArrayData, ArrayLayout, ArrayRequest, ArraySpan, Extent, Focus, GpuThread,
-    LocatedArray, MemorySpace, RawMemory, Wishes, split_list,
+    LayoutOptions, LocatedArray, MemorySpace, RawMemory, split_list,
 };
 use crate::source::{GpuSource, SourceError, SourceResult};
 
@@ -21,7 +21,7 @@ const PIECE: u64 = 64 << 10;
 pub struct ByAddress {
     pointer: u64,
     space: Option<MemorySpace>,
-    wishes: Wishes,
+    options: LayoutOptions,
 }
 
 impl ByAddress {
@@ -31,7 +31,7 @@ impl ByAddress {
         Some(Self {
             pointer: number(&request.expression)?,
             space: request.space,
-            wishes: Wishes {
+            options: LayoutOptions {
                 element: request.element,
                 shape: numbers(&request.shape)?,
                 strides: numbers(&request.strides)?,
@@ -48,7 +48,7 @@ impl ByAddress {
             return Err(refused("It is a null pointer."));
         }
         let extent = Extent::of_bytes();
-        let layout = ArrayLayout::new(&extent, self.wishes).map_err(refused)?;
+        let layout = ArrayLayout::new(&extent, self.options).map_err(refused)?;
         let address = layout.start_from(self.pointer).map_err(refused)?;
         let space = match (self.space, focus.gpu()) {
             (Some(space), _) => space,

@@ -1,18 +1,22 @@
 //! An array of a session, and what is computed from it away from the window's thread.
 
+mod compare;
 mod computed;
 mod export;
 mod from_dump;
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::Arc;
 
+pub use compare::{Comparer, Reading, Readings, load_npy};
 pub use export::{ExportError, export};
 
 use self::computed::{ByIdentity, Computed};
 use self::from_dump::ByAddress;
-use super::{Session, Wake};
+use super::sass_value::SassValue;
+use super::{Fetched, Session, Wake};
 use crate::model::{
     ArrayChanges, ArrayData, ArrayHistogram, ArrayPicture, ArrayRequest, ArraySpan, ArrayWindow,
     LocatedArray,
@@ -44,8 +48,9 @@ type PictureKey = (
 
 pub struct ArrayReader {
     progress: ReadProgress,
-    /// The newest first.
-    spans: VecDeque<ArraySpan>,
+    /// The newest first. Readers of one session share its cache, and so this.
+    spans: Rc<RefCell<VecDeque<ArraySpan>>>,
+    span: Option<ArraySpan>,
     /// It stands in, dimmed, while the same request is read for another thread.
     last: Option<(ArrayRequest, Arc<ArrayData>)>,
     changes: Computed<[ByIdentity<ArrayData>; 2], Option<Arc<ArrayChanges>>>,
@@ -57,7 +62,8 @@ impl ArrayReader {
     pub fn new(wake: &Wake) -> Self {
         Self {
             progress: ReadProgress::default(),
-            spans: VecDeque::new(),
+            spans: Rc::default(),
+            span: None,
             last: None,
             changes: Computed::new(wake),
             histogram: Computed::new(wake),
@@ -65,13 +71,53 @@ impl ArrayReader {
         }
     }
 
+    /// For a second array that is read at the same time.
+    pub fn beside(&self, wake: &Wake) -> Self {
+        Self {
+            spans: self.spans.clone(),
+            ..Self::new(wake)
+        }
+    }
+
     /// Call it every frame: a read that is no longer asked for is cancelled.
     pub fn read(&mut self, session: &Session, request: &ArrayRequest) -> ArrayState {
+        // The debugger has no name for a pair of registers or a constant.
+        let Some(value) = SassValue::parse(&request.expression) else {
+            return self.read_expression(session, request);
+        };
+        let fetched = session.bits_of(value);
+        let Some(address) = fetched.fresh() else {
+            let error = fetched.fresh_error().map(str::to_owned);
+            return ArrayState {
+                error,
+                ..ArrayState::default()
+            };
+        };
+        let expression = format!("{:#x}", address.bits);
+        let mut state = self.read_expression(
+            session,
+            &ArrayRequest {
+                expression,
+                ..request.clone()
+            },
+        );
+        if let Some(located) = state.located.as_mut().filter(|_| address.may_be_stale) {
+            Rc::make_mut(located).may_be_stale = true;
+        }
+        state
+    }
+
+    /// Where an array lies, without its contents.
+    pub fn locate(&self, session: &Session, request: &ArrayRequest) -> Fetched<LocatedArray> {
         let query = LocateArray(request.clone());
-        let located = match ByAddress::of(request) {
+        match ByAddress::of(request) {
             Some(request) => session.read(query, |gpu, view| request.locate(gpu, view.focus)),
             None => session.fetch(query),
-        };
+        }
+    }
+
+    fn read_expression(&mut self, session: &Session, request: &ArrayRequest) -> ArrayState {
+        let located = self.locate(session, request);
         let Some(span) = located.value.as_ref().map(|it| it.span.clone()) else {
             return ArrayState {
                 error: located.error,
@@ -119,12 +165,12 @@ impl ArrayReader {
     }
 
     fn keep(&mut self, session: &Session, span: &ArraySpan) {
-        if self.spans.front() != Some(span) {
-            self.spans.retain(|it| it != span);
-            self.spans.push_front(span.clone());
-            self.spans.truncate(ARRAYS_KEPT);
-            (session.cache)
-                .retain::<ReadArray, Arc<ArrayData>>(|query| self.spans.contains(&query.0));
+        let mut spans = self.spans.borrow_mut();
+        if self.span.replace(span.clone()).as_ref() != Some(span) || !spans.contains(span) {
+            spans.retain(|it| it != span);
+            spans.push_front(span.clone());
+            spans.truncate(ARRAYS_KEPT);
+            (session.cache).retain::<ReadArray, Arc<ArrayData>>(|query| spans.contains(&query.0));
         }
     }
 

@@ -1,12 +1,12 @@
 //! Expressions over many warps, a few warps at a time. It holds nothing of an earlier stop.
 
 use std::collections::HashMap;
-use std::rc::Rc;
 use std::sync::Arc;
 
+use super::lane_columns::Columns;
 use super::{GridReader, QUERIES_IN_FLIGHT};
 use crate::engine::{Session, SessionId};
-use crate::model::{ColumnSummary, LaneRow, LaneValue, lanes_of};
+use crate::model::{ColumnSummary, LaneRow};
 use crate::source::gdb::grid::{FrameChoice, StaleNames, WarpValues};
 
 /// All that the values depend on.
@@ -23,7 +23,8 @@ struct Question {
 #[derive(Default)]
 pub struct LaneValuesReader {
     question: Option<Question>,
-    rows: HashMap<usize, Rc<Vec<LaneRow>>>,
+    rows: HashMap<usize, Vec<LaneRow>>,
+    columns: Columns,
     summaries: Vec<ColumnSummary>,
     /// The warps that `summaries` are of.
     summed: Vec<usize>,
@@ -55,13 +56,18 @@ impl LaneValuesReader {
         if self.question != question {
             *self = Self {
                 question,
+                columns: Columns::new(session, expressions),
                 ..Self::default()
             };
         }
         let Some(question) = &self.question else {
             return;
         };
-        let frame = as_debugger_has_it(session, &question.frame);
+        let asks_debugger = !self.columns.evaluated.is_empty();
+        let frame = match asks_debugger {
+            true => as_debugger_has_it(session, &question.frame),
+            false => Some(question.frame.clone()),
+        };
         let mut asked = 0;
         for &index in warps {
             // The first warp goes alone, so that its rows wait for no other.
@@ -77,25 +83,18 @@ impl LaneValuesReader {
             }
             let Some(frame) = frame.clone() else { break };
             let warp = &grid.state().warps[index];
-            let fetched = session.fetch(WarpValues {
+            let query = WarpValues {
                 warp: warp.id,
                 lanes: warp.live(),
                 frame,
-                expressions: question.expressions.clone(),
+                expressions: self.columns.evaluated.clone(),
                 stale: self.stale.clone(),
-            });
-            if let Some(cause) = fetched.fresh_error() {
-                let row = |lane| LaneRow {
-                    lane,
-                    caller_line: None,
-                    values: vec![LaneValue::Absent(cause.to_owned()); expressions.len()],
-                };
-                self.rows
-                    .insert(index, Rc::new(lanes_of(warp.live()).map(row).collect()));
-            } else if let Some(rows) = fetched.value.filter(|_| !fetched.is_stale) {
-                self.rows.insert(index, rows);
-            } else {
-                asked += 1;
+            };
+            let evaluated = asks_debugger.then(|| session.fetch(query));
+            let direct = self.columns.read_direct(session, warp.id, warp.live());
+            match self.columns.merge(warp.live(), [evaluated, direct]) {
+                Some(rows) => drop(self.rows.insert(index, rows)),
+                None => asked += 1,
             }
         }
         self.sum_up(warps, expressions.len());
@@ -122,7 +121,7 @@ impl LaneValuesReader {
 
     /// A warp's live lanes, in order. Empty until they are read.
     pub fn rows(&self, warp: usize) -> &[LaneRow] {
-        self.rows.get(&warp).map_or(&[], |rows| rows)
+        self.rows.get(&warp).map_or(&[], Vec::as_slice)
     }
 
     pub fn row(&self, warp: usize, lane: u32) -> Option<&LaneRow> {

@@ -2,6 +2,7 @@
 
 mod barriers;
 mod details;
+mod lane_columns;
 mod lane_values;
 mod reader;
 

@@ -4,7 +4,7 @@ use super::Element;
 use crate::model::byte_size;
 
 /// The most memory that one array may span.
-const MAX_BYTES: u64 = 256 << 20;
+pub(super) const MAX_BYTES: u64 = 256 << 20;
 const MAX_DIMENSIONS: usize = 8;
 /// How many items a pointer shows until the user gives a shape.
 const ITEMS_OF_A_POINTER: u64 = 256;
@@ -24,7 +24,7 @@ pub struct Extent {
 
 /// The user's choices, evaluated. All count in elements.
 #[derive(Clone, Debug, Default)]
-pub struct Wishes {
+pub struct LayoutOptions {
     pub element: Option<Element>,
     pub shape: Vec<u64>,
     /// For the leading dimensions. The others are packed.
@@ -103,11 +103,11 @@ fn product(lengths: &[u64]) -> u64 {
 }
 
 impl ArrayLayout {
-    pub fn new(extent: &Extent, wishes: Wishes) -> Result<Self, LayoutError> {
-        let element = wishes.element.or(extent.element).unwrap_or(Element::U8);
-        let (mut shape, mut strides) = (wishes.shape, wishes.strides);
+    pub fn new(extent: &Extent, options: LayoutOptions) -> Result<Self, LayoutError> {
+        let element = options.element.or(extent.element).unwrap_or(Element::U8);
+        let (mut shape, mut strides) = (options.shape, options.strides);
         if shape.is_empty() {
-            shape = extent.default_shape(element, wishes.first)?;
+            shape = extent.default_shape(element, options.first)?;
             // Stepping through a known array stays inside it.
             if let ([length], &[step @ (1..)], Some(_)) = (&mut *shape, &*strides, extent.length) {
                 *length = length.div_ceil(step);
@@ -132,7 +132,7 @@ impl ArrayLayout {
             element,
             shape: sizes(shape),
             strides: sizes(strides),
-            first: wishes.first,
+            first: options.first,
         })
     }
 
@@ -146,6 +146,22 @@ impl ArrayLayout {
 
     pub fn shape(&self) -> &[usize] {
         &self.shape
+    }
+
+    /// "64×64"
+    pub fn shape_text(&self) -> String {
+        Vec::from_iter(self.shape.iter().map(usize::to_string)).join("×")
+    }
+
+    /// The same shape, of other elements and with nothing between them.
+    pub(super) fn packed_as(&self, element: Element) -> Self {
+        let stride = |axis: usize| self.shape[axis + 1..].iter().product();
+        Self {
+            element,
+            shape: self.shape.clone(),
+            strides: (0..self.shape.len()).map(stride).collect(),
+            first: 0,
+        }
     }
 
     pub fn strides(&self) -> &[usize] {

@@ -15,8 +15,8 @@ fn extent(element: Option<Element>, item_size: u64, lengths: &[u64]) -> Extent {
     }
 }
 
-fn wishes(shape: &[u64], strides: &[u64], first: u64) -> Wishes {
-    Wishes {
+fn options(shape: &[u64], strides: &[u64], first: u64) -> LayoutOptions {
+    LayoutOptions {
         element: None,
         shape: shape.into(),
         strides: strides.into(),
@@ -24,13 +24,13 @@ fn wishes(shape: &[u64], strides: &[u64], first: u64) -> Wishes {
     }
 }
 
-fn array(element: Element, wishes: Wishes, memory: RawMemory) -> Arc<ArrayData> {
+fn array(element: Element, options: LayoutOptions, memory: RawMemory) -> Arc<ArrayData> {
     let pointer = extent(Some(element), element.size() as u64, &[]);
     let span = ArraySpan {
         space: MemorySpace::Global,
         owner: None,
         address: 0x1000,
-        layout: ArrayLayout::new(&pointer, wishes).unwrap(),
+        layout: ArrayLayout::new(&pointer, options).unwrap(),
     };
     assert_eq!(span.layout.byte_length(), memory.len());
     Arc::new(ArrayData::new(span, memory))
@@ -41,7 +41,7 @@ fn memory(bytes: &[u8]) -> RawMemory {
 }
 
 /// `None` is an element that could not be read.
-fn floats(wishes: Wishes, values: &[Option<f32>]) -> Arc<ArrayData> {
+fn floats(options: LayoutOptions, values: &[Option<f32>]) -> Arc<ArrayData> {
     let mut memory = RawMemory::default();
     for value in values {
         match value {
@@ -49,11 +49,11 @@ fn floats(wishes: Wishes, values: &[Option<f32>]) -> Arc<ArrayData> {
             None => memory.push_gap(4, "gone"),
         }
     }
-    array(Element::F32, wishes, memory)
+    array(Element::F32, options, memory)
 }
 
 fn list(values: &[Option<f32>]) -> Arc<ArrayData> {
-    floats(wishes(&[values.len() as u64], &[], 0), values)
+    floats(options(&[values.len() as u64], &[], 0), values)
 }
 
 fn exported(format: ExportFormat, data: &ArrayData) -> std::io::Result<Vec<u8>> {
@@ -109,32 +109,36 @@ fn shapes_read_as_people_type_them() {
 
 #[test]
 fn a_layout_follows_the_type_until_the_user_says_otherwise() {
-    let check = |extent: &Extent, wishes, expected: Result<(&[usize], &[usize]), LayoutError>| {
-        match ArrayLayout::new(extent, wishes) {
+    let check = |extent: &Extent, options, expected: Result<(&[usize], &[usize]), LayoutError>| {
+        match ArrayLayout::new(extent, options) {
             Ok(it) => assert_eq!(Ok((it.shape(), it.strides())), expected),
             Err(error) => assert_eq!(Err(error), expected),
         }
     };
     let float = Some(Element::F32);
     let (pointer, matrix) = (extent(float, 4, &[]), extent(float, 4, &[4, 8]));
-    let plain = Wishes::default;
-    let halves = Wishes {
+    let plain = LayoutOptions::default;
+    let halves = LayoutOptions {
         element: Some(Element::F16),
         ..plain()
     };
     check(&pointer, plain(), Ok((&[256], &[1])));
     check(&matrix, plain(), Ok((&[4, 8], &[8, 1])));
     check(&matrix, halves, Ok((&[64], &[1])));
-    check(&matrix, wishes(&[], &[], 30), Ok((&[2], &[1])));
+    check(&matrix, options(&[], &[], 30), Ok((&[2], &[1])));
     check(
         &extent(float, 4, &[9]),
-        wishes(&[], &[2], 0),
+        options(&[], &[2], 0),
         Ok((&[5], &[2])),
     );
     check(&extent(float, 4, &[0]), plain(), Ok((&[0], &[1])));
     check(&extent(float, 16, &[3]), plain(), Ok((&[3, 4], &[4, 1])));
     check(&extent(None, 12, &[3]), plain(), Ok((&[3, 12], &[12, 1])));
-    check(&pointer, wishes(&[2, 3], &[10], 0), Ok((&[2, 3], &[10, 1])));
+    check(
+        &pointer,
+        options(&[2, 3], &[10], 0),
+        Ok((&[2, 3], &[10, 1])),
+    );
     for (shape, strides) in [
         (&[(64 << 20) + 1][..], &[][..]),
         (&[u64::MAX, u64::MAX], &[]),
@@ -144,22 +148,22 @@ fn a_layout_follows_the_type_until_the_user_says_otherwise() {
     ] {
         check(
             &pointer,
-            wishes(shape, strides, 0),
+            options(shape, strides, 0),
             Err(LayoutError::TooLarge),
         );
     }
     let (too_many, past) = (LayoutError::TooManyStrides, LayoutError::StartsPastTheEnd);
-    check(&pointer, wishes(&[4], &[1, 1], 0), Err(too_many(2, 1)));
-    check(&matrix, wishes(&[], &[], 32), Err(past(32, 32)));
+    check(&pointer, options(&[4], &[1, 1], 0), Err(too_many(2, 1)));
+    check(&matrix, options(&[], &[], 32), Err(past(32, 32)));
 }
 
 #[test]
 fn strides_transpose_and_subscripts_find_their_element_again() {
     let values: Vec<_> = (0..6).map(|it| Some(it as f32)).collect();
-    let transposed = floats(wishes(&[3, 2], &[1, 3], 0), &values);
+    let transposed = floats(options(&[3, 2], &[1, 3], 0), &values);
     let csv = exported(ExportFormat::Csv, &transposed).unwrap();
     assert_eq!(csv, b"0,3\n1,4\n2,5\n");
-    let stepped = floats(wishes(&[2], &[5], 100), &values);
+    let stepped = floats(options(&[2], &[5], 100), &values);
     for (data, index, subscript) in [(&transposed, 3, "[1][1]"), (&stepped, 1, "[105]")] {
         assert_eq!(data.layout().subscript(index, 2), subscript);
         assert_eq!(data.layout().index_of(subscript), Some(index));
@@ -170,7 +174,10 @@ fn strides_transpose_and_subscripts_find_their_element_again() {
 
 #[test]
 fn what_was_not_read_is_never_a_zero() {
-    let data = floats(wishes(&[2, 2], &[], 0), &[Some(5.0), None, Some(7.0), None]);
+    let data = floats(
+        options(&[2, 2], &[], 0),
+        &[Some(5.0), None, Some(7.0), None],
+    );
     assert_eq!((data.value(1), data.text(3)), (None, None));
     assert_eq!(data.summary.range, Some([5.0, 7.0]));
     assert_eq!((data.summary.mean, data.summary.unreadable), (Some(6.0), 2));
@@ -180,7 +187,7 @@ fn what_was_not_read_is_never_a_zero() {
     let mut torn = memory(&[1, 2, 3, 4, 5]);
     torn.push_gap(1, "gone");
     torn.push(&[0, 0]);
-    let torn = array(Element::I32, wishes(&[2], &[], 0), torn);
+    let torn = array(Element::I32, options(&[2], &[], 0), torn);
     assert_eq!((torn.text(1), torn.summary.unreadable), (None, 1));
 }
 
@@ -188,7 +195,7 @@ fn what_was_not_read_is_never_a_zero() {
 fn huge_numbers_keep_their_order_and_their_mean() {
     let of = |element, bits: [u64; 3]| {
         let bytes = bits.map(u64::to_le_bytes);
-        array(element, wishes(&[3], &[], 0), memory(bytes.as_flattened()))
+        array(element, options(&[3], &[], 0), memory(bytes.as_flattened()))
     };
     let whole = of(Element::U64, [u64::MAX - 1, u64::MAX, u64::MAX - 2]);
     assert_eq!(whole.summary.extremes, Some([2, 1]));
@@ -203,7 +210,7 @@ fn huge_numbers_keep_their_order_and_their_mean() {
 
 #[test]
 fn a_few_whole_numbers_get_a_bin_each() {
-    let data = array(Element::I8, wishes(&[4], &[], 0), memory(&[255, 2, 2, 0]));
+    let data = array(Element::I8, options(&[4], &[], 0), memory(&[255, 2, 2, 0]));
     let histogram = ArrayHistogram::of(&data).unwrap();
     assert_eq!(histogram.counts, [1, 1, 0, 2]);
     assert_eq!(histogram.bounds(3), [2.0, 2.0]);
@@ -213,7 +220,7 @@ fn a_few_whole_numbers_get_a_bin_each() {
 fn npy_has_numpy_s_header_and_widens_what_numpy_lacks() {
     let data = array(
         Element::Bf16,
-        wishes(&[1, 2], &[], 0),
+        options(&[1, 2], &[], 0),
         memory(&[128, 63, 0, 192]),
     );
     let file = exported(ExportFormat::Npy, &data).unwrap();
@@ -230,7 +237,7 @@ fn npy_has_numpy_s_header_and_widens_what_numpy_lacks() {
 fn one_nan_in_a_large_matrix_is_found_and_drawn() {
     let mut values = vec![Some(1.0); 1024 * 600];
     values[1024 * 555 + 77] = Some(f32::NAN);
-    let data = floats(wishes(&[600, 1024], &[], 0), &values);
+    let data = floats(options(&[600, 1024], &[], 0), &values);
     assert_eq!(data.next_not_finite(None), Some(1024 * 555 + 77));
     let window = ArrayWindow {
         width: 1024,

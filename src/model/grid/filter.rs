@@ -1,8 +1,33 @@
-//! Which rows of the lanes table to show: `isnan`, `ratio > 1`, `isinf(x) || outlier`.
+//! Which rows of the lanes table to show: `isnan`, `ratio > 1`, `threadIdx.x == 3`.
 
 use std::cmp::Ordering;
 
 use super::{ColumnSummary, LaneState, LaneValue, Number};
+use crate::model::GpuThread;
+
+/// A row of the table.
+#[derive(Clone, Copy)]
+pub struct FilteredLane<'a> {
+    pub thread: GpuThread,
+    /// Its warp within its block, and its lane there.
+    pub position: (u32, u32),
+    pub line: Option<u32>,
+    pub state: LaneState,
+    pub values: &'a [LaneValue],
+}
+
+/// What every row has, with no column.
+const BUILT_INS: [&str; 9] = [
+    "threadIdx.x",
+    "threadIdx.y",
+    "threadIdx.z",
+    "blockIdx.x",
+    "blockIdx.y",
+    "blockIdx.z",
+    "warp",
+    "lane",
+    "line",
+];
 
 /// A row passes if it passes all the tests of one alternative.
 #[derive(Clone, Debug, PartialEq)]
@@ -12,8 +37,17 @@ pub struct LaneFilter(Vec<Vec<Clause>>);
 struct Clause {
     is_negated: bool,
     /// Without one, any column will do.
-    column: Option<usize>,
+    subject: Option<Operand>,
     test: Test,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Operand {
+    Number(Number),
+    Column(usize),
+    /// An index into [`BUILT_INS`].
+    BuiltIn(usize),
+    Remainder(Box<Operand>, i128),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,7 +58,7 @@ enum Test {
     IsFinite,
     Outlier,
     /// With the orderings that pass. NaN has none.
-    Compare(&'static [Option<Ordering>], Number),
+    Compare(&'static [Option<Ordering>], Operand),
 }
 
 const COMPARISONS: [(&str, &[Option<Ordering>]); 7] = {
@@ -44,7 +78,7 @@ const COMPARISONS: [(&str, &[Option<Ordering>]); 7] = {
 pub enum BadFilter {
     #[error("\"{0}\" is not a column. Add it as an expression first.")]
     Column(String),
-    #[error("\"{0}\" is not a test. Try isnan, isinf(x), outlier, x > 3 or divergent.")]
+    #[error("\"{0}\" is not a test. Try threadIdx.x == 3, x > 3, isnan, outlier or divergent.")]
     Test(String),
 }
 
@@ -59,24 +93,71 @@ impl LaneFilter {
         alternatives.map(all).collect::<Result<_, _>>().map(Self)
     }
 
-    pub fn admits(&self, state: LaneState, row: &[LaneValue], columns: &[ColumnSummary]) -> bool {
-        let passes = |clause: &Clause| clause.admits(state, row, columns);
+    pub fn admits(&self, lane: FilteredLane, columns: &[ColumnSummary]) -> bool {
+        let passes = |clause: &Clause| clause.admits(lane, columns);
         self.0.iter().any(|clauses| clauses.iter().all(passes))
+    }
+}
+
+impl Operand {
+    fn parse(text: &str, columns: &[String]) -> Option<Self> {
+        let squeeze = |text: &str| text.split_whitespace().collect::<String>();
+        let name = squeeze(text);
+        // A register's column has a `$`.
+        let is_named =
+            |column: &String| [name.clone(), format!("${name}")].contains(&squeeze(column));
+        let remainder = || {
+            let (left, right) = name.rsplit_once('%')?;
+            let divisor = right.parse().ok().filter(|&it| it > 0)?;
+            Some(Self::Remainder(
+                Box::new(Self::parse(left, columns)?),
+                divisor,
+            ))
+        };
+        (Number::read(text).map(Self::Number))
+            .or(columns.iter().position(is_named).map(Self::Column))
+            .or(BUILT_INS
+                .iter()
+                .position(|it| *it == name)
+                .map(Self::BuiltIn))
+            .or_else(remainder)
+    }
+
+    fn value(&self, row: FilteredLane) -> Option<Number> {
+        match *self {
+            Self::Number(number) => Some(number),
+            Self::Column(index) => row.values.get(index)?.number(),
+            Self::BuiltIn(index) => {
+                let (
+                    GpuThread {
+                        thread: own, block, ..
+                    },
+                    (warp, lane),
+                ) = (row.thread, row.position);
+                let always = [own.x, own.y, own.z, block.x, block.y, block.z, warp, lane];
+                Some(Number::Integer(
+                    always.get(index).copied().or(row.line)?.into(),
+                ))
+            }
+            Self::Remainder(ref of, divisor) => {
+                Some(Number::Integer(of.value(row)?.exact()? % divisor))
+            }
+        }
     }
 }
 
 impl Clause {
     fn parse(text: &str, columns: &[String]) -> Result<Self, BadFilter> {
-        let column = |name: &str| {
-            let squeeze = |text: &str| text.split_whitespace().collect::<String>();
-            match columns.iter().position(|it| squeeze(it) == squeeze(name)) {
-                None if !name.trim().is_empty() => Err(BadFilter::Column(name.trim().into())),
-                found => Ok(found),
-            }
+        let subject = |name: &str| match Operand::parse(name, columns) {
+            None if !name.trim().is_empty() => Err(BadFilter::Column(name.trim().into())),
+            found => Ok(found),
         };
         let comparison = COMPARISONS.iter().find_map(|(sign, orderings)| {
             let (left, right) = text.rsplit_once(sign)?;
-            Some((left, Test::Compare(orderings, Number::read(right)?)))
+            Some((
+                left,
+                Test::Compare(orderings, Operand::parse(right, columns)?),
+            ))
         });
         let is_negated = comparison.is_none() && text.starts_with('!');
         let named = || {
@@ -87,18 +168,21 @@ impl Clause {
         let (name, test) = (comparison.or_else(named)).ok_or(BadFilter::Test(text.into()))?;
         Ok(Self {
             is_negated,
-            column: column(name)?,
+            subject: subject(name)?,
             test,
         })
     }
 
-    fn admits(&self, state: LaneState, row: &[LaneValue], columns: &[ColumnSummary]) -> bool {
+    fn admits(&self, lane: FilteredLane, columns: &[ColumnSummary]) -> bool {
         if let Test::State(wanted) = self.test {
-            return (state == wanted) != self.is_negated;
+            return (lane.state == wanted) != self.is_negated;
         }
-        let mut results = (row.iter().zip(columns).enumerate())
-            .filter(|(index, _)| self.column.is_none_or(|column| column == *index))
-            .filter_map(|(_, (value, column))| Some(self.test.holds(value.number()?, column)))
+        let any_column = (0..columns.len())
+            .filter(|_| self.subject.is_none())
+            .map(Operand::Column);
+        let subjects = self.subject.clone().into_iter().chain(any_column);
+        let mut results = subjects
+            .filter_map(|it| self.test.holds(&it, lane, columns))
             .peekable();
         // A lane without a value passes neither a test nor its opposite.
         results.peek().is_some() && results.any(|holds| holds) != self.is_negated
@@ -117,15 +201,23 @@ impl Test {
         })
     }
 
-    fn holds(&self, number: Number, column: &ColumnSummary) -> bool {
-        match self {
-            Self::State(_) => false,
-            Self::IsNan => number.real().is_nan(),
-            Self::IsInf => number.real().is_infinite(),
-            Self::IsFinite => number.real().is_finite(),
-            Self::Outlier => column.is_outlier(number),
-            Self::Compare(orderings, other) => orderings.contains(&number.partial_cmp(other)),
-        }
+    fn holds(
+        &self,
+        subject: &Operand,
+        lane: FilteredLane,
+        columns: &[ColumnSummary],
+    ) -> Option<bool> {
+        let number = subject.value(lane)?;
+        Some(match (self, subject) {
+            (Self::IsNan, _) => number.real().is_nan(),
+            (Self::IsInf, _) => number.real().is_infinite(),
+            (Self::IsFinite, _) => number.real().is_finite(),
+            (Self::Outlier, &Operand::Column(index)) => columns.get(index)?.is_outlier(number),
+            (Self::Outlier | Self::State(_), _) => false,
+            (Self::Compare(orderings, other), _) => {
+                orderings.contains(&number.partial_cmp(&other.value(lane)?))
+            }
+        })
     }
 }
 
@@ -144,7 +236,19 @@ mod tests {
         let columns = [ColumnSummary::default(), ColumnSummary::default()];
         let passes = |&index: &usize| {
             let (state, texts) = rows[index];
-            filter.admits(state, &texts.map(|it| LaneValue::read(it, false)), &columns)
+            let own = crate::model::Dim3::new(index as u32, 2, 0);
+            let lane = FilteredLane {
+                thread: GpuThread {
+                    kernel: 0,
+                    block: Default::default(),
+                    thread: own,
+                },
+                position: (0, index as u32),
+                line: None,
+                state,
+                values: &texts.map(|it| LaneValue::read(it, false)),
+            };
+            filter.admits(lane, &columns)
         };
         Ok((0..rows.len()).filter(passes).collect())
     }
@@ -163,6 +267,10 @@ mod tests {
         check("x != 1", &[1, 2]);
         check("p->y + 1 > -3 && x <= 1", &[0]);
         check("!active", &[2, 3]);
+        check("threadIdx.x == 3", &[3]);
+        check("threadIdx.x == threadIdx.y", &[2]);
+        check("lane % 2 == 0 && x > lane", &[0, 2]);
+        check("line != 1", &[]);
     }
 
     #[test]

@@ -112,7 +112,7 @@ impl Number {
         }
     }
 
-    fn exact(self) -> Option<i128> {
+    pub(super) fn exact(self) -> Option<i128> {
         match self {
             Self::Integer(value) => Some(value),
             Self::Address(value) => Some(value.into()),

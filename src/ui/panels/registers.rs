@@ -2,6 +2,8 @@
 
 use egui::Ui;
 
+use super::sass::operands::value_menu;
+use crate::engine::sass_value::{Format, SassValue};
 use crate::model::{Number, Register, RegisterGroup};
 use crate::ui::action::Action;
 use crate::ui::feature::Cx;
@@ -19,7 +21,8 @@ enum Standing {
     Recomputed,
 }
 
-struct Registers {
+struct Registers<'a> {
+    cx: &'a Cx<'a>,
     all: Vec<(Register, Standing)>,
     /// By the step that History shows.
     written: Vec<String>,
@@ -33,6 +36,7 @@ pub fn show(table: &mut Table, ui: &mut Ui, cx: &Cx) {
         return;
     };
     let mut rows = Registers {
+        cx,
         all: Vec::new(),
         written: Vec::new(),
         on_gpu: view.focus.gpu().is_some(),
@@ -102,7 +106,7 @@ fn show_past(table: &mut Table, ui: &mut Ui, cx: &Cx, past: &Past, mut rows: Reg
     }
 }
 
-impl Rows for Registers {
+impl Rows for Registers<'_> {
     fn columns(&self) -> Vec<Column> {
         let mut columns = vec![
             Column::new("Name", 64.0).up_to(84.0),
@@ -173,6 +177,23 @@ impl Rows for Registers {
     fn menu(&mut self, ui: &mut Ui, row: usize) {
         if ui.button("Copy Value").clicked() {
             ui.copy_text(self.cell(row, 1).text);
+        }
+        let named = SassValue::parse(&format!("${}", self.all[row].0.name));
+        let Some(SassValue(storage, _)) = named.filter(|_| self.on_gpu) else {
+            return;
+        };
+        value_menu(ui, self.cx, SassValue(storage, Format::Integer), None);
+        if storage.starts_a_pair() {
+            let pair = SassValue(storage, Format::Address);
+            let address = pair.join(|wanted| {
+                let (found, _) = self
+                    .all
+                    .iter()
+                    .find(|it| it.0.name == wanted.to_string() && it.1 != Standing::Stale)?;
+                u32::from_str_radix(found.value.as_ref()?.strip_prefix("0x")?, 16).ok()
+            });
+            ui.separator();
+            value_menu(ui, self.cx, pair, address);
         }
     }
 }

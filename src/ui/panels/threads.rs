@@ -90,6 +90,11 @@ impl Feature for ThreadPanels {
                     .map(|past| PastLanes::new(past, register));
                 return world.actions.push(Action::Show(Panel::Lanes));
             }
+            Action::CompareLanes(expression) => {
+                self.past_lanes = None;
+                self.lanes.add(expression);
+                return world.actions.push(Action::Show(Panel::Lanes));
+            }
             Action::Command(Command::HistoryLeave) => return self.past_lanes = None,
             _ => return,
         };
@@ -127,9 +132,7 @@ impl Feature for ThreadPanels {
                 if let Some(expression) = variable.expression()
                     && ui.button("Compare across Lanes").clicked()
                 {
-                    self.past_lanes = None;
-                    self.lanes.add(expression);
-                    cx.push(Action::Show(Panel::Lanes));
+                    cx.push(Action::CompareLanes(expression.to_owned()));
                 }
             }
             _ => {}

@@ -1,5 +1,6 @@
 //! The keyboard's focus: where Tab takes it, and how it is shown.
 
+use egui::text::{CCursor, CCursorRange};
 use egui::{
     Context, Event, FocusDirection, Id, Key, LayerId, Modifiers, Popup, Rect, Response, StrokeKind,
     TextEdit, Ui, WidgetRect,
@@ -138,6 +139,43 @@ pub fn enter(ui: &Ui) {
     let field = (controls.iter()).find(|&&id| TextEdit::load_state(ui, id).is_some());
     if let Some(&id) = field.or(controls.first()) {
         ui.memory_mut(|memory| memory.request_focus(id));
+        ui.request_repaint();
+    }
+}
+
+/// Gives a text field the keyboard, so that typing replaces what it holds.
+pub fn select_all(ctx: &Context, field: Id) {
+    ctx.memory_mut(|memory| memory.request_focus(field));
+    if let Some(mut state) = TextEdit::load_state(ctx, field) {
+        // The field cuts it to its text.
+        let all = CCursorRange::two(CCursor::new(0), CCursor::new(u32::MAX as usize));
+        state.cursor.set_char_range(Some(all));
+        state.store(ctx, field);
+    }
+}
+
+/// Call it after a dialog's content. Once it has opened, the control that the dialog chose has the
+/// keyboard, or else its first text field.
+pub fn enter_dialog(ui: &Ui) {
+    let (id, pass) = (ui.scope_id().with("entered"), ui.cumulative_pass_nr());
+    let was_entered = ui
+        .data(|data| data.get_temp::<u64>(id))
+        .is_some_and(|last| last + 1 >= pass);
+    // In its first pass a dialog is only measured.
+    if !was_entered && (ui.is_sizing_pass() || !ui.is_enabled()) {
+        return;
+    }
+    ui.data_mut(|data| data.insert_temp(id, pass));
+    if was_entered {
+        return;
+    }
+    let controls = ui.viewport(|it| reading_order(it.this_pass.widgets.get_layer(ui.layer_id())));
+    let chosen = ui
+        .memory(|it| it.focused())
+        .filter(|it| controls.contains(it));
+    let field = || (controls.iter().copied()).find(|&id| TextEdit::load_state(ui, id).is_some());
+    if let Some(id) = chosen.or_else(field) {
+        select_all(ui, id);
         ui.request_repaint();
     }
 }

@@ -25,6 +25,7 @@ pub struct Row<'a> {
     text: Option<WidgetText>,
     detail: Option<WidgetText>,
     trailing: Option<WidgetText>,
+    reserved: f32,
 }
 
 pub struct RowResponse<R> {
@@ -80,6 +81,11 @@ impl<'a> Row<'a> {
         self
     }
 
+    /// Cuts the text short to leave this width for what follows, or at most three fifths of the row.
+    pub fn reserve(self, reserved: f32) -> Self {
+        Self { reserved, ..self }
+    }
+
     /// Shows the label, if there is no `text`.
     pub fn show(mut self, ui: &mut Ui) -> RowResponse<()> {
         self.text.get_or_insert_with(|| self.label.into());
@@ -127,11 +133,12 @@ impl<'a> Row<'a> {
             painter.galley(pos2(free.max.x, top), galley, p.dim);
             free.max.x -= GAP;
         }
-        for (text, color) in [(self.text, p.text), (self.detail, p.dim)] {
+        let reserved = self.reserved.min(free.width() * 0.6);
+        for (text, color, spare) in [(self.text, p.text, reserved), (self.detail, p.dim, 0.0)] {
             let Some(text) = text.filter(|_| free.width() > GAP) else {
                 continue;
             };
-            let (top, galley) = fit(text, free.width());
+            let (top, galley) = fit(text, free.width() - spare);
             let left = free.min.x;
             free.min.x += galley.size().x + GAP;
             painter.galley(pos2(left, top), galley, color);

@@ -4,7 +4,7 @@ use tempfile::TempDir;
 use super::*;
 use crate::support::build;
 
-fn stopped() -> Option<(Window, TempDir)> {
+pub fn stopped() -> Option<(Window, TempDir)> {
     let folder = TempDir::new().unwrap();
     let program = build("arrays.cpp", folder.path());
     let arguments = [

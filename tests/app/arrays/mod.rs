@@ -1,8 +1,10 @@
 //! The Memory panel.
 
+mod compare;
 mod dumps;
 mod gpu;
 mod host;
+mod numpy;
 
 use crate::support::Window;
 

@@ -5,8 +5,8 @@ use futures_util::future::{OptionFuture, join_all, try_join, try_join_all};
 use super::spaces;
 use super::types::{Form, Type};
 use crate::model::{
-    ArrayLayout, ArrayRequest, ArraySpan, Element, Extent, LocatedArray, MemorySpace, Place,
-    Wishes, has_effects, split_list,
+    ArrayLayout, ArrayRequest, ArraySpan, Element, Extent, LayoutOptions, LocatedArray,
+    MemorySpace, Place, has_effects, split_list,
 };
 use crate::source::gdb::device_pages::refuse_host_twins;
 use crate::source::gdb::error::{Error, Result};
@@ -79,7 +79,7 @@ impl Query for LocateArray {
         let source = Source::of(gdb, place, request.expression.trim()).await?;
         let twins = refuse_host_twins(gdb, place, &request.expression);
         let ((pointer, extent), ()) = try_join(source.evaluate(gdb, place), twins).await?;
-        let wishes = Wishes {
+        let options = LayoutOptions {
             element: request.element,
             shape: shape.await?,
             strides: strides.await?,
@@ -89,7 +89,7 @@ impl Query for LocateArray {
                 _ => return Err(Error::refused("The start is one number of elements.")),
             },
         };
-        let layout = ArrayLayout::new(&extent, wishes).map_err(Error::refused)?;
+        let layout = ArrayLayout::new(&extent, options).map_err(Error::refused)?;
         if pointer == 0 && request.space.or(source.kind.space).is_none() && layout.count() > 0 {
             return Err(Error::refused("It is a null pointer."));
         }

@@ -1,5 +1,6 @@
 //! The Lanes panel: expressions as columns, over the focused warp or its whole block.
 
+mod current_line;
 mod heat;
 pub mod past;
 mod rows;
@@ -7,9 +8,11 @@ mod table;
 
 use egui::{Align, Frame, Layout, Ui, vec2};
 
+use self::current_line::CurrentLine;
 use self::rows::Threads;
 use self::table::{FIXED_COLUMNS, LanesTable};
 use crate::engine::grid::LaneValuesReader;
+use crate::engine::sass_value::SassValue;
 use crate::model::{GpuThread, LaneFilter, LaneState, has_effects};
 use crate::ui::feature::Cx;
 use crate::ui::theme::{CONTROL_HEIGHT, GAP, palette};
@@ -17,8 +20,8 @@ use crate::ui::threads::{StoppedGpu, controls, focus_on};
 use crate::ui::widgets::table::{Group, Table};
 use crate::ui::widgets::{self, Icon};
 
-/// Narrower than this, the panel has no room for the heat map.
-const WIDTH_FOR_HEAT: f32 = 420.0;
+/// Narrower than this, the heat map would hide the values, and waits to be asked for.
+const WIDTH_FOR_HEAT: f32 = 590.0;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Extent {
@@ -33,11 +36,15 @@ pub struct LanesPanel {
     /// The columns are these and the watches, but for those in `removed`.
     added: Vec<String>,
     removed: Vec<String>,
+    current_line: CurrentLine,
+    /// The user's choice. Without one, the line's columns give way to the first of the user's own.
+    follows_line: Option<bool>,
     typed: String,
     filter: String,
     /// The column in the heat map.
     chosen: Option<String>,
-    hides_heat: bool,
+    /// The user's choice.
+    shows_heat: Option<bool>,
     values: LaneValuesReader,
     table: Table,
     /// As last seen, with what moves its row: the number of rows, unless some were filtered out,
@@ -57,9 +64,9 @@ impl LanesPanel {
     }
 
     /// An expression that writes would do so once for every lane.
-    fn columns(&self, watches: &[String]) -> Vec<String> {
+    fn columns(&self, watches: &[String], of_line: &[String]) -> Vec<String> {
         let mut columns = Vec::new();
-        for expression in self.added.iter().chain(watches) {
+        for expression in self.added.iter().chain(watches).chain(of_line) {
             if !has_effects(expression)
                 && !self.removed.contains(expression)
                 && !columns.contains(expression)
@@ -76,8 +83,21 @@ impl LanesPanel {
             return widgets::empty_state(ui, Icon::Table2, text);
         };
         ui.spacing_mut().item_spacing.y = 0.0;
-        widgets::toolbar(ui, |ui| self.toolbar(ui, gpu));
-        let columns = self.columns(cx.sessions.watches());
+        let watches = cx.sessions.watches();
+        let follows_line = |it: &Self| {
+            it.follows_line
+                .unwrap_or(it.columns(watches, &[]).is_empty())
+        };
+        let is_following = follows_line(self);
+        let shows_heat = (self.shows_heat).unwrap_or(ui.available_width() > WIDTH_FOR_HEAT);
+        widgets::toolbar(ui, |ui| self.toolbar(ui, gpu, is_following, shows_heat));
+        let columns = match follows_line(self) {
+            true => {
+                self.current_line.follow(gpu.session, cx);
+                self.columns(watches, &self.current_line.columns)
+            }
+            false => self.columns(watches, &[]),
+        };
         let (state, id) = (gpu.grid.state(), gpu.grid.state().warps[focused].id);
         let is_whole = self.extent == Extent::Block;
         let warps: Vec<_> = match is_whole {
@@ -106,9 +126,7 @@ impl LanesPanel {
             .iter()
             .position(|it| Some(it) == self.chosen.as_ref());
         let chosen = chosen.or(columns.first().map(|_| 0));
-        if let Some(column) =
-            chosen.filter(|_| !self.hides_heat && ui.available_width() > WIDTH_FOR_HEAT)
-        {
+        if let Some(column) = chosen.filter(|_| shows_heat) {
             let width = (ui.available_width() * 0.26)
                 .min(ui.available_height())
                 .max(160.0);
@@ -163,23 +181,35 @@ impl LanesPanel {
         }
     }
 
-    fn toolbar(&mut self, ui: &mut Ui, gpu: StoppedGpu) {
+    fn toolbar(
+        &mut self,
+        ui: &mut Ui,
+        gpu: StoppedGpu,
+        mut follows_line: bool,
+        mut shows_heat: bool,
+    ) {
         controls::choice(
             ui,
             &mut self.extent,
             &[(Extent::Warp, "Warp"), (Extent::Block, "Block")],
         );
         let size = vec2(
-            ((ui.available_width() - 150.0) / 2.0).clamp(60.0, 220.0),
+            ((ui.available_width() - 130.0) / 2.0).clamp(84.0, 220.0),
             CONTROL_HEIGHT,
         );
-        let hint = "add an expression";
+        let hint = "add: a[i], R4";
         let field = |ui: &mut Ui| widgets::code_field(ui, "Add a column", &mut self.typed, hint);
         let field = ui.allocate_ui(size, field).inner;
         if widgets::submitted(&field) && !self.typed.trim().is_empty() && !has_effects(&self.typed)
         {
-            let expression = std::mem::take(&mut self.typed);
-            self.add(&expression);
+            let expression = std::mem::take(&mut self.typed).trim().to_owned();
+            // `R4` is the register, unless the frame has a variable of that name.
+            let is_local = || {
+                (gpu.session.locals().value)
+                    .is_some_and(|all| all.iter().any(|it| it.name == expression))
+            };
+            let register = SassValue::parse(&format!("${expression}")).filter(|_| !is_local());
+            self.add(&register.map_or(expression, |it| it.to_string()));
             field.request_focus();
         }
         let variables = widgets::icon_button(ui, Icon::ListPlus, "Add a variable as a column");
@@ -201,14 +231,24 @@ impl LanesPanel {
                         .for_each(|name| self.add(name));
                 });
         });
-        let hint = "filter: isnan, x > 3";
+        if widgets::icon_toggle(
+            ui,
+            Icon::TextCursorInput,
+            "Columns for the current line",
+            &mut follows_line,
+        )
+        .changed()
+        {
+            self.follows_line = Some(follows_line);
+        }
+        let hint = "filter: threadIdx.x == 3";
         ui.allocate_ui(size, |ui| {
             widgets::code_field(ui, "Filter the lanes", &mut self.filter, hint)
         });
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            let mut shows_heat = !self.hides_heat;
-            widgets::icon_toggle(ui, Icon::Grid3x3, "Heat map", &mut shows_heat);
-            self.hides_heat = !shows_heat;
+            if widgets::icon_toggle(ui, Icon::Grid3x3, "Heat map", &mut shows_heat).changed() {
+                self.shows_heat = Some(shows_heat);
+            }
             controls::progress(ui, &mut self.values);
         });
     }

@@ -2,8 +2,8 @@
 
 use crate::engine::grid::LaneValuesReader;
 use crate::model::{
-    ColumnSummary, Dim3, GpuThread, LaneFilter, LaneState, LaneValue, SourceLine, WarpId, lanes_of,
-    launched_lanes, thread_at, warps_in,
+    ColumnSummary, Dim3, FilteredLane, GpuThread, LaneFilter, LaneState, LaneValue, SourceLine,
+    WarpId, lanes_of, launched_lanes, thread_at, warp_and_lane, warps_in,
 };
 use crate::ui::threads::StoppedGpu;
 
@@ -71,7 +71,14 @@ impl<'a> Threads<'a> {
 
     pub fn filter(&mut self, filter: Option<&LaneFilter>) {
         let admits = |line: &Line| {
-            filter.is_none_or(|it| it.admits(line.state, line.values, self.summaries))
+            let lane = FilteredLane {
+                thread: self.thread_of(line),
+                position: warp_and_lane(line.thread, self.focused.block_size),
+                line: line.source.map(|it| it.line),
+                state: line.state,
+                values: line.values,
+            };
+            filter.is_none_or(|it| it.admits(lane, self.summaries))
         };
         self.shown = (0..self.all.len())
             .filter(|&it| admits(&self.all[it]))

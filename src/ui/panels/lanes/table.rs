@@ -109,8 +109,19 @@ impl Rows for LanesTable<'_> {
     fn columns(&self) -> Vec<Column> {
         let fixed = [("Thread", 68.0), ("State", 92.0), ("Line", 54.0)];
         let fixed = fixed.map(|(title, width)| Column::new(title, width));
-        let named = self.threads.columns.iter();
-        let named = named.map(|name| Column::new(name, 116.0).up_to(240.0).right());
+        let named = self
+            .threads
+            .columns
+            .iter()
+            .enumerate()
+            .map(|(index, name)| {
+                let range = self.threads.summaries.get(index).and_then(|it| it.range);
+                let is_long =
+                    range.is_some_and(|it| [it.0, it.1].iter().any(|it| it.to_string().len() > 11));
+                Column::new(name, if is_long { 148.0 } else { 116.0 })
+                    .up_to(240.0)
+                    .right()
+            });
         fixed.into_iter().chain(named).collect()
     }
 

@@ -6,12 +6,14 @@ use egui::{Button, ComboBox, Frame, Margin, Popup, RichText, Stroke, Ui, vec2};
 
 use super::viewer::ViewKind;
 use crate::engine::arrays::ArrayState;
-use crate::model::{ArrayData, ArrayRequest, ArraySpan, Element, MemorySpace};
+use crate::model::{ArrayData, ArrayLayout, ArrayRequest, ArraySpan, Element, MemorySpace};
 use crate::ui::theme::{self, CONTROL_HEIGHT, GAP, GAP_SMALL, palette};
 use crate::ui::widgets::{self, Icon, IconButton};
 
 const HISTORY: usize = 12;
-const BUTTONS_WIDTH: f32 = 7.0 * (CONTROL_HEIGHT + GAP_SMALL) + GAP;
+const BUTTON_WIDTH: f32 = CONTROL_HEIGHT + GAP_SMALL;
+const BUTTONS_WIDTH: f32 = 8.0 * BUTTON_WIDTH + GAP;
+const LOW: f32 = 160.0;
 
 #[derive(Default)]
 pub struct Controls {
@@ -20,6 +22,9 @@ pub struct Controls {
     history: Vec<ArrayRequest>,
     pub view: ViewKind,
     pub is_cancelled: bool,
+    pub is_comparing: bool,
+    /// In a low panel, where its row would leave no room for the array.
+    shows_layout: bool,
 }
 
 impl Controls {
@@ -32,12 +37,30 @@ impl Controls {
         self.history.first().filter(|_| is_wanted)
     }
 
+    /// What it was last shown with.
+    pub fn known(&self, expression: &str) -> Option<&ArrayRequest> {
+        self.history.iter().find(|it| it.expression == expression)
+    }
+
+    /// Unless the user has given one. Returns whether it did.
+    pub fn take_shape(&mut self, of: &ArrayLayout, with_type: bool) -> bool {
+        let Some(mut request) = self.request().filter(|it| it.shape.is_empty()).cloned() else {
+            return false;
+        };
+        request.shape = of.shape_text();
+        request.element = request.element.or(with_type.then_some(of.element));
+        self.ask(request);
+        true
+    }
+
     pub fn open(&mut self, expression: &str) {
-        let known = self.history.iter().find(|it| it.expression == expression);
-        self.typed = known.cloned().unwrap_or_else(|| ArrayRequest {
-            expression: expression.to_owned(),
-            ..ArrayRequest::default()
-        });
+        self.typed = self
+            .known(expression)
+            .cloned()
+            .unwrap_or_else(|| ArrayRequest {
+                expression: expression.to_owned(),
+                ..ArrayRequest::default()
+            });
         self.apply();
     }
 
@@ -60,29 +83,27 @@ impl Controls {
     pub fn show(&mut self, ui: &mut Ui, state: &ArrayState) -> Option<Arc<ArrayData>> {
         let span = state.located.as_ref().map(|it| &it.span);
         let data = state.data.as_ref().filter(|_| !state.is_stale);
-        let frame = Frame::new().inner_margin(Margin::symmetric(GAP as i8, GAP_SMALL as i8));
-        let strip = frame.show(ui, |ui| {
-            ui.take_available_width();
-            ui.spacing_mut().item_spacing = vec2(GAP_SMALL, GAP_SMALL);
-            ui.spacing_mut().interact_size.y = CONTROL_HEIGHT;
-            let controls = ui.horizontal_wrapped(|ui| {
-                self.source(ui);
-                let wants_export = self.buttons(ui, data);
-                self.layout(ui, span);
-                wants_export
-            });
-            controls.inner
+        let is_low = ui.available_height() < LOW;
+        let wants_export = strip(ui, |ui| {
+            let width = ui.available_width();
+            self.source(ui, width - if is_low { BUTTON_WIDTH } else { 0.0 });
+            if is_low {
+                let label = "Type, shape and stride";
+                widgets::icon_toggle(ui, Icon::SlidersHorizontal, label, &mut self.shows_layout);
+            }
+            let wants_export = self.buttons(ui, data);
+            if self.shows_layout || !is_low {
+                self.layout(ui, span, ((width - 220.0) / 310.0).clamp(0.6, 1.0));
+            }
+            wants_export
         });
-        let (rect, line) = (strip.response.rect, Stroke::new(1.0, palette(ui).border));
-        ui.painter()
-            .hline(rect.x_range(), rect.bottom() - 0.5, line);
-        data.filter(|_| strip.inner).cloned()
+        data.filter(|_| wants_export).cloned()
     }
 
-    fn source(&mut self, ui: &mut Ui) {
+    fn source(&mut self, ui: &mut Ui, room: f32) {
         // The layout's controls go on the same line only if it is this long.
-        const ONE_LINE: f32 = 940.0;
-        let width = match ui.available_width() {
+        const ONE_LINE: f32 = 968.0;
+        let width = match room {
             room if room < ONE_LINE => room - BUTTONS_WIDTH - CONTROL_HEIGHT - 2.0 * GAP,
             room => (room - ONE_LINE + 170.0).min(360.0),
         };
@@ -119,7 +140,7 @@ impl Controls {
         });
     }
 
-    fn layout(&mut self, ui: &mut Ui, span: Option<&ArraySpan>) {
+    fn layout(&mut self, ui: &mut Ui, span: Option<&ArraySpan>, scale: f32) {
         let typed = &mut self.typed;
         let found = span.map_or("type", |it| it.layout.element.name());
         let elements = Element::ALL.map(|it| (it, it.name()));
@@ -127,9 +148,9 @@ impl Controls {
         let found = span.map_or("space", |it| it.space.name());
         let spaces = MemorySpace::ALL.map(|it| (it, it.name()));
         is_new |= choice(ui, "Memory space", &mut typed.space, found, &spaces);
-        is_new |= field(ui, 130.0, "Shape", &mut typed.shape, "shape");
-        is_new |= field(ui, 90.0, "Stride", &mut typed.strides, "stride");
-        is_new |= field(ui, 90.0, "First element", &mut typed.first, "from");
+        is_new |= field(ui, 130.0 * scale, "Shape", &mut typed.shape, "shape");
+        is_new |= field(ui, 90.0 * scale, "Stride", &mut typed.strides, "stride");
+        is_new |= field(ui, 90.0 * scale, "First element", &mut typed.first, "from");
         if is_new {
             self.apply();
         }
@@ -146,6 +167,12 @@ impl Controls {
                 }
             }
             ui.add_space(GAP);
+            widgets::icon_toggle(
+                ui,
+                Icon::Diff,
+                "Compare with another array",
+                &mut self.is_comparing,
+            );
             let pin = IconButton::new(Icon::Pin, "Keep to this address");
             if let (true, Some(data)) = (ui.add(pin.enabled(data.is_some())).clicked(), data) {
                 self.typed = by_address(&data.span);
@@ -156,6 +183,21 @@ impl Controls {
         });
         group.inner
     }
+}
+
+/// Controls that wrap, with a line under them.
+pub fn strip<R>(ui: &mut Ui, controls: impl FnOnce(&mut Ui) -> R) -> R {
+    let frame = Frame::new().inner_margin(Margin::symmetric(GAP as i8, GAP_SMALL as i8));
+    let strip = frame.show(ui, |ui| {
+        ui.take_available_width();
+        ui.spacing_mut().item_spacing = vec2(GAP_SMALL, GAP_SMALL);
+        ui.spacing_mut().interact_size.y = CONTROL_HEIGHT;
+        ui.horizontal_wrapped(controls).inner
+    });
+    let (rect, line) = (strip.response.rect, Stroke::new(1.0, palette(ui).border));
+    ui.painter()
+        .hline(rect.x_range(), rect.bottom() - 0.5, line);
+    strip.inner
 }
 
 /// The same elements with no name in them, so that they stay when the name goes out of scope.
@@ -186,6 +228,9 @@ pub fn field(ui: &mut Ui, width: f32, label: &str, text: &mut String, hint: &str
         "Shape" => "Lengths, outermost first: 64x64, or rows, n + 1",
         "Stride" => "Elements from one row to the next, or one step for each dimension",
         "First element" => "How many elements to skip",
+        "Absolute tolerance" | "Relative tolerance" => {
+            "An element may be off by atol + rtol × |reference|"
+        }
         _ => label,
     };
     widgets::submitted(&field.inner.on_hover_text(help))

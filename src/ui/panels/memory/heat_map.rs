@@ -92,7 +92,7 @@ impl HeatMap {
             let is_painted =
                 |it: &Painted| Arc::ptr_eq(&it.picture, &picture) && it.theme == ui.theme();
             if !self.painted.as_ref().is_some_and(is_painted) {
-                self.painted = Some(paint(ui, shown.data, picture));
+                self.painted = Some(paint(ui, shown, picture));
             }
             name_picture(
                 &response,
@@ -125,7 +125,7 @@ impl HeatMap {
             let rows = window.rows.map(|row| row * width);
             for index in rows.flat_map(|start| window.columns.clone().map(move |it| start + it)) {
                 if let Some(value) = shown.data.value(index) {
-                    let color = theme::text_on(color_of(p, shown.data, value));
+                    let color = theme::text_on(color_of(p, shown, value));
                     let (at, text) = (cell(index).center(), Element::rounded(value, 4));
                     painter.text(at, Align2::CENTER_CENTER, text, theme::small_font(), color);
                 }
@@ -143,7 +143,7 @@ impl HeatMap {
         if let Some(index) = selection.index {
             ring(ui, sight, cell(index).expand(2.0), p.accent);
         }
-        axes(ui, shown.data, sight, [x, y]);
+        axes(ui, shown.array(), sight, [x, y]);
         legend(
             ui,
             shown,
@@ -171,23 +171,23 @@ fn fits(room: Vec2, counts: [usize; 2]) -> [f64; 2] {
     })
 }
 
-fn color_of(p: &Palette, data: &ArrayData, value: f64) -> Color32 {
+fn color_of(p: &Palette, shown: &Shown, value: f64) -> Color32 {
     match value.is_finite() {
-        true => theme::ramp(data.fraction(value) as f32),
+        true => theme::ramp(shown.shade(value) as f32),
         false => alarm(p, value.is_nan()),
     }
 }
 
-fn paint(ui: &Ui, data: &ArrayData, picture: Arc<ArrayPicture>) -> Painted {
-    let p = palette(ui);
+fn paint(ui: &Ui, shown: &Shown, picture: Arc<ArrayPicture>) -> Painted {
+    let (p, data) = (palette(ui), shown.data);
     let ramp: [Color32; 256] = std::array::from_fn(|it| theme::ramp(it as f32 / 255.0));
-    let usual = data.summary.mean.unwrap_or_default();
+    let usual = shown.usual();
     let odd =
         |cell: &ArrayCell| (cell.has_nan || cell.has_infinity).then(|| alarm(p, cell.has_nan));
     let color = |cell: &ArrayCell| match (odd(cell), cell.outlier(usual)) {
         (Some(color), _) => color,
         _ if cell.has_unreadable => Color32::TRANSPARENT,
-        (_, Some(value)) => ramp[((data.fraction(value) * 255.0) as usize).min(255)],
+        (_, Some(value)) => ramp[((shown.shade(value) * 255.0) as usize).min(255)],
         _ => p.panel,
     };
     let rings_of = |color: &dyn Fn(&ArrayCell) -> Option<Color32>| {
@@ -261,7 +261,7 @@ fn legend(ui: &Ui, shown: &Shown, room: Rect) {
     let keys = [
         (summary.nans, "NaN", Some(alarm(p, true))),
         (summary.infinities, "Inf", Some(alarm(p, false))),
-        (changed, "changed", Some(p.changed)),
+        (changed, shown.change_name(), Some(p.changed)),
         (summary.unreadable, "unreadable", None),
     ];
     let keys: Vec<_> = keys.into_iter().filter(|it| it.0 > 0).collect();
@@ -286,10 +286,14 @@ fn legend(ui: &Ui, shown: &Shown, room: Rect) {
             Element::rounded(high, 6),
         );
         if low < high {
-            label(
-                bar.right_bottom() - vec2(0.0, SIDE / 2.0),
-                Element::rounded(low, 6),
-            );
+            let text = match shown.least_error() {
+                Some(least) => format!("≤{}", Element::rounded(least, 1)),
+                None => Element::rounded(low, 6),
+            };
+            label(bar.right_bottom() - vec2(0.0, SIDE / 2.0), text);
+        }
+        if shown.least_error().is_some() && height > 5.0 * SIDE {
+            label(bar.right_center(), "log".into());
         }
         top = bar.bottom() + GAP;
     }

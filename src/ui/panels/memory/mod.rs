@@ -1,5 +1,6 @@
 //! The Memory panel: any pointer, array or container as a table, bytes, or a picture.
 
+mod compare;
 mod controls;
 mod heat_map;
 mod histogram;
@@ -15,6 +16,7 @@ use std::time::Duration;
 
 use egui::{ProgressBar, Ui};
 
+use self::compare::{Compare, Outcome};
 use self::controls::Controls;
 use self::shown::Shown;
 use self::viewer::Viewer;
@@ -34,6 +36,7 @@ const PATIENCE: f64 = 0.25;
 pub struct MemoryPanel {
     controls: Controls,
     viewer: Viewer,
+    compare: Compare,
     reader: Option<(SessionId, ArrayReader)>,
     /// When the read that is under way began, by the window's clock.
     reading_since: Option<f64>,
@@ -42,12 +45,22 @@ pub struct MemoryPanel {
 impl MemoryPanel {
     fn read(&mut self, session: &Session, cx: &Cx) -> ArrayState {
         self.reader.take_if(|(id, _)| *id != session.id);
-        let new = || (session.id, ArrayReader::new(&cx.sessions.wake));
-        let (_, reader) = self.reader.get_or_insert_with(new);
-        match self.controls.request() {
-            Some(request) => reader.read(session, request),
-            None => ArrayState::default(),
+        let wake = &cx.sessions.wake;
+        let (_, reader) = self.reader.get_or_insert_with(|| {
+            let reader = ArrayReader::new(wake);
+            self.compare.reader = Some(reader.beside(wake));
+            (session.id, reader)
+        });
+        let Some(request) = self.controls.request() else {
+            return ArrayState::default();
+        };
+        let state = reader.read(session, request);
+        if let Some(data) = state.data.as_ref().filter(|_| !state.is_stale) {
+            self.compare
+                .readings
+                .keep(session, &request.expression, data);
         }
+        state
     }
 
     fn progress(&mut self, ui: &mut Ui, state: &ArrayState) {
@@ -74,7 +87,7 @@ impl MemoryPanel {
         });
     }
 
-    fn body(&mut self, ui: &mut Ui, state: &ArrayState) {
+    fn body(&mut self, ui: &mut Ui, state: &ArrayState, outcome: &Outcome) {
         let (Some(data), Some(located), Some((_, reader))) =
             (&state.data, &state.located, &mut self.reader)
         else {
@@ -91,12 +104,27 @@ impl MemoryPanel {
                 widgets::banner(ui, Severity::Warning, title, detail)
             });
         }
-        if state.is_stale {
+        let comparison = match outcome {
+            Outcome::Done(comparison) => Some(&**comparison),
+            Outcome::Failed(cause) => {
+                let text = format!("Not compared. {cause}");
+                widgets::padded(ui, |ui| ui.colored_label(palette(ui).warning, text));
+                None
+            }
+            Outcome::Incomplete | Outcome::Waiting => None,
+        };
+        if state.is_stale || matches!(outcome, Outcome::Waiting) {
             ui.multiply_opacity(0.45);
         }
+        let errors = comparison
+            .filter(|_| self.compare.shows_errors)
+            .map(|it| &it.errors);
         let shown = Shown {
-            data,
-            changes: state.changes.as_ref(),
+            data: errors.unwrap_or(data),
+            changes: comparison
+                .map(|it| &it.differences)
+                .or(state.changes.as_ref()),
+            comparison,
         };
         self.viewer
             .follow(self.controls.expression(), data.layout());
@@ -126,7 +154,10 @@ impl Feature for MemoryPanel {
     fn update(&mut self, world: &mut World) {
         // A reader holds on to arrays, which can be large.
         let is_live = |id| world.sessions().get(id).is_some_and(Session::is_live);
-        self.reader.take_if(|(id, _)| !is_live(*id));
+        if self.reader.take_if(|(id, _)| !is_live(*id)).is_some() {
+            self.compare.reader = None;
+            self.compare.rest();
+        }
     }
 
     fn act(&mut self, action: &Action, world: &mut World) {
@@ -151,6 +182,18 @@ impl Feature for MemoryPanel {
                 data,
             ));
         }
+        let (wake, mut outcome) = (&cx.sessions.wake, Outcome::Incomplete);
+        if self.controls.is_comparing {
+            self.compare
+                .show(ui, session, self.controls.expression(), wake);
+            if let Some(session) = session {
+                outcome = self
+                    .compare
+                    .outcome(session, &state, &mut self.controls, wake);
+            }
+        } else {
+            self.compare.rest();
+        }
         self.progress(ui, &state);
         let empty = match session {
             _ if self.controls.expression().is_empty() => {
@@ -167,7 +210,7 @@ impl Feature for MemoryPanel {
                         |ui: &mut Ui| widgets::banner(ui, Severity::Warning, &title, error);
                     return widgets::padded(ui, banner);
                 }
-                None => return self.body(ui, &state),
+                None => return self.body(ui, &state, &outcome),
             },
         };
         widgets::empty_state(ui, Icon::MemoryStick, empty);

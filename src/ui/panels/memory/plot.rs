@@ -80,7 +80,7 @@ pub fn show(
     );
     let y = |value: f64| lerp(frame.bottom()..=frame.top(), data.fraction(value) as f32);
     for (index, at) in x.ticks(80.0, data.layout().columns().unwrap_or(1)) {
-        let text = data.layout().subscript(index, usize::MAX);
+        let text = shown.layout().subscript(index, usize::MAX);
         axis_label(
             ui,
             pos2(at, frame.bottom() + GAP_SMALL),

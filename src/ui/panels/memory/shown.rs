@@ -4,22 +4,81 @@ use std::sync::Arc;
 
 use egui::{Align2, Color32, Painter, Pos2, Rect, Response, Role, Stroke, Ui, WidgetInfo, vec2};
 
-use crate::model::{ArrayChanges, ArrayData};
+use crate::model::{ArrayChanges, ArrayComparison, ArrayData, ArrayLayout, Element};
 use crate::ui::theme::{self, Palette, palette};
 
+const DECADES: f64 = 6.0;
+
 pub struct Shown<'a> {
+    /// The array, or its errors.
     pub data: &'a Arc<ArrayData>,
+    /// Since the last stop, or against the reference.
     pub changes: Option<&'a Arc<ArrayChanges>>,
+    pub comparison: Option<&'a ArrayComparison>,
 }
 
 impl Shown<'_> {
+    /// The array itself, also while its errors are drawn.
+    pub fn array(&self) -> &Arc<ArrayData> {
+        self.comparison.map_or(self.data, |it| &it.actual)
+    }
+
+    /// For naming elements.
+    pub fn layout(&self) -> &ArrayLayout {
+        self.array().layout()
+    }
+
+    fn is_of_errors(&self) -> bool {
+        !Arc::ptr_eq(self.data, self.array())
+    }
+
+    /// The value that is of the least interest.
+    pub fn usual(&self) -> f64 {
+        let mean = self.data.summary.mean.filter(|_| !self.is_of_errors());
+        mean.unwrap_or_default()
+    }
+
+    /// Errors have a logarithmic scale from this one up, or one wild element would hide the rest.
+    pub fn least_error(&self) -> Option<f64> {
+        let [low, high] = self.data.summary.range.filter(|_| self.is_of_errors())?;
+        (low < high).then_some(high / 10f64.powf(DECADES))
+    }
+
+    /// Where a finite value lies on the colour scale, from 0 to 1.
+    pub fn shade(&self, value: f64) -> f64 {
+        match self.least_error() {
+            Some(least) => ((value / least).log10() / DECADES).clamp(0.0, 1.0),
+            None => self.data.fraction(value),
+        }
+    }
+
+    pub fn change_name(&self) -> &'static str {
+        if self.comparison.is_some() {
+            "differs"
+        } else {
+            "changed"
+        }
+    }
+
     pub fn has_changed(&self, index: usize) -> bool {
         self.changes.is_some_and(|it| it.has(index))
     }
 
     /// `[3][5] = 2.5`, with what it was before a change.
     pub fn describe(&self, index: usize) -> String {
-        let name = self.data.layout().subscript(index, usize::MAX);
+        let name = self.layout().subscript(index, usize::MAX);
+        if let Some(it) = self.comparison
+            && let Some(text) = it.actual.text(index)
+        {
+            return match (it.differences.before.text(index), it.errors.value(index)) {
+                (Some(_), Some(0.0)) => format!("{name} = {text}, as expected"),
+                (Some(other), Some(error)) => format!(
+                    "{name} = {text}, expected {other}, off by {}",
+                    Element::rounded(error, 3)
+                ),
+                _ => format!("{name} = {text}, and the reference cannot be read"),
+            };
+        }
         let changes = self.changes.filter(|it| it.has(index));
         match (
             self.data.text(index),

@@ -3,9 +3,9 @@
 use egui::{Align, Button, Color32, Frame, Layout, Margin, Response, RichText, Stroke, Ui, vec2};
 
 use super::controls;
-use super::shown::{Shown, alarm};
+use super::shown::{Selection, Shown, alarm};
 use super::viewer::Viewer;
-use crate::model::{Element, LocatedArray, MemorySpace, byte_size};
+use crate::model::{ArrayComparison, Element, LocatedArray, MemorySpace, byte_size};
 use crate::text::thousands;
 use crate::ui::theme::{self, GAP, GAP_SMALL, ROW_HEIGHT, palette};
 use crate::ui::widgets::badge;
@@ -32,7 +32,10 @@ pub fn show(ui: &mut Ui, shown: &Shown, located: &LocatedArray, viewer: &mut Vie
         ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
         ui.horizontal_wrapped(|ui| {
             identity(ui, shown, located);
-            statistics(ui, shown, viewer);
+            match shown.comparison {
+                Some(comparison) => differences(ui, comparison, &mut viewer.selection),
+                None => statistics(ui, shown, viewer),
+            }
             selection(ui, shown, viewer);
         });
     });
@@ -50,13 +53,12 @@ pub fn show(ui: &mut Ui, shown: &Shown, located: &LocatedArray, viewer: &mut Vie
 }
 
 fn identity(ui: &mut Ui, shown: &Shown, located: &LocatedArray) {
-    let (p, span) = (palette(ui), &shown.data.span);
+    let (p, span) = (palette(ui), &shown.array().span);
     let color = if span.space == MemorySpace::Host {
         p.host
     } else {
         p.gpu
     };
-    let lengths: Vec<_> = span.layout.shape().iter().map(usize::to_string).collect();
     let size = byte_size(span.layout.byte_length() as u64);
     let owner = span
         .owner
@@ -65,7 +67,7 @@ fn identity(ui: &mut Ui, shown: &Shown, located: &LocatedArray) {
     let (item, address) = (&located.extent.item_name, span.address);
     badge(
         ui,
-        &format!("{} {}", span.space.name(), lengths.join("×")),
+        &format!("{} {}", span.space.name(), span.layout.shape_text()),
         color,
     )
     .on_hover_text(format!("{size} of {item} at {address:#x}{owner}"));
@@ -135,6 +137,75 @@ fn statistics(ui: &mut Ui, shown: &Shown, viewer: &mut Viewer) {
     }
 }
 
+fn differences(ui: &mut Ui, comparison: &ArrayComparison, selection: &mut Selection) {
+    let (p, differences, errors) = (palette(ui), &comparison.differences, &comparison.errors);
+    let name = |index| comparison.actual.layout().subscript(index, usize::MAX);
+    let compared = thousands((errors.layout().count() - errors.summary.unreadable) as i64);
+    let at = selection.index;
+    let mut lead = |ui: &mut Ui, text, color, help, to: &dyn Fn() -> Option<usize>| {
+        if link(ui, text, color).on_hover_text(help).clicked()
+            && let Some(index) = to()
+        {
+            selection.go_to(index);
+        }
+    };
+    if let Some(first) = comparison.first {
+        let text = format!(
+            "{} of {compared} differ",
+            thousands(differences.count as i64)
+        );
+        let next = || differences.next(at.filter(|&it| differences.has(it)));
+        lead(
+            ui,
+            text,
+            p.changed,
+            "Go to the first, and then to the next",
+            &next,
+        );
+        lead(
+            ui,
+            format!("first {}", name(first)),
+            p.text,
+            "Go to it",
+            &|| Some(first),
+        );
+    } else {
+        let is_equal = comparison.largest().is_none();
+        let verdict = if is_equal {
+            "equal"
+        } else {
+            "within tolerance"
+        };
+        match errors.summary.unreadable {
+            0 => ui.colored_label(p.success, format!("all {compared} {verdict}")),
+            _ => ui.colored_label(
+                p.warning,
+                format!("{compared} {verdict}, the rest unreadable"),
+            ),
+        };
+    }
+    if let Some((index, error)) = comparison.largest() {
+        let text = format!("largest {} at {}", Element::rounded(error, 3), name(index));
+        lead(
+            ui,
+            text,
+            p.text,
+            "Go to the largest finite difference",
+            &|| Some(index),
+        );
+    }
+    if let odd @ 1.. = errors.summary.nans + errors.summary.infinities {
+        let is_odd = |&it: &usize| errors.value(it).is_some_and(|it| !it.is_finite());
+        let (text, help) = (
+            format!("{} NaN or Inf", thousands(odd as i64)),
+            "In one of the two only. Go to the next",
+        );
+        lead(ui, text, alarm(p, true), help, &|| {
+            errors.next_not_finite(at.filter(is_odd))
+        });
+    }
+}
+
 fn link(ui: &mut Ui, text: String, color: Color32) -> Response {
     let button = Button::new(RichText::new(text).color(color)).frame_when_inactive(false);
     ui.add(button.min_size(vec2(0.0, ROW_HEIGHT)))
@@ -143,7 +214,7 @@ fn link(ui: &mut Ui, text: String, color: Color32) -> Response {
 fn selection(ui: &mut Ui, shown: &Shown, viewer: &mut Viewer) {
     let p = palette(ui);
     let is_entered = controls::field(ui, 76.0, "Go to element", &mut viewer.destination, "go to");
-    match shown.data.layout().index_of(&viewer.destination) {
+    match shown.layout().index_of(&viewer.destination) {
         Some(index) if is_entered => {
             viewer.selection.go_to(index);
             viewer.destination.clear();
@@ -155,7 +226,7 @@ fn selection(ui: &mut Ui, shown: &Shown, viewer: &mut Viewer) {
     }
     if let Some(index) = viewer.selection.index {
         let text = RichText::new(shown.describe(index)).font(theme::mono_font());
-        let address = shown.data.span.address + shown.data.layout().byte_offset(index) as u64;
+        let address = shown.data.span.address + shown.layout().byte_offset(index) as u64;
         let label = ui.label(text.color(p.strong));
         label
             .accessible_name(format!("Selected: {}", shown.describe(index)))

@@ -11,7 +11,7 @@ const BYTES_PER_ROW: usize = 16;
 
 pub fn values(ui: &mut Ui, sheet: &mut Sheet, shown: &Shown, selection: &mut Selection) {
     let (p, data) = (palette(ui), shown.data);
-    let layout = data.layout();
+    let layout = shown.layout();
     let cell_width = widest_text(data);
     let columns = layout.columns().unwrap_or_else(|| {
         let header = column_width(ui, layout.subscript(layout.count() - 1, 1).len() + 2);
@@ -91,7 +91,7 @@ fn widest_text(data: &ArrayData) -> usize {
 }
 
 pub fn hex(ui: &mut Ui, sheet: &mut Sheet, shown: &Shown, selection: &mut Selection) {
-    let (p, data) = (palette(ui), shown.data);
+    let (p, data) = (palette(ui), &**shown.array());
     let (layout, length) = (data.layout(), data.memory.len());
     let size = layout.element.size();
     let byte_of = |data: &ArrayData, offset| Some(data.memory.get(offset..offset + 1)?[0]);
@@ -100,7 +100,11 @@ pub fn hex(ui: &mut Ui, sheet: &mut Sheet, shown: &Shown, selection: &mut Select
     let cell = |[column, row]: [usize; 2]| {
         let offset = Some(row * BYTES_PER_ROW + column).filter(|&it| it < length)?;
         let byte = byte_of(data, offset);
-        let before = shown.changes.and_then(|it| byte_of(&it.before, offset));
+        // A reference can have another type, so its bytes say nothing.
+        let before = shown
+            .changes
+            .filter(|_| shown.comparison.is_none())
+            .and_then(|it| byte_of(&it.before, offset));
         let is_marked = byte.zip(before).is_some_and(|(now, before)| now != before);
         let text = byte.map_or_else(|| "??".into(), |byte| format!("{byte:02x}"));
         Some(Cell {

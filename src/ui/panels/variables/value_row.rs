@@ -3,6 +3,7 @@
 use egui::{RichText, Ui};
 
 use crate::diagnosis::Doubt;
+use crate::engine::sass_value::{Format, SassValue, Storage};
 use crate::engine::{Edit, Session, SessionAction};
 use crate::model::{Children, Reading, Trigger, ValuePath, Variable};
 use crate::text::{name_bases, shorten_name};
@@ -14,6 +15,13 @@ use crate::ui::{recorded, theme};
 
 /// A row shows no more of a value than this, and its tooltip no more than ten times that.
 const SHOWN_CHARACTERS: usize = 200;
+/// Of the marks and the button at a row's right end.
+const BUTTONS_WIDTH: f32 = 56.0;
+
+/// About, in the monospace font.
+fn width_of(text: &str) -> f32 {
+    7.6 * text.chars().count() as f32
+}
 
 pub struct ValueRow {
     pub variable: Variable,
@@ -115,6 +123,7 @@ impl ValueRow {
         };
         let mut row = Row::new(&label)
             .depth(self.depth)
+            .reserve(width_of(&text) + BUTTONS_WIDTH)
             .expanded(self.is_expandable().then_some(self.is_open));
         let edit = editing
             .as_mut()
@@ -175,6 +184,9 @@ impl ValueRow {
                 cx.push(SessionAction::RunOnce(variable.name.clone()));
             }
         }
+        // A value that is cut short anyway loses little to the badge.
+        let spare = ui.available_width() - width_of(text);
+        let has_room = spare >= 80.0 || (spare < 0.0 && ui.available_width() > 160.0);
         let place = (self.declared_later.is_none() && !self.is_stale)
             .then(|| recorded::target_of(cx, variable))
             .flatten();
@@ -182,7 +194,7 @@ impl ValueRow {
             widgets::badge(ui, "possibly stale", palette.warning);
         } else if let Some(place) = place {
             recorded::badge(ui, &place);
-        } else if let Some(storage) = variable.storage().filter(|_| self.depth == 0) {
+        } else if let Some(storage) = variable.storage().filter(|_| self.depth == 0 && has_room) {
             widgets::badge(ui, storage, palette.dim);
         }
         if self.before.is_some() && !self.is_stale {
@@ -191,7 +203,7 @@ impl ValueRow {
             mark.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Label, true, &label));
         }
         let type_name = shorten_name(&variable.type_name());
-        let needed = 7.6 * text.chars().count() as f32 + 6.2 * type_name.chars().count() as f32;
+        let needed = width_of(text) + 6.2 * type_name.chars().count() as f32;
         if needed + theme::GAP_LARGE < ui.available_width() {
             ui.label(
                 RichText::new(type_name)
@@ -204,6 +216,13 @@ impl ValueRow {
     fn tooltip(&self, ui: &mut Ui, doubt: Option<Doubt>, cx: &Cx) {
         let (palette, variable) = (theme::palette(ui), &self.variable);
         ui.set_max_width(480.0);
+        if self.is_watch {
+            ui.label(
+                RichText::new(&variable.name)
+                    .monospace()
+                    .color(palette.syntax.function),
+            );
+        }
         match &variable.value {
             Reading::Value(text) if doubt.is_none_or(Doubt::keeps_value) => {
                 ui.monospace(shorten(text, 10 * SHOWN_CHARACTERS));
@@ -234,6 +253,8 @@ impl ValueRow {
         cx.session().is_some_and(Session::can_resume)
             && !(self.is_stale || variable.is_shadowed || variable.ran_once())
             && variable.value.text().is_some()
+            && SassValue::parse(&variable.path.root)
+                .is_none_or(|it| matches!(it, SassValue(Storage::Register(_), Format::Integer)))
             && (variable.children == Children::None || variable.is_pointer())
     }
 
@@ -261,7 +282,7 @@ impl ValueRow {
         };
         let field = widgets::code_field(ui, label, &mut edit.text, "");
         if !std::mem::replace(&mut edit.has_begun, true) {
-            field.request_focus();
+            widgets::focus::select_all(ui, field.id);
         }
         let text = edit.text.trim().to_owned();
         if widgets::submitted(&field) && !text.is_empty() {

@@ -32,6 +32,27 @@ fn a_block_is_read_in_the_selected_frame_and_the_focus_stays() {
 }
 
 #[test]
+fn the_first_columns_are_the_current_lines_variables() {
+    let mut window = open!("address");
+    window.focus_thread("2,1,0", "5,3,0");
+    window.panel("Lanes");
+    window.wait_for_exactly("Sort by offset");
+    assert!(window.has("Sort by index") && window.has("Sort by out"));
+    window.click("Block");
+    window.fill(
+        "Filter the lanes",
+        "threadIdx.x == 5 && threadIdx.y % 4 == 3",
+    );
+    window.wait_for_exactly("2 of 128 threads");
+    window.wait_for("Thread (5,3,0), faulted, line 12 | -17592186044416 | 821 | 0x");
+    window.screenshot("lanes-line");
+    window.submit("Add a column", "index + 1");
+    window.wait_until("its own column alone", |it| !it.has("Sort by offset"));
+    window.click("Columns for the current line");
+    window.wait_for("Thread (5,3,0), faulted, line 12 | 822 | -17592186044416 | 821");
+}
+
+#[test]
 fn sorting_finds_the_wild_offset_and_a_click_goes_there() {
     let mut window = open!("address");
     window.panel("Watch");

@@ -1,10 +1,15 @@
 //! The selected frame's instructions, each run of them under its source line.
 
+pub mod operands;
+
+use std::cell::RefCell;
 use std::rc::Rc;
 
-use egui::text::LayoutJob;
+use egui::text::{CCursor, LayoutJob};
 use egui::{Align2, Color32, Rect, ScrollArea, Sense, TextFormat, Ui, vec2};
 
+use self::operands::Operands;
+use crate::engine::history::HistoryReader;
 use crate::engine::{Fetched, Session, SessionId};
 use crate::model::{Instruction, SourceLine};
 use crate::ui::action::Action;
@@ -25,6 +30,8 @@ pub struct SassPanel {
     /// The stop and the address that were last scrolled to.
     followed: Option<(Option<u64>, u64)>,
     visible: std::ops::Range<usize>,
+    /// Asked only while an operand is pointed at.
+    history: RefCell<HistoryReader>,
 }
 
 impl SassPanel {
@@ -92,11 +99,19 @@ impl SassPanel {
                 let instruction = &listing[index];
                 match instruction.source.as_ref().filter(|_| is_heading) {
                     Some(source) => source_row(ui, source, session, cx),
-                    None => instruction_row(
-                        ui,
-                        instruction,
-                        (address == Some(instruction.address)).then_some(mark),
-                    ),
+                    None => {
+                        let is_current = address == Some(instruction.address);
+                        let operands = Operands {
+                            cx,
+                            session,
+                            view,
+                            instruction,
+                            is_current,
+                            history: &self.history,
+                            may_be_stale: false.into(),
+                        };
+                        instruction_row(ui, &operands, is_current.then_some(mark));
+                    }
                 }
             }
         });
@@ -189,11 +204,8 @@ fn source_row(ui: &mut Ui, source: &SourceLine, session: &Session, cx: &Cx) {
     }
 }
 
-fn instruction_row(
-    ui: &mut Ui,
-    instruction: &Instruction,
-    mark: Option<(Icon, Color32, Color32, &str)>,
-) {
+fn instruction_row(ui: &mut Ui, operands: &Operands, mark: Option<(Icon, Color32, Color32, &str)>) {
+    let instruction = operands.instruction;
     let label = format!("{}{}", instruction.text, mark.map_or("", |mark| mark.3));
     let (rect, response) = allocate_row(ui, &label);
     if let Some((icon, color, background, _)) = mark {
@@ -204,19 +216,41 @@ fn instruction_row(
     let palette = theme::palette(ui);
     let galley = ui.painter().layout_job(coloured(instruction, palette));
     let corner = rect.left_center() + vec2(GUTTER, -galley.size().y / 2.0);
+    let (text, position) = (&instruction.text, position_of(instruction));
+    for operand in operands.all() {
+        // The opcode is padded, so a guard is counted from the start and the rest from the end.
+        let start = operand.as_ptr() as usize - text.as_ptr() as usize;
+        let start = match start {
+            1 => position.len() + 3,
+            _ => galley.text().len().saturating_sub(text.len() - start),
+        };
+        let x = |at| corner.x + galley.pos_from_cursor(CCursor::new(at)).left();
+        let place = Rect::from_x_y_ranges(x(start)..=x(start + operand.len()), rect.y_range());
+        let sensed = ui.interact(place, response.id.with(start), Sense::CLICK);
+        let name = || format!("Operand {operand} at {position}");
+        sensed.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Label, true, name()));
+        if sensed.hovered() || sensed.context_menu_opened() {
+            ui.painter()
+                .rect_filled(place.expand2(vec2(1.0, 0.0)), 2, palette.selection);
+        }
+        operands.attach(operand, sensed);
+    }
     ui.painter().galley(corner, galley, palette.text);
     response.on_hover_text(format!("{:#x}", instruction.address));
+}
+
+fn position_of(instruction: &Instruction) -> String {
+    match instruction.offset {
+        Some(offset) => format!("+{offset:04x}"),
+        None => format!("{:#x}", instruction.address),
+    }
 }
 
 fn coloured(instruction: &Instruction, palette: &Palette) -> LayoutJob {
     let mut job = LayoutJob::default();
     let mut add =
         |text: &str, color| job.append(text, 0.0, TextFormat::simple(theme::mono_font(), color));
-    let position = match instruction.offset {
-        Some(offset) => format!("+{offset:04x}  "),
-        None => format!("{:#x}  ", instruction.address),
-    };
-    add(&position, palette.faint);
+    add(&format!("{}  ", position_of(instruction)), palette.faint);
     let mut text = instruction.text.as_str();
     if let Some((predicate, rest)) = text.split_once(' ').filter(|_| text.starts_with('@')) {
         add(&format!("{predicate} "), palette.syntax.cuda);
