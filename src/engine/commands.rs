@@ -9,6 +9,7 @@ use super::triage::Inputs;
 use super::{Edit, Engine, Event, PREFERRED_DEBUGGER, SessionAction, SessionId};
 use crate::diagnosis::job::RankReport;
 use crate::model::{JobRequest, Plan, Problem, ProcessInfo, Target};
+use crate::workspace::OpenFile;
 
 /// One that does not fit the moment is ignored.
 #[derive(Clone, Debug)]
@@ -48,6 +49,8 @@ pub enum Command {
     PreferDebugger(Option<PathBuf>),
     /// Keeps a client's own value for its next start.
     SaveSetting(String, serde_json::Value),
+    /// Keeps them with the open folder.
+    SaveOpenFiles(Vec<OpenFile>),
 
     /// Builds what `Start` would start, and runs it outside the debugger.
     Run(RunKind),
@@ -117,6 +120,9 @@ impl Engine {
             }
             Command::SaveSetting(key, value) => {
                 (self.launcher.folder.global).update(|it| drop(it.settings.insert(key, value)));
+            }
+            Command::SaveOpenFiles(files) => {
+                (self.launcher.folder.state).update(|it| it.open_files = files)
             }
             Command::Run(kind) => self.start(Some(kind)),
             Command::Rerun(kind) => self.rerun(kind),

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::source::gdb::ConsoleLine;
+use crate::source::gdb::{ConsoleKind, ConsoleLine, reworded};
 
 const MAX_LINES: usize = 20_000;
 const MAX_LINE_BYTES: usize = 16 << 10;
@@ -19,7 +19,29 @@ impl Console {
         &self.lines
     }
 
+    /// The debugger logs a command's error, and then answers with it.
+    fn forget_logged(&mut self, error: &str) {
+        let mut logged = String::new();
+        let warnings = self
+            .lines
+            .iter()
+            .rev()
+            .take_while(|it| it.kind == ConsoleKind::Warning);
+        let start = warnings.take(error.lines().count()).position(|line| {
+            logged = format!("{} {logged}", line.text);
+            reworded(&logged)
+                .split_whitespace()
+                .eq(error.split_whitespace())
+        });
+        if let Some(start) = start {
+            self.lines.truncate(self.lines.len() - 1 - start);
+        }
+    }
+
     pub fn append(&mut self, ConsoleLine { kind, text }: ConsoleLine) {
+        if kind == ConsoleKind::Error {
+            self.forget_logged(&text);
+        }
         for piece in text.split_inclusive('\n') {
             let was_open = std::mem::replace(&mut self.last_is_open, !piece.ends_with('\n'));
             let piece = piece.trim_end_matches(['\n', '\r']).replace('\t', "    ");

@@ -8,7 +8,6 @@ use super::banners::Banners;
 use super::command::Command;
 use super::dock::Dock;
 use super::feature::{Cx, Feature, Features, World};
-use super::layout::Layout;
 use super::shell::Shell;
 use super::{dialogs, panels, widgets};
 use crate::engine::{Engine, Options, Sessions, Wake};
@@ -33,7 +32,7 @@ impl App {
         let world = World {
             ctx: ctx.clone(),
             engine,
-            dock: Dock::new(&Layout::default()),
+            dock: Dock::default(),
             actions: Actions::default(),
             past: None,
         };

@@ -10,11 +10,11 @@ use super::dock::Dock;
 use super::feature::Cx;
 use super::panel::Panel;
 use super::theme::{self, BAR_HEIGHT, GAP, Palette};
-use crate::model::Severity;
+use crate::model::{Focus, Severity};
 
 impl Dock {
     pub fn show(&mut self, ui: &mut Ui, cx: &Cx) {
-        self.hide_all_but_the_enlarged();
+        self.set_visibility();
         let tiles = &self.tree.tiles;
         let source_group = tiles
             .find_pane(&Panel::Source)
@@ -25,6 +25,8 @@ impl Dock {
             palette: theme::palette(ui),
             entering: &mut self.entering,
             enlarged: &mut self.enlarged,
+            left_out: Vec::new(),
+            is_small: self.is_small,
             lone_source: source_group.filter(is_alone),
         };
         self.tree.ui(&mut look, ui);
@@ -36,8 +38,68 @@ struct Look<'a> {
     palette: &'static Palette,
     entering: &'a mut Option<Panel>,
     enlarged: &'a mut Option<Panel>,
+    /// The panels whose tabs do not fit their bar.
+    left_out: Vec<Panel>,
+    is_small: bool,
     /// The source has tabs of its own, and needs none above them.
     lone_source: Option<TileId>,
+}
+
+impl Look<'_> {
+    fn title(&self, panel: Panel) -> &'static str {
+        let view = self.cx.session().and_then(|it| it.last_view());
+        match panel {
+            Panel::Disassembly if view.is_none_or(|it| matches!(it.focus, Focus::Host(_))) => {
+                "Disassembly"
+            }
+            _ => panel.name(),
+        }
+    }
+
+    fn counted_title(&self, panel: Panel) -> String {
+        let mut title = self.title(panel).to_owned();
+        if panel == Panel::Problems {
+            let problems = self.cx.engine.problems();
+            if let count @ 1.. = problems.filter(|it| it.severity != Severity::Note).count() {
+                title = format!("{title}  {count}");
+            }
+        }
+        title
+    }
+
+    fn tab_width(&self, ui: &Ui, title: String) -> f32 {
+        let galley = ui
+            .painter()
+            .layout_no_wrap(title, theme::body_font(), Color32::PLACEHOLDER);
+        galley.size().x + self.tab_padding()
+    }
+
+    fn tab_padding(&self) -> f32 {
+        GAP * if self.is_small { 1.75 } else { 2.5 }
+    }
+
+    /// Lists the tabs that do not fit their bar. The one in front always has its tab.
+    fn overflow(&mut self, ui: &mut Ui, panels: &[Panel], active: Option<Panel>) {
+        let width = |ui: &Ui, panel| self.tab_width(ui, self.counted_title(panel));
+        if panels.iter().map(|&it| width(ui, it)).sum::<f32>() <= ui.available_width() {
+            return;
+        }
+        let list = super::widgets::icon_button(ui, theme::Icon::ChevronDown, "More tabs");
+        let mut room = ui.available_width() - active.map_or(0.0, |it| width(ui, it));
+        let others = panels.iter().copied().filter(|&it| Some(it) != active);
+        let left_out = Vec::from_iter(others.skip_while(|&it| {
+            room -= width(ui, it);
+            room >= 0.0
+        }));
+        egui::Popup::menu(&list).show(|ui| {
+            for &panel in &left_out {
+                if ui.button(self.counted_title(panel)).clicked() {
+                    self.cx.push(Action::Show(panel));
+                }
+            }
+        });
+        self.left_out.extend(left_out);
+    }
 }
 
 impl Behavior<Panel> for Look<'_> {
@@ -56,7 +118,7 @@ impl Behavior<Panel> for Look<'_> {
     }
 
     fn tab_title_for_pane(&mut self, panel: &Panel) -> egui::WidgetText {
-        panel.name().into()
+        self.title(*panel).into()
     }
 
     fn tab_ui(
@@ -68,18 +130,19 @@ impl Behavior<Panel> for Look<'_> {
         state: &TabState,
     ) -> Response {
         let panel = tiles.get_pane(&tile).copied();
-        let mut title = panel.map_or("Group", Panel::name).to_owned();
-        let label = format!("{title} tab");
-        if panel == Some(Panel::Problems) {
-            let problems = self.cx.engine.problems();
-            if let count @ 1.. = problems.filter(|it| it.severity != Severity::Note).count() {
-                title = format!("{title}  {count}");
-            }
+        if panel.is_some_and(|it| self.left_out.contains(&it)) {
+            let nowhere = egui::Rect::from_min_size(ui.cursor().min, egui::Vec2::ZERO);
+            return ui.interact(nowhere, id, Sense::empty());
         }
+        let label = format!("{} tab", panel.map_or("Group", |it| self.title(it)));
+        let title = panel.map_or("Group".into(), |it| self.counted_title(it));
         let galley = ui
             .painter()
             .layout_no_wrap(title, theme::body_font(), Color32::PLACEHOLDER);
-        let (_, rect) = ui.allocate_space(vec2(galley.size().x + 2.5 * GAP, ui.available_height()));
+        let (_, rect) = ui.allocate_space(vec2(
+            galley.size().x + self.tab_padding(),
+            ui.available_height(),
+        ));
         let response = ui.interact(rect, id, Sense::click_and_drag());
         response.widget_info(|| WidgetInfo::selected(Role::Tab, true, state.active, &label));
         if !state.is_being_dragged {
@@ -127,8 +190,8 @@ impl Behavior<Panel> for Look<'_> {
         );
         let button = match (*self.enlarged, active) {
             (Some(_), _) => Some((theme::Icon::Minimize2, "Show all panels".to_owned(), None)),
-            (_, Some(&panel)) if is_picture => {
-                let label = format!("Enlarge {}", panel.name());
+            (_, Some(&panel)) if is_picture || self.is_small => {
+                let label = format!("Enlarge {}", self.title(panel));
                 Some((theme::Icon::Maximize2, label, Some(panel)))
             }
             _ => None,
@@ -147,6 +210,9 @@ impl Behavior<Panel> for Look<'_> {
                 self.cx.push(Action::Close(panel));
             }
         }
+        let shown = tabs.children.iter().filter(|&&it| tiles.is_visible(it));
+        let panels = Vec::from_iter(shown.filter_map(|it| tiles.get_pane(it).copied()));
+        self.overflow(ui, &panels, active.copied());
     }
 
     fn is_tab_bar_visible(&self, tile: TileId, _: &Tabs) -> bool {

@@ -55,6 +55,8 @@ pub struct LineNote {
     pub text: String,
     /// A problem has one. Without, the note is a count at the line's right end.
     pub severity: Option<Severity>,
+    /// Of a count: some of its threads have faulted.
+    pub has_fault: bool,
     pub on_click: Option<Action>,
 }
 

@@ -17,14 +17,17 @@ pub enum Layout {
     Column(Vec<(f32, Layout)>),
 }
 
+fn tabs(panels: &[Panel]) -> Layout {
+    Layout::Tabs {
+        panels: panels.to_vec(),
+        active: 0,
+    }
+}
+
 impl Default for Layout {
     fn default() -> Self {
         use Layout::{Column, Row};
         use Panel::*;
-        let tabs = |panels: &[Panel]| Self::Tabs {
-            panels: panels.to_vec(),
-            active: 0,
-        };
         let left = Column(vec![
             (0.6, tabs(&[Stack, Files])),
             (0.4, tabs(&[Breakpoints])),
@@ -46,6 +49,39 @@ impl Default for Layout {
 }
 
 impl Layout {
+    /// For a small window: fewer groups, so that each keeps a size that can be read.
+    pub fn small() -> Self {
+        use Layout::{Column, Row};
+        use Panel::*;
+        let below = tabs(&[
+            Terminal,
+            Console,
+            Disassembly,
+            Lanes,
+            Memory,
+            History,
+            Problems,
+        ]);
+        let left = Column(vec![(0.6, tabs(&[Source])), (0.4, below)]);
+        let right = Column(vec![
+            (0.5, tabs(&[Variables, Watch, Registers])),
+            (0.5, tabs(&[Stack, Grid, Breakpoints, Files])),
+        ]);
+        Row(vec![(0.64, left), (0.36, right)])
+    }
+
+    /// Brings a panel to the front of its group.
+    pub fn activate(&mut self, panel: Panel) {
+        match self {
+            Self::Tabs { panels, active } => {
+                *active = panels.iter().position(|it| *it == panel).unwrap_or(*active)
+            }
+            Self::Row(parts) | Self::Column(parts) => {
+                parts.iter_mut().for_each(|(_, part)| part.activate(panel))
+            }
+        }
+    }
+
     pub fn to_tree(&self) -> Tree<Panel> {
         let mut tiles = Tiles::default();
         let root = self.insert(&mut tiles);

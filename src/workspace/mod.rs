@@ -38,7 +38,7 @@ pub use lines::LineHashes;
 pub use loading::is_workspace_file;
 pub use offers::Offer;
 pub use project::Project;
-pub use state::{FolderState, GlobalState, default_state_folder};
+pub use state::{FolderState, GlobalState, OpenFile, default_state_folder};
 pub use store::Saved;
 pub use tasks::{LineKind, Outcome, Output, Step, TaskError, TaskRun};
 pub use variables::{Context, Question};

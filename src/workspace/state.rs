@@ -40,6 +40,18 @@ pub struct FolderState {
     /// A folder as the debugger names it, and the same one here.
     pub source_mappings: Vec<(PathBuf, PathBuf)>,
     pub answers: BTreeMap<String, String>,
+    /// In the order of their tabs.
+    pub open_files: Vec<OpenFile>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct OpenFile {
+    pub path: PathBuf,
+    /// The cursor's line, and the first one in sight. Both count from 1.
+    pub line: u32,
+    pub top: u32,
+    pub is_active: bool,
 }
 
 impl GlobalState {
@@ -103,6 +115,7 @@ impl Stored for FolderState {
         apply!(apply_list, watches, |watch| watch);
         apply!(apply_list, source_mappings, |(from, _)| from);
         apply!(apply_map, answers);
+        apply!(apply_one, open_files);
     }
 }
 

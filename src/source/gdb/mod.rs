@@ -38,4 +38,5 @@ pub use messages::{SourcePaths, TypedBreakpoint};
 pub use prepare::locate as locate_program;
 pub use query::{Answer, Query, Scope};
 pub use same_frame::{FindFrame, FoundFrame, same_level};
+pub use side_effects::reworded;
 pub use thread::Backend;

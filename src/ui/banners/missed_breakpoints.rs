@@ -16,6 +16,7 @@ pub fn notes(cx: &Cx) -> impl Iterator<Item = LineNote> {
             line: advice.breakpoint.line()?.clone(),
             text: advice.explanation.cause.clone(),
             severity: Some(Severity::Warning),
+            has_fault: false,
             on_click: None,
         })
     })

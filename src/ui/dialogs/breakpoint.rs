@@ -16,7 +16,6 @@ pub struct BreakpointDialog {
     from_hit: String,
     log_message: String,
     problem: Option<&'static str>,
-    has_begun: bool,
 }
 
 impl BreakpointDialog {
@@ -33,7 +32,6 @@ impl BreakpointDialog {
                 .unwrap_or_default(),
             log_message: start.log_message.unwrap_or_default(),
             problem: None,
-            has_begun: false,
         }
     }
 
@@ -100,9 +98,6 @@ impl BreakpointDialog {
         for (label, text, hint, help) in fields {
             widgets::section_header(ui, label);
             let field = widgets::code_field(ui, label, text, hint);
-            if !std::mem::replace(&mut self.has_begun, true) {
-                field.request_focus();
-            }
             is_submitted |= widgets::submitted(&field);
             if !help.is_empty() {
                 ui.label(

@@ -1,12 +1,12 @@
 //! The debugger's own command line, with history and completion.
 
 use egui::text::{CCursor, CCursorRange};
-use egui::{Key, Label, Margin, Modifiers, RichText, ScrollArea, TextEdit, Ui};
+use egui::{Color32, Key, Margin, Modifiers, RichText, TextEdit, Ui};
 
 use crate::engine::{ConsoleKind, ConsoleLine, Session, SessionAction};
 use crate::ui::feature::Cx;
-use crate::ui::theme::{self, GAP, LINE_HEIGHT};
-use crate::ui::widgets::{self, Icon};
+use crate::ui::theme::{self, GAP, Palette};
+use crate::ui::widgets::{self, Icon, Log};
 
 const SHOWN_COMPLETIONS: usize = 12;
 
@@ -35,14 +35,16 @@ impl ConsolePanel {
             ui.add_enabled_ui(session.is_live(), |ui| self.input(ui, session, cx));
         });
         let lines = session.console().lines();
-        ui.spacing_mut().item_spacing.y = 0.0;
-        ui.spacing_mut().interact_size.y = LINE_HEIGHT;
-        let area = ScrollArea::both()
-            .id_salt("console")
-            .auto_shrink(false)
-            .stick_to_bottom(true);
-        area.show_rows(ui, LINE_HEIGHT, lines.len(), |ui, visible| {
-            lines.range(visible).for_each(|line| show_line(ui, line));
+        let (palette, mut log) = (theme::palette(ui), Log::new(ui));
+        for line in lines {
+            log.measure(look(line.kind, palette).0, &line.text);
+        }
+        let styled = |ConsoleLine { kind, text }: &ConsoleLine| {
+            let (prefix, color) = look(*kind, palette);
+            (format!("{prefix}{text}"), color)
+        };
+        log.show(ui, "console", |visible| {
+            lines.range(visible).map(styled).collect()
         });
     }
 
@@ -147,19 +149,13 @@ fn common_start<'a>(first: &'a str, second: &'a str) -> &'a str {
     &first[..pairs.map(|(character, _)| character.len_utf8()).sum()]
 }
 
-fn show_line(ui: &mut Ui, ConsoleLine { kind, text }: &ConsoleLine) {
-    let palette = theme::palette(ui);
-    let (prefix, color) = match kind {
+fn look(kind: ConsoleKind, palette: &Palette) -> (&'static str, Color32) {
+    match kind {
         ConsoleKind::User => ("> ", palette.accent),
         ConsoleKind::Debugger => ("", palette.text),
         ConsoleKind::Warning => ("", palette.warning),
         ConsoleKind::Error => ("", palette.error),
         ConsoleKind::Log => ("", palette.success),
         ConsoleKind::Protocol => ("", palette.faint),
-    };
-    ui.horizontal(|ui| {
-        ui.add_space(GAP);
-        let text = RichText::new(format!("{prefix}{text}")).font(theme::mono_font());
-        ui.add(Label::new(text.color(color)).extend());
-    });
+    }
 }

@@ -54,6 +54,7 @@ impl Feature for ProblemsPanel {
                 line: problem.place.clone()?,
                 text: problem.message.clone(),
                 severity: Some(look_of(problem)),
+                has_fault: false,
                 on_click: Some(Action::Show(Panel::Problems)),
             })
         }));

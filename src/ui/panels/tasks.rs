@@ -1,11 +1,11 @@
 //! The Tasks panel: what the latest tasks printed.
 
-use egui::{Align, Frame, Label, Layout, Margin, RichText, ScrollArea, Ui};
+use egui::{Align, Layout, Ui};
 
 use crate::engine::project::{ProjectAction, Tasks};
 use crate::ui::feature::Cx;
-use crate::ui::theme::{self, GAP, GAP_SMALL, LINE_HEIGHT, palette};
-use crate::ui::widgets::{Icon, IconButton, empty_state, icon_button, icon_label, toolbar};
+use crate::ui::theme::{GAP, GAP_SMALL, palette};
+use crate::ui::widgets::{Icon, IconButton, Log, empty_state, icon_button, icon_label, toolbar};
 use crate::workspace::{LineKind, Outcome, Output};
 
 pub fn show(ui: &mut Ui, cx: &Cx) {
@@ -59,10 +59,7 @@ pub fn show(ui: &mut Ui, cx: &Cx) {
         let text = "The output of builds and other tasks appears here. Ctrl+Shift+B builds.";
         return empty_state(ui, Icon::Hammer, text);
     }
-    let margin = Margin::symmetric(GAP as i8, 0);
-    Frame::new()
-        .inner_margin(margin)
-        .show(ui, |ui| lines(ui, tasks));
+    lines(ui, tasks);
 }
 
 fn status(ui: &mut Ui, tasks: &Tasks) {
@@ -88,29 +85,31 @@ fn status(ui: &mut Ui, tasks: &Tasks) {
 }
 
 fn lines(ui: &mut Ui, tasks: &Tasks) {
-    let p = palette(ui);
-    ui.spacing_mut().item_spacing.y = 0.0;
-    ui.spacing_mut().interact_size.y = LINE_HEIGHT;
-    let count = tasks.shown().map(|run| run.output().lines.len()).sum();
-    let area = ScrollArea::both().id_salt("task output").auto_shrink(false);
-    area.stick_to_bottom(true)
-        .show_rows(ui, LINE_HEIGHT, count, |ui, visible| {
-            // Copied, so that the tasks do not wait for the drawing.
-            let (mut shown, mut skip) = (Vec::new(), visible.start);
-            for output in tasks.shown().map(|run| run.output()) {
-                let room = visible.len() - shown.len();
-                shown.extend(output.lines.iter().skip(skip).take(room).cloned());
-                skip = skip.saturating_sub(output.lines.len());
-            }
-            for (kind, line) in shown {
-                let text = match kind {
-                    LineKind::Command => {
-                        RichText::new(format!("$ {}", line.replace('\n', " "))).color(p.accent)
-                    }
-                    LineKind::Printed => RichText::new(line),
-                    LineKind::Failure => RichText::new(line).color(p.error),
-                };
-                ui.horizontal(|ui| ui.add(Label::new(text.font(theme::mono_font())).extend()));
-            }
-        });
+    let (p, mut log) = (palette(ui), Log::new(ui));
+    let look = |kind| match kind {
+        LineKind::Command => ("$ ", p.accent),
+        LineKind::Printed => ("", p.text),
+        LineKind::Failure => ("", p.error),
+    };
+    for output in tasks.shown().map(|run| run.output()) {
+        for (kind, line) in &output.lines {
+            log.measure(look(*kind).0, line);
+        }
+    }
+    let styled = |(kind, line): &(LineKind, String)| {
+        let (prefix, color) = look(*kind);
+        (
+            format!("{prefix}{}", line.replace(['\n', '\t'], " ")),
+            color,
+        )
+    };
+    log.show(ui, "task output", |visible| {
+        let (mut shown, mut skip) = (Vec::new(), visible.start);
+        for output in tasks.shown().map(|run| run.output()) {
+            let room = visible.len() - shown.len();
+            shown.extend(output.lines.iter().skip(skip).take(room).map(styled));
+            skip = skip.saturating_sub(output.lines.len());
+        }
+        shown
+    });
 }

@@ -84,11 +84,13 @@ fn group_row(ui: &mut Ui, group: &LineGroup, index: usize, total: u64, has_focus
     let label = format!("{name}: {}{label}", counted(group.threads, "thread"));
     let row = Row::new(&label).selected(has_focus).show_with(ui, |ui| {
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            let (_, bar) = ui.allocate_space(BAR);
-            let share = (BAR.x * group.threads as f32 / total as f32).max(2.0);
-            let filled = Rect::from_min_size(bar.min, vec2(share, BAR.y));
-            ui.painter().rect_filled(bar, 2, p.control);
-            ui.painter().rect_filled(filled, 2, p.category(index));
+            if ui.available_width() > 5.0 * BAR.x {
+                let (_, bar) = ui.allocate_space(BAR);
+                let share = (BAR.x * group.threads as f32 / total as f32).max(2.0);
+                let filled = Rect::from_min_size(bar.min, vec2(share, BAR.y));
+                ui.painter().rect_filled(bar, 2, p.control);
+                ui.painter().rect_filled(filled, 2, p.category(index));
+            }
             let count = ui.monospace(thousands(group.threads));
             ui.add_space((COUNT_WIDTH - count.rect.width()).max(0.0));
             marks.for_each(|(text, color)| _ = widgets::badge(ui, text, color));
@@ -108,13 +110,18 @@ pub fn margin_notes(gpu: StoppedGpu) -> impl Iterator<Item = LineNote> {
     let mut lines = HashMap::new();
     for group in &gpu.grid.positions().groups {
         if let Some(line) = &group.line {
-            lines.entry(line).or_insert((0, group.first)).0 += group.threads;
+            let (threads, faulted, _) = lines.entry(line).or_insert((0, 0, group.first));
+            *threads += group.threads;
+            *faulted += group.faulted;
         }
     }
-    lines.into_iter().map(|(line, (threads, first))| LineNote {
-        line: line.clone(),
-        text: counted(threads, "thread"),
-        severity: None,
-        on_click: Some(focus_on(first)),
-    })
+    lines
+        .into_iter()
+        .map(|(line, (threads, faulted, first))| LineNote {
+            line: line.clone(),
+            text: counted(threads, "thread"),
+            severity: None,
+            has_fault: faulted > 0,
+            on_click: Some(focus_on(first)),
+        })
 }

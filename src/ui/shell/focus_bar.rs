@@ -57,7 +57,7 @@ impl FocusBar {
             let field = |ui: &mut Ui| widgets::code_field(ui, &name, text, "");
             let field = ui.allocate_ui(vec2(*width, CONTROL_HEIGHT), field).inner;
             if std::mem::take(&mut self.wants_keyboard) {
-                field.request_focus();
+                widgets::focus::select_all(ui, field.id);
             }
             has_keyboard |= field.has_focus() || field.lost_focus();
             is_submitted |= widgets::submitted(&field);

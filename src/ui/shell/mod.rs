@@ -20,13 +20,12 @@ use super::action::Action;
 use super::command::Command;
 use super::dock::Dock;
 use super::feature::{Cx, Slot, World};
-use super::layout::Layout;
 use super::panel::Panel;
 use super::theme::{self, BAR_HEIGHT, GAP};
 use super::widgets::{self, Severity};
 use crate::engine::project::ProjectAction;
 use crate::engine::runs::RunKind;
-use crate::engine::{self, Event, Session, SessionAction};
+use crate::engine::{self, Event, Kind, Session, SessionAction};
 use crate::model::Motion;
 
 const TOOLBAR_HEIGHT: f32 = 40.0;
@@ -40,12 +39,18 @@ pub struct Shell {
     open_form: OpenForm,
     is_asking_to_open: bool,
     has_left_start_page: bool,
+    shows_dump: bool,
     title: String,
 }
 
 impl Shell {
     pub fn update(&mut self, world: &mut World) {
         self.settings.keep(world);
+        world.dock.fit(world.ctx.content_rect().size());
+        let is_dump = world.sessions().active().and_then(Session::kind) == Some(Kind::Dump);
+        if std::mem::replace(&mut self.shows_dump, is_dump) != is_dump {
+            world.dock.hide_terminal(is_dump);
+        }
     }
 
     pub fn set_title(&mut self, world: &World) {
@@ -65,7 +70,8 @@ impl Shell {
             .inner_margin(Margin::symmetric(GAP as i8, 0));
         let mut is_one_line = true;
         let top = egui::Panel::top("toolbar").frame(bar).resizable(false);
-        top.exact_size(TOOLBAR_HEIGHT).show(ui, |ui| {
+        let height = TOOLBAR_HEIGHT - if dock.is_small { GAP } else { 0.0 };
+        top.exact_size(height).show(ui, |ui| {
             ui.horizontal_centered(|ui| {
                 toolbar::show(ui, cx);
                 is_one_line = self.focus_bar.fits(ui);
@@ -132,6 +138,14 @@ impl Shell {
             Event::TasksStarted | Event::TasksFailed { .. } => Panel::Tasks,
             Event::Built => Panel::Terminal,
             Event::JobChosen => Panel::Job,
+            // A build that is over must not hide the program's last words.
+            Event::Ended(id)
+                if world.dock.in_front_of(Panel::Terminal) == Some(Panel::Tasks)
+                    && world.sessions().get(*id).and_then(Session::kind)
+                        == Some(Kind::Launched) =>
+            {
+                Panel::Terminal
+            }
             Event::TriageListed(_) => Panel::Dumps,
             _ => return,
         };
@@ -175,7 +189,7 @@ impl Shell {
             Command::ZoomIn => zoom(ctx.zoom_factor() + ZOOM_STEP),
             Command::ZoomOut => zoom(ctx.zoom_factor() - ZOOM_STEP),
             Command::ZoomReset => zoom(1.0),
-            Command::ResetLayout => world.dock = Dock::new(&Layout::default()),
+            Command::ResetLayout => world.dock.reset(),
             Command::Demo => actions.push(engine::Command::Demo),
             Command::Doctor => actions.push(Action::Show(Panel::Doctor)),
             Command::Devices => actions.push(Action::Show(Panel::Devices)),

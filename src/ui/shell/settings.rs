@@ -6,8 +6,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::engine::Command;
-use crate::ui::dock::Dock;
 use crate::ui::feature::World;
+use crate::ui::layout::Layout;
 
 /// As this window last had them. Only a change is written, so that an idle window does not undo
 /// another's, nor replace a value that it could not read.
@@ -36,8 +36,10 @@ fn current(world: &World) -> BTreeMap<&'static str, Value> {
         egui::ThemePreference::Light => "light",
         egui::ThemePreference::System => "system",
     };
+    let [large, small] = world.dock.layouts();
     BTreeMap::from([
-        ("layout", json!(world.dock.layout())),
+        ("layout", json!(large)),
+        ("small_layout", json!(small)),
         ("theme", json!(theme)),
         ("zoom", json!(world.ctx.zoom_factor())),
     ])
@@ -47,9 +49,8 @@ fn restore(world: &mut World) -> BTreeMap<&'static str, Value> {
     fn read<T: DeserializeOwned>(world: &World, key: &str) -> Option<T> {
         T::deserialize(world.engine.settings().get(key)?).ok()
     }
-    if let Some(layout) = read(world, "layout") {
-        world.dock = Dock::new(&layout);
-    }
+    let saved = ["layout", "small_layout"].map(|key| read::<Layout>(world, key));
+    world.dock.restore(saved);
     match read::<String>(world, "theme").as_deref() {
         Some("dark") => world.ctx.set_theme(egui::Theme::Dark),
         Some("light") => world.ctx.set_theme(egui::Theme::Light),

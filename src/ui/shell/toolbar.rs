@@ -19,7 +19,8 @@ pub fn show(ui: &mut Ui, cx: &Cx) {
         ui.spacing_mut().button_padding.x = 6.0;
         ui.spacing_mut().item_spacing.x = 0.0;
         for &(title, groups) in MENUS {
-            MenuButton::new(title).ui(ui, |ui| menu_items(ui, title, groups, cx));
+            let items = |ui: &mut Ui| menu_items(ui, title, groups, cx);
+            MenuButton::new(title).ui(ui, |ui| within_window(ui, items));
         }
     });
     ui.separator();
@@ -29,6 +30,13 @@ pub fn show(ui: &mut Ui, cx: &Cx) {
         run_buttons(ui, cx);
     });
     session_switch(ui, cx);
+}
+
+/// A menu scrolls where the window is lower than it.
+fn within_window(ui: &mut Ui, items: impl FnOnce(&mut Ui)) {
+    let room = ui.content_rect().height() - 2.0 * theme::BAR_HEIGHT;
+    let area = egui::ScrollArea::vertical().max_height(room);
+    area.min_scrolled_height(room).show(ui, items);
 }
 
 fn menu_items(ui: &mut Ui, title: &str, groups: &[&[Command]], cx: &Cx) {
@@ -46,11 +54,13 @@ fn menu_items(ui: &mut Ui, title: &str, groups: &[&[Command]], cx: &Cx) {
     if title == "View" {
         ui.separator();
         ui.menu_button("Panels", |ui| {
-            for panel in Panel::ALL {
-                if ui.button(panel.name()).clicked() {
-                    cx.push(Action::Show(panel));
+            within_window(ui, |ui| {
+                for panel in Panel::ALL {
+                    if ui.button(panel.name()).clicked() {
+                        cx.push(Action::Show(panel));
+                    }
                 }
-            }
+            });
         });
     }
 }

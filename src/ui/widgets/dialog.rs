@@ -27,7 +27,9 @@ pub fn dialog<R>(
             |ui| _ = ui.label(heading),
             |ui| icon_button(ui, Icon::X, "Close dialog"),
         );
-        (within_window(ui, content), close.clicked())
+        let result = within_window(ui, content);
+        super::focus::enter_dialog(ui);
+        (result, close.clicked())
     });
     let escaped = shown.is_top_modal
         && !shown.any_popup_open

@@ -8,6 +8,7 @@ mod fields;
 mod file_tree;
 pub mod focus;
 mod labels;
+mod log;
 mod picker;
 mod row;
 pub mod table;
@@ -22,6 +23,7 @@ pub use labels::{
     Severity, badge, banner, banner_around, banner_with, card, empty_state, icon, icon_label,
     padded, paint_icon, section_header, shorten, toolbar,
 };
+pub use log::Log;
 pub use picker::{Picked, Picker, PickerItem};
 pub use row::{Row, rows, rows_revealing};
 pub use terminal::{TerminalView, terminal_has_focus};

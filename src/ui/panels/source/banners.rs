@@ -1,6 +1,6 @@
 //! What must be said above the code.
 
-use egui::{Margin, Ui, UiBuilder};
+use egui::{Margin, ScrollArea, Ui, UiBuilder};
 
 use super::tabs::Tab;
 use crate::engine::sources::{SourceFile, Sources};
@@ -9,8 +9,10 @@ use crate::text::file_name;
 use crate::ui::action::Action;
 use crate::ui::feature::{Cx, Slot};
 use crate::ui::panel::Panel;
-use crate::ui::theme::{GAP, GAP_SMALL};
+use crate::ui::theme::{GAP, GAP_SMALL, LINE_HEIGHT};
 use crate::ui::widgets::{self, Icon, Severity};
+
+const ROOM_FOR_CODE: f32 = 6.0 * LINE_HEIGHT;
 
 #[derive(Default)]
 pub struct Banners {
@@ -23,13 +25,21 @@ impl Banners {
         let room = ui.available_rect_before_wrap() - Margin::same(GAP as i8);
         let mut inner = ui.new_child(UiBuilder::new().max_rect(room));
         inner.spacing_mut().item_spacing.y = GAP_SMALL;
-        cx.slot(&mut inner, Slot::SourceBanner);
-        if let Some(session) = cx.session().filter(|session| session.is_live()) {
-            no_source(&mut inner, session, cx);
-            if let Some(tab) = tab {
-                self.outdated(&mut inner, session, tab, cx);
+        // In a low panel they scroll, so that some code stays in sight.
+        let most = match tab {
+            Some(_) => (room.height() - ROOM_FOR_CODE).max(room.height() / 2.0),
+            None => room.height(),
+        };
+        let area = ScrollArea::vertical().id_salt("banners").max_height(most);
+        area.min_scrolled_height(0.0).show(&mut inner, |ui| {
+            cx.slot(ui, Slot::SourceBanner);
+            if let Some(session) = cx.session().filter(|session| session.is_live()) {
+                no_source(ui, session, cx);
+                if let Some(tab) = tab {
+                    self.outdated(ui, session, tab, cx);
+                }
             }
-        }
+        });
         let height = inner.min_rect().height();
         ui.add_space(if height > 0.0 {
             height + GAP + GAP_SMALL

@@ -136,6 +136,7 @@ impl<'a> Marks<'a> {
             recomputed: self.recomputed.get(&line).cloned().unwrap_or_default(),
             problem: self.problems.get(&line).cloned(),
             note: self.counts.get(&line).map(|note| note.text.clone()),
+            has_fault: self.counts.get(&line).is_some_and(|note| note.has_fault),
         }
     }
 

@@ -6,6 +6,7 @@ mod hover;
 mod locate;
 mod marks;
 mod menus;
+mod saved;
 mod tab_bar;
 mod tabs;
 mod values;
@@ -18,6 +19,7 @@ use self::banners::Banners;
 use self::go_to::GoTo;
 use self::hover::Hover;
 use self::marks::{Marks, debuggers_host};
+use self::saved::SavedTabs;
 use self::tabs::Tabs;
 use self::values::Values;
 use crate::engine::project::ProjectAction;
@@ -34,6 +36,7 @@ use crate::ui::widgets::{self, FileTree, Find, Icon};
 #[derive(Default)]
 pub struct SourcePanel {
     tabs: Tabs,
+    saved: SavedTabs,
     tree: FileTree,
     go_to: GoTo,
     was_in_background: bool,
@@ -108,6 +111,7 @@ impl Feature for SourcePanel {
             self.tabs.open(wanted, Some(line), false);
         }
         self.tabs.settle(sources);
+        self.saved.keep(&mut self.tabs, world);
         if let Some(cursor) = self.tabs.cursor()
             && self.cursor.replace(cursor.clone()).as_ref() != Some(&cursor)
         {
@@ -116,6 +120,9 @@ impl Feature for SourcePanel {
     }
 
     fn act(&mut self, action: &Action, world: &mut World) {
+        if let Action::Event(Event::FolderChosen) = action {
+            self.saved = SavedTabs::default();
+        }
         match action {
             Action::OpenSource(line) => {
                 self.go_to(line, world);

@@ -137,6 +137,25 @@ impl Tabs {
         }
     }
 
+    /// A file that is open already stays as it is.
+    pub fn restore(&mut self, file: SourceFile, view: CodeView, is_active: bool) {
+        if self.list.iter().any(|tab| tab.file == file) {
+            return;
+        }
+        self.active = if is_active {
+            self.list.len()
+        } else {
+            self.active
+        };
+        self.list.push(Tab {
+            file,
+            is_missing: false,
+            built_as: None,
+            locating: None,
+            view,
+        });
+    }
+
     pub fn close(&mut self, index: usize, sources: &Sources) {
         if index < self.list.len() {
             sources.close(&self.list.remove(index).file);

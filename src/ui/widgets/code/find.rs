@@ -3,8 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, Weak};
 
-use egui::text::{CCursor, CCursorRange};
-use egui::{Key, Modifiers, RichText, TextEdit, Ui, vec2};
+use egui::{Key, Modifiers, RichText, Ui, vec2};
 
 use super::CodeView;
 use crate::engine::sources::{Document, Position};
@@ -88,11 +87,7 @@ impl Find {
         let field = ui.allocate_ui(size, |ui| search_field(ui, "Find in file", &mut self.query));
         let field = field.inner;
         if std::mem::take(&mut self.wants_focus) {
-            field.request_focus();
-            let mut state = TextEdit::load_state(ui, field.id).unwrap_or_default();
-            let all = CCursorRange::two(CCursor::new(0), CCursor::end_of_str(&self.query));
-            state.cursor.set_char_range(Some(all));
-            state.store(ui, field.id);
+            crate::ui::widgets::focus::select_all(ui, field.id);
         }
         let case = icon_toggle(ui, Icon::CaseSensitive, "Match case", &mut self.match_case);
         if field.changed() || case.changed() {

@@ -24,6 +24,8 @@ pub struct LineMarks {
     pub problem: Option<(Severity, String)>,
     /// At the right edge, such as "128 threads".
     pub note: Option<String>,
+    /// Some of the threads that the note counts have faulted.
+    pub has_fault: bool,
 }
 
 pub struct InlineValue {

@@ -173,7 +173,12 @@ impl Line {
         let mut free = body;
         let mut clicked = false;
         if let Some(note) = &marks.note {
-            let galley = (ui.painter()).layout_no_wrap(note.clone(), theme::small_font(), p.gpu);
+            let color = if marks.has_fault || marks.arrow == Some(super::gutter::Arrow::Fault) {
+                p.error
+            } else {
+                p.gpu
+            };
+            let galley = (ui.painter()).layout_no_wrap(note.clone(), theme::small_font(), color);
             let size = vec2(galley.size().x + 12.0, LINE_HEIGHT - 3.0);
             let right = pos2(body.right() - 14.0, self.rect.center().y);
             let rect = Align2::RIGHT_CENTER.anchor_size(right, size);
@@ -182,9 +187,9 @@ impl Line {
             response.widget_info(|| WidgetInfo::labeled(Role::Button, true, name()));
             let strength = if response.hovered() { 0.28 } else { 0.15 };
             ui.painter()
-                .rect_filled(rect, RADIUS, p.panel.lerp_to_gamma(p.gpu, strength));
+                .rect_filled(rect, RADIUS, p.panel.lerp_to_gamma(color, strength));
             ui.painter()
-                .galley(rect.center() - galley.size() / 2.0, galley, p.gpu);
+                .galley(rect.center() - galley.size() / 2.0, galley, color);
             clicked = response.on_hover_cursor(CursorIcon::PointingHand).clicked();
             free.max.x = rect.left() - GAP;
         }

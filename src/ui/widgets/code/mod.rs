@@ -27,6 +27,8 @@ pub struct CodeView {
     caret: Caret,
     reveal: Option<Reveal>,
     offset: Vec2,
+    /// Where it was last drawn. egui keeps a scroll offset for each place in the dock.
+    place: Option<Id>,
     /// Of the view, in the last frame.
     height: f32,
     wants_focus: bool,
@@ -61,6 +63,18 @@ impl CodeResponse {
 }
 
 impl CodeView {
+    /// With the cursor on one line, and another at the top.
+    pub fn at(line: u32, top: u32) -> Self {
+        let mut view = Self::default();
+        view.go_to(line);
+        (view.reveal, view.offset.y) = (None, top.saturating_sub(1) as f32 * LINE_HEIGHT);
+        view
+    }
+
+    pub fn top_line(&self) -> u32 {
+        (self.offset.y / LINE_HEIGHT).round() as u32 + 1
+    }
+
     pub fn cursor_line(&self) -> u32 {
         self.caret.head.line as u32 + 1
     }
@@ -113,6 +127,10 @@ impl CodeView {
         }
 
         let mut area = ScrollArea::both().id_salt(id).auto_shrink(false);
+        if self.place.replace(ui.scope_id()) != Some(ui.scope_id()) {
+            let end = (height_of(document) - page.y).max(0.0);
+            area = area.scroll_offset(vec2(self.offset.x, self.offset.y.min(end)));
+        }
         if let Some(reveal) = self.reveal.take() {
             area = area.scroll_offset(self.offset_for(reveal, document, page, column));
         }

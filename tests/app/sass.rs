@@ -1,0 +1,130 @@
+//! Registers and constants: in the SASS, as watches, and across lanes.
+
+use crate::support::{Window, build, fixture};
+use crate::window;
+
+/// At `LDG.E R4, desc[UR4][R4.64]`, with `table` at 0x7f1805e00000, `index[613]` wild and `n` 1000.
+fn gather() -> std::path::PathBuf {
+    fixture("dumps/field/gather.nvcudmp.xz")
+}
+
+/// cuda-gdb 12.4 cannot read this dump's SASS.
+fn focus_the_culprit(window: &mut Window) -> bool {
+    window.wait_at("bugs.cu:23");
+    window.focus_thread("2,0,0", "101,0,0");
+    !window.shows("cuda-gdb 12.4")
+}
+
+#[track_caller]
+fn hover(window: &mut Window, operand: &str, expected: &str) {
+    window.harness.remove_cursor();
+    window.harness.run_steps(2);
+    window.hover(&format!("Operand {operand}"));
+    window.wait_for(expected);
+}
+
+#[test]
+fn an_operand_gives_its_value_and_a_pair_opens_as_an_array() {
+    let mut window = window![gather()];
+    if !focus_the_culprit(&mut window) {
+        return crate::support::skip("this cuda-gdb shows no SASS");
+    }
+    window.wait_for_exactly("SASS tab");
+    hover(
+        &mut window,
+        "R3 at +00e0",
+        "R3 = 0x40000000  int 1073741824  float 2",
+    );
+    window.wait_for("As it is now, not as this instruction met it.");
+    hover(
+        &mut window,
+        "c[0x0][0x210] at +00a0",
+        "c[0x0][0x210].64 = 0x7f1805e00000",
+    );
+    // The faulting load has overwritten half of its own address.
+    hover(
+        &mut window,
+        "desc[UR4][R4.64] at +00f0",
+        "address = 0x7f1905e00000",
+    );
+    assert!(window.has("R4.64 = 0x7f1900000000") && window.has("table[1073741824] faults"));
+    hover(&mut window, "R2 at +00c0", "wrote R2 = 0x5e20994");
+    // `index` is 128 KiB past `table`.
+    hover(
+        &mut window,
+        "desc[UR4][R2.64] at +00d0",
+        "address = 0x7f1805e20994",
+    );
+    window.right_click("Operand desc[UR4][R2.64] at +00d0");
+    window.click("View as Array");
+    window.wait_for_exactly("[0] = 1073741824");
+}
+
+#[test]
+fn constants_and_pairs_are_watched_and_compared() {
+    let mut window = window![gather()];
+    focus_the_culprit(&mut window);
+    window.watch("c[0x0][0x228]", "1000");
+    window.watch("c[0x0][0x210].64", "0x7f1805e00000");
+    window.watch("$R6.64", "0x7f1805e10994");
+    window.watch("$R3.f32", "2");
+    window.panel("Lanes");
+    window.submit("Add a column", "R0");
+    window.fill("Filter the lanes", "threadIdx.x == 100 || R0 == 101");
+    for row in [
+        "Thread (100,0,0), faulted, line 23 | 100 | 1000 | 0x7f1805e00000 | 0x7f1805e10990 | ",
+        "Thread (101,0,0), faulted, line 23 | 101 | 1000 | 0x7f1805e00000 | 0x7f1805e10994 | 2",
+    ] {
+        window.wait_for(row);
+    }
+    window.wait_for_exactly("2 of 32 threads");
+    window.panel("Memory");
+    // The highest byte of `index[613]`.
+    window.fill("First element", "2455");
+    window.submit("Array expression", "c[0x0][0x218].64");
+    window.wait_for_exactly("[2455] = 64");
+}
+
+crate::also_through_cuda_gdb!(
+    an_operand_gives_its_value_and_a_pair_opens_as_an_array,
+    constants_and_pairs_are_watched_and_compared,
+);
+
+#[test]
+fn lanes_begin_with_the_instructions_registers_and_need_no_cuda_gdb() {
+    let mut window = Window::open(&[
+        "--debugger".as_ref(),
+        "/no/such/cuda-gdb".as_ref(),
+        gather().as_os_str(),
+    ]);
+    focus_the_culprit(&mut window);
+    window.panel("Lanes");
+    window.wait_for_exactly("Sort by $R4.64");
+    window.fill("Filter the lanes", "outlier(R4.64)");
+    window.wait_for("Thread (101,0,0), faulted, line 23 | 0x7f1900000000 | 1073741824");
+    window.wait_for_exactly("1 of 32 threads");
+    window.panel("Registers");
+    window.right_click("R3 = 0x40000000");
+    window.click("Compare R3 across Lanes");
+    window.fill("Filter the lanes", "R3 > 1000000");
+    window.wait_for_exactly("Thread (101,0,0), faulted, line 23 | 1073741824");
+}
+
+#[test]
+fn the_hosts_code_is_not_called_sass() {
+    let folder = tempfile::TempDir::new().unwrap();
+    let mut window = window!["-b", "square", build("steps.c", folder.path())];
+    window.wait_for("(next)");
+    assert!(window.has("Disassembly tab") && !window.has("SASS tab"));
+    let register = if cfg!(target_arch = "x86_64") {
+        "Operand %edi at"
+    } else {
+        return;
+    };
+    let operand = window
+        .texts()
+        .into_iter()
+        .find(|it| it.starts_with(register));
+    window.hover(&operand.unwrap());
+    window.wait_for_exactly("%edi = 0");
+}
