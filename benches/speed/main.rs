@@ -12,6 +12,7 @@ mod dumps;
 mod frame;
 #[path = "../../tests/app/jobs/generated.rs"]
 mod generated;
+mod hangs;
 mod jobs;
 mod native;
 mod reading;
@@ -63,6 +64,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("dump-triage-huge-memory", dumps::triage_huge_memory),
     ("job-node", jobs::node),
     ("job-picture", jobs::picture),
+    ("hang-every-sm", hangs::every_sm),
+    ("hang-full-gpu", hangs::full_gpu),
     ("retrace-triage", retrace::triage),
     ("retrace-search", retrace::search),
     ("retrace-history", retrace::history),

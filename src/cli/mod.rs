@@ -3,6 +3,7 @@
 mod configs;
 mod devices;
 mod doctor;
+mod dump;
 mod job;
 mod manuals;
 mod output;
@@ -61,6 +62,8 @@ enum Command {
     Triage(triage::Args),
     /// Run a program with dumps and the flight recorder on, and explain its faults
     Record(record::Args),
+    /// Ask hung programs for their GPU core dumps, which ends them
+    Dump(dump::Args),
     /// Print completions for a shell
     Completions(manuals::Args),
     #[command(hide = true)]
@@ -114,6 +117,7 @@ fn run_subcommand(command: Command, cli: &Cli) -> Result<ExitCode, String> {
             record::show(&args.dumps, &host()?, args.json)
         }
         Command::Triage(args) => triage::run(args, cli.session_options()),
+        Command::Dump(args) => dump::run(args, &host()?),
         Command::Completions(args) => manuals::completions(args, Cli::command()),
         Command::Manual => manuals::manual(Cli::command()),
         Command::ProbeRanks(args) => job::on_node(args, cli.debugger.clone())?,

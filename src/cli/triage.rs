@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::job;
 use super::output::{Interrupt, fail, is_closed, print, print_json};
 use crate::diagnosis::job::{Coverage, Picture, RankReport, Reading};
+use crate::diagnosis::{Hang, Report};
 use crate::engine::{Command, Engine, Event, Options};
 use crate::model::Target;
 use crate::text::printable;
@@ -50,7 +51,7 @@ pub fn run(args: Args, options: Options) -> ExitCode {
     let mut engine = Engine::new(options);
     engine.send(Command::Triage(targets.collect()));
     let (mut reports, mut done) = (Vec::<RankReport>::new(), 0);
-    let mut complaints = Vec::new();
+    let (mut complaints, mut running) = (Vec::new(), Vec::new());
     while (reports.is_empty() || done < reports.len()) && !interrupt.has_come() {
         if is_closed() {
             return ExitCode::SUCCESS;
@@ -68,10 +69,15 @@ pub fn run(args: Args, options: Options) -> ExitCode {
                 complaints.extend(complaint.map(|it| (index, format!("{}: {it}", report.input))));
                 report.add(&outcome);
                 done += 1;
+                let report = Arc::unwrap_or_clone(outcome)
+                    .ok()
+                    .filter(|it| it.hang.is_some());
+                running.extend(report.map(|it| (index, it)));
             }
             _ => {}
         }
     }
+    compare(running, &mut reports);
     complaints.sort();
     let failure = complaints
         .into_iter()
@@ -81,6 +87,23 @@ pub fn run(args: Args, options: Options) -> ExitCode {
     match interrupt.has_come() {
         true => fail("interrupted"),
         false => failure.unwrap_or(status),
+    }
+}
+
+/// Each dump of running kernels with the one that its process left before it.
+fn compare(mut running: Vec<(usize, Report)>, reports: &mut [RankReport]) {
+    running.sort_by_key(|(index, report)| (report.written, *index));
+    let mut earlier: Vec<Hang> = Vec::new();
+    for (index, mut report) in running {
+        let Some(hang) = &mut report.hang else {
+            continue;
+        };
+        let other = earlier.iter().rfind(|it| hang.is_comparable(it));
+        let is_changed = other.map(|it| hang.compare(it)).is_some();
+        earlier.push(hang.clone());
+        if is_changed {
+            reports[index].add(&Ok(report));
+        }
     }
 }
 

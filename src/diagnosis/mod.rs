@@ -27,7 +27,10 @@ pub use build::Build;
 pub use culprit::Culprit;
 pub use finding::{Finding, printed_assertion};
 pub use gather::{diagnose, trapped};
-pub use hang::{Activity, barrier_at, users_call};
+pub use hang::{
+    Activity, Drawing, DrawnGroup, DrawnObject, Hang, Motion, Verdict, barrier_at, draw_block,
+    explain_hang, users_call,
+};
 pub use report::Report;
 pub use sanitizer::{Sanitizer, read_findings};
 pub use unbound::binaries::{Holds, debug_link, would_name};

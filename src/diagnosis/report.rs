@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::cause::{Cause, Flaw};
 use super::culprit::Culprit;
 use super::finding::{Finding, MemoryAccess};
-use super::hang::{Activity, Group, groups, summary};
+use super::hang::{Activity, Group, Hang, groups, summary};
 use super::recorded::{self, Recorded};
 use crate::model::{Access, AccessSpace, Argument, Dim3, Evidence, Frame, SourceLine};
 use crate::text::{counted, file_name, printable, shorten_name, thousands};
@@ -20,6 +20,8 @@ pub struct Report {
     pub groups: Vec<Group>,
     /// When a dump was begun, in seconds since 1970.
     pub written: Option<u64>,
+    /// What they wait for, where nothing has faulted. It is worked out after the rest.
+    pub hang: Option<Hang>,
     /// The one at fault, else the only one that runs.
     pub kernel: Option<u64>,
     /// That kernel's. They are read after the rest.
@@ -39,6 +41,7 @@ impl Report {
                 .map(|incident| Finding::new(incident, evidence)),
             groups: groups(evidence),
             written: None,
+            hang: None,
             kernel: evidence.kernel(),
             arguments: None,
             damage: Vec::new(),
@@ -181,6 +184,7 @@ impl Report {
             })),
             "evidence": finding.map_or(&[][..], |finding| &finding.reasons),
             "groups": groups.collect::<Vec<_>>(),
+            "hang": self.hang.as_ref().map(Hang::to_json),
             "arguments": self.arguments.as_ref().map(|all| all.iter().map(argument).collect::<Vec<_>>()),
             "damage": self.damage,
         });
@@ -397,6 +401,14 @@ impl fmt::Display for Report {
         section("recorded", recorded)?;
         for (title, lines) in self.recorded.iter().flat_map(Recorded::sections) {
             section(title, lines)?;
+        }
+        if let Some(hang) = &self.hang {
+            section(hang.verdict.name(), hang.sentences())?;
+            section("evidence", hang.evidence.clone())?;
+            let waits = hang.waits.iter().take(LISTED).map(ToString::to_string);
+            let more = hang.waits.len().saturating_sub(LISTED);
+            let more = (more > 0).then(|| format!("and {more} more"));
+            section("waits", waits.chain(more).collect())?;
         }
         let arguments = self.arguments.iter().flatten().enumerate();
         section(

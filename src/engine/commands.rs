@@ -40,6 +40,8 @@ pub enum Command {
     Session(SessionAction),
     SessionOf(SessionId, SessionAction),
     AllSessions(SessionAction),
+    /// Lets a paused program run on for moments, to tell slow from stuck.
+    TakeSamples(SessionId),
     Activate(SessionId),
     /// Removes a session that has ended.
     Dismiss(SessionId),
@@ -109,6 +111,7 @@ impl Engine {
             Command::Session(action) => sessions.act_on_active(action),
             Command::SessionOf(id, action) => sessions.act(id, action),
             Command::AllSessions(action) => sessions.act_where(|_| true, &action),
+            Command::TakeSamples(id) => sessions.take_samples(id),
             Command::Activate(id) => sessions.activate(id),
             Command::Dismiss(id) => sessions.dismiss(id),
             Command::Edit(edit) => sessions.edit(edit),

@@ -8,11 +8,17 @@ use std::time::{Duration, SystemTime};
 use super::breakpoints::Breakpoints;
 use super::debugging::News;
 use super::sources::Sources;
-use super::triage::Diagnosis;
+use super::triage::{Diagnosis, Sampling};
 use super::{Event, Session, SessionAction, SessionId};
+use crate::diagnosis::{Hang, Report};
 use crate::host::{Prompts, Wake};
-use crate::model::{Breakpoint, Catches, FocusTarget, Machine, Plan, SourceLine, Target, Trigger};
+use crate::model::{
+    Breakpoint, Catches, FocusTarget, Machine, Plan, SourceLine, StopReason, Target, Trigger,
+};
 use crate::source::gdb::{BreakpointSet, Request, SourcePaths};
+
+/// A dump is compared with so many that were open before it.
+const DUMPS_KEPT: usize = 8;
 
 /// A change to what the sessions share.
 #[derive(Clone, Debug)]
@@ -34,6 +40,10 @@ pub struct Sessions {
     started: u64,
     diagnoses: HashMap<SessionId, Diagnosis>,
     pub(super) skips_diagnoses: bool,
+    samplings: HashMap<SessionId, Sampling>,
+    dumped_hangs: Vec<Hang>,
+    /// Nobody watches: each attach is sampled, and it is for the client to compare dumps.
+    pub(super) is_batch: bool,
     breakpoints: Breakpoints,
     catches: Catches,
     watches: Vec<String>,
@@ -69,6 +79,9 @@ impl Sessions {
             started: 0,
             diagnoses: HashMap::new(),
             skips_diagnoses: false,
+            samplings: HashMap::new(),
+            dumped_hangs: Vec::new(),
+            is_batch: false,
             breakpoints: Breakpoints::default(),
             catches: Catches::default(),
             watches: Vec::new(),
@@ -121,6 +134,24 @@ impl Sessions {
         (self.diagnoses.get(&id)).filter(|diagnosis| diagnosis.epoch == epoch)
     }
 
+    /// Whether the session is about to run on for a moment, or does.
+    pub fn is_sampling(&self, id: SessionId) -> bool {
+        let is_live = self.get(id).is_some_and(Session::is_live);
+        is_live && self.samplings.get(&id).is_some_and(Sampling::is_under_way)
+    }
+
+    /// The report that its samples started from.
+    pub(super) fn first_sample(&self, id: SessionId) -> Option<&Report> {
+        Some(&self.samplings.get(&id)?.first)
+    }
+
+    /// Lets a stopped program run on for moments, to see what moves.
+    pub(super) fn take_samples(&mut self, id: SessionId) {
+        let stop = self.get(id).zip(self.diagnosis(id));
+        let sampling = stop.and_then(|(session, diagnosis)| Sampling::start(session, diagnosis));
+        self.samplings.extend(sampling.map(|it| (id, it)));
+    }
+
     /// A plan's "local" stands for the engine's own machine, which `--ssh` may have moved.
     pub fn machine_for<'a>(&'a self, planned: &'a Machine) -> &'a Machine {
         match planned {
@@ -155,6 +186,7 @@ impl Sessions {
         plan.machine = self.machine_for(&plan.machine).clone();
         plan.debugger = self.debugger_for(&plan.machine, plan.debugger);
         self.list.retain(Session::is_live);
+        (self.samplings).retain(|id, _| self.list.iter().any(|it| it.id == *id));
         self.started += 1;
         let id = SessionId(self.started);
         let (prompts, wake) = (self.prompts.clone(), self.wake.clone());
@@ -174,6 +206,14 @@ impl Sessions {
     }
 
     pub(super) fn act(&mut self, id: SessionId, action: SessionAction) {
+        if let Some(diagnosis) = self.diagnoses.get_mut(&id) {
+            diagnosis.may_sample = false;
+        }
+        (self.samplings).retain(|&own, sampling| own != id || sampling.give_way(&action));
+        self.pass_on(id, action);
+    }
+
+    fn pass_on(&mut self, id: SessionId, action: SessionAction) {
         if let Some(session) = self.list.iter_mut().find(|session| session.id == id) {
             session.act(action);
         }
@@ -186,8 +226,9 @@ impl Sessions {
     }
 
     pub(super) fn act_where(&mut self, is_meant: fn(&Session) -> bool, action: &SessionAction) {
-        for session in self.list.iter_mut().filter(|session| is_meant(session)) {
-            session.act(action.clone());
+        let meant = self.list.iter().filter(|session| is_meant(session));
+        for id in Vec::from_iter(meant.map(|session| session.id)) {
+            self.act(id, action.clone());
         }
     }
 
@@ -197,7 +238,7 @@ impl Sessions {
             && let Some(diagnosis) = self.diagnoses.get_mut(&id)
             && let Some(culprit) = diagnosis.take_culprit(focus)
         {
-            self.act(id, SessionAction::Focus(FocusTarget::Thread(culprit)));
+            self.pass_on(id, SessionAction::Focus(FocusTarget::Thread(culprit)));
         }
     }
 
@@ -327,6 +368,7 @@ impl Sessions {
             while self.list_typed(index).is_some() {}
         }
         self.diagnose(&mut events);
+        self.sample();
         events
     }
 
@@ -335,10 +377,42 @@ impl Sessions {
         for session in self.list.iter().filter(|_| !self.skips_diagnoses) {
             let known =
                 (earlier.remove(&session.id)).filter(|it| Some(it.epoch) == session.epoch());
-            if let Some(mut diagnosis) = known.or_else(|| Diagnosis::start(session)) {
+            let start = || {
+                let mut diagnosis = Diagnosis::start(session)?;
+                let sampling = self.samplings.get_mut(&session.id);
+                diagnosis.earlier = match session.can_resume() {
+                    true => Vec::from_iter(sampling.and_then(|it| it.on_stop(session))),
+                    false => self.dumped_hangs.clone(),
+                };
+                diagnosis.may_sample = session.reason() == Some(&StopReason::Attached);
+                Some(diagnosis)
+            };
+            if let Some(mut diagnosis) = known.or_else(start) {
                 let is_new = diagnosis.poll(session, &self.sources);
+                if is_new && !session.can_resume() && !self.is_batch {
+                    self.dumped_hangs.extend(diagnosis.hang().cloned());
+                    (self.dumped_hangs).drain(..self.dumped_hangs.len().saturating_sub(DUMPS_KEPT));
+                }
                 events.extend(is_new.then_some(Event::Diagnosed(session.id)));
                 self.diagnoses.insert(session.id, diagnosis);
+            }
+        }
+    }
+
+    /// A process that was running a moment ago is sampled unasked. A pause stays where it is.
+    fn sample(&mut self) {
+        let mut wanted = Vec::new();
+        for (&id, diagnosis) in self.diagnoses.iter_mut().filter(|it| it.1.is_whole) {
+            let is_wanted =
+                |it: &Hang| it.wants_sample() && (self.is_batch || !it.waits.is_empty());
+            let may =
+                std::mem::take(&mut diagnosis.may_sample) && self.breakpoints.all().is_empty();
+            wanted.extend((may && diagnosis.hang().is_some_and(is_wanted)).then_some(id));
+        }
+        wanted.into_iter().for_each(|id| self.take_samples(id));
+        for session in &mut self.list {
+            if let Some(sampling) = self.samplings.get_mut(&session.id) {
+                sampling.poll(session, self.diagnoses.get(&session.id), &self.wake);
             }
         }
     }

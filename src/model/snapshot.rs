@@ -20,6 +20,42 @@ pub struct GpuException {
     pub kernel: Option<u64>,
 }
 
+/// The start of constant bank 0 that [`grid_in_bank`] reads.
+pub const LAUNCH_SIZE_BYTES: usize = 0x380;
+
+/// The driver says of a cooperative launch that it has one block. The kernel's own `gridDim` is true.
+pub fn grid_in_bank(bank: &[u8], block: Dim3) -> Option<Dim3> {
+    let size = |at: usize| match bank.get(at..at + 12)?.as_chunks().0 {
+        &[x, y, z] => Some(Dim3::new(
+            u32::from_le_bytes(x),
+            u32::from_le_bytes(y),
+            u32::from_le_bytes(z),
+        )),
+        _ => None,
+    };
+    // Where `blockDim` and `gridDim` are: before Blackwell, and from then on.
+    let (_, at) = [(0, 0xc), (0x360, 0x370)]
+        .into_iter()
+        .find(|it| size(it.0) == Some(block))?;
+    // All its blocks are on the GPU at once.
+    size(at).filter(|it| {
+        [it.x, it.y, it.z]
+            .iter()
+            .all(|it| (1..=0xffff).contains(it))
+    })
+}
+
+/// What tells two dumps of one process from those of two, and from copies of one.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct DumpOrigin {
+    /// Each context's handle, and the host thread that owns it.
+    pub contexts: Vec<(u64, u32)>,
+    /// The driver's number of each launch that runs.
+    pub launches: Vec<u64>,
+    /// Since 1970.
+    pub seconds: u32,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct KernelLayout {
     /// Mangled, as the cubin has it.

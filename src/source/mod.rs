@@ -8,8 +8,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::model::{
-    AddressSpace, Frame, GpuException, GpuState, GpuThread, Instruction, KernelLayout, MemoryRead,
-    WarpId, WarpRegisters,
+    AddressSpace, DumpOrigin, Frame, GpuException, GpuState, GpuThread, Instruction, KernelLayout,
+    MemoryRead, WarpId, WarpRegisters,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -60,6 +60,11 @@ pub trait GpuSource: Send + Sync {
         None
     }
 
+    /// Whose dump it is, and of when. Known since driver 565.
+    fn origin(&self) -> Option<DumpOrigin> {
+        None
+    }
+
     /// Devices, kernels, resident warps and each lane's PC. Sites have the innermost line.
     fn state(&self) -> SourceResult<Arc<GpuState>>;
 
@@ -71,6 +76,11 @@ pub trait GpuSource: Send + Sync {
     fn layout(&self, kernel: u64) -> SourceResult<KernelLayout>;
 
     fn registers(&self, warp: WarpId) -> SourceResult<WarpRegisters>;
+
+    /// Of these lanes at least. Each lane can cost a round trip.
+    fn registers_of(&self, warp: WarpId, _lanes: u32) -> SourceResult<WarpRegisters> {
+        self.registers(warp)
+    }
 
     /// A stack for each thread, innermost first, and empty where it cannot be read. A function
     /// that was inlined has its caller's address. A caller's address is the one returned to.

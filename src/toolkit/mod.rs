@@ -4,6 +4,7 @@
 
 mod child;
 mod doctor;
+mod dump_request;
 mod memory;
 mod nvml;
 mod probe;
@@ -17,6 +18,7 @@ mod toolkits;
 
 pub use child::die_with_parent;
 pub use doctor::examine;
+pub use dump_request::DumpRequest;
 pub use memory::spare_memory;
 pub use nvml::print_gpu_use;
 pub use probe::{PROBE_LIMIT, print_devices, probe_devices};

@@ -20,6 +20,7 @@ named! {
         Grid = "Grid",
         Everyone = "Where is everyone",
         Lanes = "Lanes",
+        Waits = "Waits",
         Memory = "Memory",
         MemoryMap = "Memory map",
         History = "History",
@@ -45,7 +46,7 @@ impl Panel {
             Files | Stack | Breakpoints => &[Stack, Files, Breakpoints, Variables],
             Variables | Watch | Registers => &[Variables, Watch, Registers, Stack],
             Grid | Everyone => &[Grid, Everyone, Lanes, Variables],
-            Disassembly | Lanes | Memory | MemoryMap | Ranks => {
+            Disassembly | Lanes | Waits | Memory | MemoryMap | Ranks => {
                 &[Lanes, Memory, Disassembly, Terminal]
             }
             Terminal | Console | Problems | Tasks | History => {

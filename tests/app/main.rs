@@ -16,6 +16,7 @@ mod execution;
 mod gpu;
 mod grid;
 mod habits;
+mod hangs;
 mod harm;
 mod history;
 mod interrupts;

@@ -1,6 +1,6 @@
 //! The resident threads by instruction, with their callers where that is in a library.
 
-use crate::diagnosis::hang::{barrier_at, users_call};
+use crate::diagnosis::hang::{users_call, wait_at};
 use crate::model::{Evidence, GpuState, GpuThread, ThreadGroup, is_library};
 use crate::source::{GpuSource, Optional, SourceResult};
 use crate::text::without_signature;
@@ -86,10 +86,10 @@ pub fn add_their_code(gpu: &dyn GpuSource, evidence: &mut Evidence) -> SourceRes
     Ok(())
 }
 
-/// Threads that wait at a barrier point past it, where other calls may have been inlined.
+/// Threads that wait point past their barrier, or into a loop of retries, where other calls may have been inlined.
 pub fn move_to_barriers(gpu: &dyn GpuSource, evidence: &mut Evidence) -> SourceResult<()> {
     for index in 0..evidence.groups.len() {
-        let barrier = barrier_at(evidence.groups[index].pc, evidence).cloned();
+        let barrier = wait_at(evidence.groups[index].pc, evidence).cloned();
         let group = &mut evidence.groups[index];
         let Some((address, line)) = barrier.and_then(|it| Some((it.address, it.source?))) else {
             continue;

@@ -2,14 +2,14 @@
 //! which one faulted and why. `docs/retrace.md` has what that can prove.
 
 mod base;
-mod code;
+pub(super) mod code;
 mod explain;
 mod history;
-mod machine;
+pub(super) mod machine;
 mod midway;
 mod names;
 mod origins;
-mod program;
+pub(super) mod program;
 mod proof;
 mod question;
 mod reason;

@@ -33,11 +33,10 @@ pub const RECIPE: &str = "\
 mkdir -p gpu-dumps
 export CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1
 export CUDA_COREDUMP_FILE=$PWD/gpu-dumps/%h-%p.nvcudmp
-# Small and quick, but without the values in memory:
-# export CUDA_COREDUMP_GENERATION_FLAGS=skip_global_memory,skip_shared_memory,skip_local_memory
+# Smaller, and still with the shared memory that holds a hang's mbarriers:
+# export CUDA_COREDUMP_GENERATION_FLAGS=skip_global_memory
 
-# For a hang. Ask a process for its dump with:
-#   dd if=/dev/zero of=/tmp/gpu-dump-PID bs=1M count=1
+# For a hang. Ask a process for its dump, which ends it, with: warpscope dump PID
 export CUDA_ENABLE_USER_TRIGGERED_COREDUMP=1
 export CUDA_COREDUMP_PIPE=/tmp/gpu-dump-%p
 

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use super::dumps_in;
 use super::origin::origins;
-use crate::diagnosis::Report;
 use crate::diagnosis::job::RankReport;
+use crate::diagnosis::{Hang, Report};
 use crate::engine::events::Events;
 use crate::engine::machine::Connector;
 use crate::engine::{Event, Phase, Session, SessionAction, Sessions};
@@ -178,6 +178,7 @@ pub fn diagnose(
     cancel: &Cancel,
 ) -> Result<Report, String> {
     sessions.sources.forget_programs();
+    sessions.is_batch = true;
     let id = sessions.start(Plan::of(target));
     let (mut outcome, mut last_heard) = (None, Instant::now());
     loop {
@@ -187,7 +188,8 @@ pub fn diagnose(
             (Phase::Ended(_), Some(outcome)) => return outcome,
             (Phase::Ended(Ending::Failed(cause)), None) => return Err(cause.clone()),
             (Phase::Ended(ending), None) => {
-                return Err(format!("{ending} before it could be read."));
+                let sampled = with_verdict(sessions.first_sample(id), Some(&Hang::ended()));
+                return sampled.ok_or_else(|| format!("{ending} before it could be read."));
             }
             (_, None) if cancel.is_cancelled() => outcome = Some(Err("Interrupted.".to_owned())),
             (_, known) => outcome = known.or_else(|| whole_report(session, sessions)),
@@ -210,5 +212,17 @@ pub fn diagnose(
 fn whole_report(session: &Session, sessions: &Sessions) -> Option<Result<Report, String>> {
     let diagnosis = sessions.diagnosis(session.id).filter(|it| it.is_whole)?;
     let on_host = format!("It stopped on the host: {}.", session.reason()?);
-    Some(diagnosis.report.clone().unwrap_or(Err(on_host)))
+    let report = diagnosis.report.clone().unwrap_or(Err(on_host));
+    let has_faulted = report.as_ref().is_ok_and(|it| it.finding.is_some());
+    let first = sessions.first_sample(session.id).filter(|_| !has_faulted);
+    Some(with_verdict(first, diagnosis.hang()).map_or(report, Ok))
+}
+
+/// The report of the attach itself, with what the last sample has found.
+fn with_verdict(first: Option<&Report>, last: Option<&Hang>) -> Option<Report> {
+    let mut report = first?.clone();
+    if let Some((hang, last)) = report.hang.as_mut().zip(last) {
+        hang.conclude(last);
+    }
+    Some(report)
 }

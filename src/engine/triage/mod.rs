@@ -5,16 +5,19 @@ mod batch;
 mod declarations;
 mod folder;
 mod origin;
+mod samples;
 mod stop;
 
 pub(super) use batch::{Batch, Inputs, diagnose};
 pub use declarations::Declarations;
 pub use folder::dumps_in;
+pub(super) use samples::Sampling;
 pub use stop::Diagnosis;
 
 use super::{Fetched, Session};
-use crate::diagnosis::{self, Report};
-use crate::model::{Focus, StopReason, Variable};
+use crate::diagnosis::{self, Drawing, Report};
+use crate::engine::sources::Sources;
+use crate::model::{Dim3, Focus, StopReason, Variable};
 use crate::source::GpuSource;
 use crate::source::gdb::Scope;
 use crate::source::gdb::queries::Locals;
@@ -49,6 +52,22 @@ impl Session {
                 crate::text::outline::assertion_at(source?, finding.line.as_ref()?.line)
             });
         }
+    }
+
+    /// Who waits for what in one block, or in its cluster.
+    pub fn waits(&self, kernel: u64, block: Dim3, sources: &Sources) -> Fetched<Drawing> {
+        let (Some(info), Some(source)) = (self.info(), self.source()) else {
+            return Fetched::default();
+        };
+        let source_text = sources.reader(&info.host);
+        let draw = move |_: &dyn GpuSource| {
+            diagnosis::draw_block(source, (kernel, block), &source_text, &false.into())
+        };
+        self.compute(
+            ("waits", kernel, block, sources.mappings()),
+            Scope::Stop,
+            draw,
+        )
     }
 
     /// What the debugger has said of failed CUDA calls, in order.

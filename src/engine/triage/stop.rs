@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
 
 use crate::diagnosis::retrace::Retracer;
-use crate::diagnosis::{Report, drivers_reason};
+use crate::diagnosis::{Hang, Report, Verdict, drivers_reason, explain_hang};
 use crate::engine::Session;
 use crate::engine::sources::Sources;
 use crate::model::{Focus, StopReason};
@@ -24,6 +24,12 @@ pub struct Diagnosis {
     reported: Focus,
     /// Where the focus is, unless the user has moved it.
     placed: Focus,
+    /// Whether the program may be sampled unasked: the user has not touched it since the attach.
+    pub(in crate::engine) may_sample: bool,
+    /// Whether the hang has been looked for.
+    has_hang: bool,
+    /// Samples that the hang may be compared with: the one before, or those of other dumps.
+    pub(in crate::engine) earlier: Vec<Hang>,
     /// Tells the retrace that nobody waits for it any longer.
     is_dropped: Arc<AtomicBool>,
 }
@@ -50,6 +56,9 @@ impl Diagnosis {
             epoch: session.epoch()?,
             reported,
             placed: reported,
+            may_sample: false,
+            has_hang: false,
+            earlier: Vec::new(),
             is_dropped: Arc::default(),
         })
     }
@@ -89,7 +98,7 @@ impl Diagnosis {
             has_names = !fetched.is_stale;
         }
         self.is_whole &= has_names;
-        let is_better = has_names && self.retrace(session);
+        let is_better = has_names && (self.retrace(session) || self.explain_hang(session, sources));
         let is_better = self.add_record(session) || is_better;
         is_better || (is_new && self.report.is_some())
     }
@@ -139,10 +148,52 @@ impl Diagnosis {
         true
     }
 
+    pub fn hang(&self) -> Option<&Hang> {
+        self.report.as_ref()?.as_ref().ok()?.hang.as_ref()
+    }
+
+    /// Returns whether the report has just gained its hang.
+    fn explain_hang(&mut self, session: &Session, sources: &Sources) -> bool {
+        let (Some(Ok(report)), false) = (&mut self.report, self.has_hang) else {
+            return false;
+        };
+        let (None, Some(info), Some(source)) = (&report.finding, session.info(), session.source())
+        else {
+            return false;
+        };
+        let is_live = session.can_resume();
+        if report.groups.is_empty() {
+            report.hang = (is_live && !self.earlier.is_empty()).then(Hang::ended);
+            self.has_hang = true;
+            return false;
+        }
+        let (source_text, is_dropped) = (sources.reader(&info.host), self.is_dropped.clone());
+        let fetched = session.compute("hang", Scope::Stop, move |_| {
+            explain_hang(&source, &source_text, &is_dropped)
+        });
+        self.has_hang = !fetched.is_stale;
+        self.is_whole &= self.has_hang;
+        report.hang = fetched.fresh().cloned().flatten();
+        if let Some(hang) = &mut report.hang
+            && let Some(earlier) = self
+                .earlier
+                .iter()
+                .rfind(|it| is_live || hang.is_comparable(it))
+        {
+            hang.compare(earlier);
+        }
+        report.hang.is_some()
+    }
+
     /// The culprit, if the focus should move there from `focus`.
     pub(in crate::engine) fn take_culprit(&mut self, focus: Focus) -> Option<Focus> {
         let report = self.report.as_ref()?.as_ref().ok()?;
-        let culprit = Focus::Gpu(report.finding.as_ref()?.thread()?);
+        let stuck = report
+            .hang
+            .as_ref()
+            .filter(|it| it.verdict == Verdict::Stuck);
+        let culprit =
+            Focus::Gpu(stuck.map_or_else(|| report.finding.as_ref()?.thread(), |it| it.root)?);
         (focus == self.placed && focus != culprit).then(|| {
             self.placed = culprit;
             culprit

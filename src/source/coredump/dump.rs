@@ -12,7 +12,7 @@ use super::nvdisasm::Disassembler;
 use super::state;
 use crate::host::Cancel;
 use crate::model::{
-    AddressSpace, Frame, GpuException, GpuState, GpuThread, Instruction, KernelLayout,
+    AddressSpace, DumpOrigin, Frame, GpuException, GpuState, GpuThread, Instruction, KernelLayout,
     LaneRegisters, StopReason, WarpId, WarpRegisters,
 };
 use crate::source::{GpuSource, SourceError, SourceResult};
@@ -80,7 +80,7 @@ impl CoreDump {
         }
     }
 
-    fn read_registers(&self, id: WarpId) -> SourceResult<WarpRegisters> {
+    fn read_registers(&self, id: WarpId, lanes: u32) -> SourceResult<WarpRegisters> {
         let dump = &self.contents;
         let warp = (dump.tables.warp(id.kernel, id.block, id.index))
             .ok_or_else(|| dump.not_resident("warp"))?;
@@ -99,7 +99,7 @@ impl CoreDump {
         {
             registers.uniform.truncate(count as usize);
         }
-        for lane in &warp.lanes {
+        for lane in warp.lanes.iter().filter(|it| lanes >> it.number & 1 == 1) {
             let own = LaneRegisters {
                 general: dump.words(lane.registers)?,
                 predicates: predicates(lane.predicates)?,
@@ -157,7 +157,16 @@ impl GpuSource for CoreDump {
     }
 
     fn registers(&self, warp: WarpId) -> SourceResult<WarpRegisters> {
-        self.checked(self.read_registers(warp))
+        self.registers_of(warp, u32::MAX)
+    }
+
+    fn registers_of(&self, warp: WarpId, lanes: u32) -> SourceResult<WarpRegisters> {
+        self.checked(self.read_registers(warp, lanes))
+    }
+
+    fn origin(&self) -> Option<DumpOrigin> {
+        let (seconds, origin) = (self.written()?, self.contents.tables.origin.clone());
+        Some(DumpOrigin { seconds, ..origin })
     }
 
     fn stacks(&self, threads: &[GpuThread]) -> SourceResult<Vec<Vec<Frame>>> {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::sections::SectionId;
-use crate::model::{Dim3, Gpu, GpuThread, WarpId, warp_and_lane};
+use crate::model::{Dim3, DumpOrigin, Gpu, GpuThread, WarpId, warp_and_lane};
 
 #[derive(Default)]
 pub struct Tables {
@@ -22,6 +22,7 @@ pub struct Tables {
     pub flags: Option<u32>,
     /// In seconds since 1970. Known since driver 565.
     pub written: Option<u32>,
+    pub origin: DumpOrigin,
 }
 
 pub struct Device {

@@ -11,7 +11,9 @@ use super::rows::{LARGEST_TABLE, Row, Table};
 use super::sections::{Kind, SectionId, Sections};
 use super::storage::Storage;
 use super::tables::{Device, Grid, Lane, Module, SmException, Tables, Warp};
-use crate::model::{Dim3, Gpu, Slot, WARP_SIZE, WarpId, warp_and_lane};
+use crate::model::{
+    Dim3, Gpu, LAUNCH_SIZE_BYTES, Slot, WARP_SIZE, WarpId, grid_in_bank, warp_and_lane,
+};
 
 /// CUDA's own limits.
 const LARGEST_BLOCK: u64 = 1024;
@@ -128,6 +130,7 @@ impl Walk<'_> {
                 let window = |at| row.u64(at).filter(|&base| base != 0);
                 windows.insert(row.u64(0)?, (window(8), window(16)));
                 walk.modules(gpu.id, row.u64(0)?, modules);
+                (walk.tables.origin.contexts).push((row.u64(0)?, row.u32(36)?));
                 Some(())
             },
         );
@@ -135,6 +138,7 @@ impl Walk<'_> {
         self.each_row(grids, kinds, "kernel", |walk, row, children| {
             // One that was not running has no threads to lose.
             let is_idle = row.u32(64) != Some(ACTIVE_GRID);
+            (walk.tables.origin.launches).extend(row.u64(0).filter(|_| !is_idle));
             (walk.grid(gpu.id, &windows, row, children)).or(is_idle.then_some(()))
         });
         let (first_warp, mut seen) = (self.tables.warps.len(), HashSet::new());
@@ -190,6 +194,8 @@ impl Walk<'_> {
             banks.push((row.u32(12)?, start..start.checked_add(row.u32(8)?.into())?));
             Some(())
         });
+        let cooperative = (size.volume() == 1).then(|| self.cooperative_size(&banks, block_size));
+        let size = cooperative.flatten().unwrap_or(size);
         let is_its_own =
             |it: &Module| (it.device, it.context, it.handle) == (device, context, handle);
         let (shared_window, local_window) = windows.get(&context).copied().unwrap_or_default();
@@ -215,6 +221,19 @@ impl Walk<'_> {
             banks,
         });
         Some(())
+    }
+
+    fn cooperative_size(&self, banks: &[(u32, std::ops::Range<u64>)], block: Dim3) -> Option<Dim3> {
+        let start = banks.iter().find(|it| it.0 == 0)?.1.start;
+        let bank = self.sections.roots(Kind::GlobalMemory).find_map(|id| {
+            let section = &self.sections[id];
+            let offset = start
+                .checked_sub(section.address)
+                .filter(|&it| it < section.size)?;
+            let length = (section.size - offset).min(LAUNCH_SIZE_BYTES as u64);
+            self.storage.read(section.offset + offset, length).ok()
+        });
+        grid_in_bank(&bank?, block)
     }
 
     fn sm(&mut self, gpu: &Gpu, sm: u32, row: Row, blocks: Option<SectionId>) -> Option<()> {

@@ -1,13 +1,12 @@
-//! The banner that explains a stop: a fault, a failed call, or where the threads are.
+//! The banner that explains a stop: a fault, or a failed call.
 
 use egui::{RichText, Ui};
 
 use super::links;
 use super::parts::dismissed;
-use crate::diagnosis::{Activity, Culprit, Finding, Report};
+use crate::diagnosis::{Culprit, Finding, Report};
 use crate::engine::{Command, Kind, Session, SessionAction};
 use crate::model::{Focus, FocusTarget, GpuThread};
-use crate::text::shorten_name;
 use crate::ui::action::Action;
 use crate::ui::feature::Cx;
 use crate::ui::theme::{self, GAP, GAP_SMALL, palette};
@@ -111,7 +110,7 @@ fn drift(finding: &Finding, session: &Session) -> Option<String> {
     ))
 }
 
-fn buttons(ui: &mut Ui, report: impl FnOnce() -> String) -> Option<Click> {
+pub fn buttons(ui: &mut Ui, report: impl FnOnce() -> String) -> Option<Click> {
     ui.spacing_mut().item_spacing.x = 0.0;
     let is_dismissed = dismissed(ui, "diagnosis");
     if widgets::icon_button(ui, Icon::Copy, "Copy report").clicked() {
@@ -121,7 +120,7 @@ fn buttons(ui: &mut Ui, report: impl FnOnce() -> String) -> Option<Click> {
     is_dismissed.then_some(Click::Dismiss)
 }
 
-fn line(ui: &mut Ui, content: impl FnOnce(&mut Ui)) {
+pub fn line(ui: &mut Ui, content: impl FnOnce(&mut Ui)) {
     ui.scope(|ui| {
         ui.spacing_mut().interact_size.y = 16.0;
         ui.horizontal_wrapped(content);
@@ -170,7 +169,7 @@ fn threads(ui: &mut Ui, title: &str, threads: &[Culprit], session: &Session, cx:
     });
 }
 
-fn go_to(thread: GpuThread, session: &Session, cx: &Cx) {
+pub fn go_to(thread: GpuThread, session: &Session, cx: &Cx) {
     cx.push(Command::Activate(session.id));
     let focus = SessionAction::Focus(FocusTarget::Thread(Focus::Gpu(thread)));
     cx.push(Command::SessionOf(session.id, focus));
@@ -206,70 +205,4 @@ pub fn api_error(
     widgets::banner_with(ui, Severity::Error, &title, &detail, |ui| {
         buttons(ui, report)
     })
-}
-
-/// Where the threads of each kernel of each stopped session are.
-pub fn positions(ui: &mut Ui, all: &[(&Session, &Report)], cx: &Cx) -> Option<Click> {
-    let title = match all {
-        [(session, report)] if cx.sessions.all().len() > 1 => {
-            format!("{}: {}", session.plan.name, report.headline())
-        }
-        [(_, report)] => report.headline(),
-        _ => format!("{} processes are stopped with work on the GPU", all.len()),
-    };
-    let body = |ui: &mut Ui| {
-        let list = |ui: &mut Ui| {
-            for &(session, report) in all {
-                kernels(ui, session, report, all.len() > 1, cx);
-            }
-        };
-        egui::ScrollArea::vertical()
-            .id_salt("positions")
-            .min_scrolled_height(120.0)
-            .max_height(120.0)
-            .show(ui, list);
-    };
-    let mut groups = all.iter().flat_map(|(_, report)| &report.groups);
-    let severity = match groups.any(|group| group.activity == Activity::Spinning) {
-        true => Severity::Warning,
-        false => Severity::Info,
-    };
-    let text = || {
-        all.iter()
-            .map(|(session, report)| format!("{}: {report}", session.plan.name))
-            .collect()
-    };
-    widgets::banner_around(ui, severity, &title, body, |ui| buttons(ui, text))
-}
-
-fn kernels(ui: &mut Ui, session: &Session, report: &Report, is_one_of_many: bool, cx: &Cx) {
-    let positions = report.positions();
-    for (groups, (kernel, position)) in report.kernels().zip(&positions) {
-        line(ui, |ui| {
-            if is_one_of_many {
-                ui.label(theme::strong(&session.plan.name));
-            }
-            let name = RichText::new(shorten_name(kernel)).color(palette(ui).gpu);
-            ui.label(name).on_hover_text(*kernel);
-            match &report.finding {
-                Some(finding) => drop(ui.label(finding.headline())),
-                None if is_one_of_many || positions.len() > 1 => drop(ui.label(position)),
-                None => {}
-            }
-            let first = report
-                .finding
-                .as_ref()
-                .and_then(Finding::thread)
-                .unwrap_or(groups[0].first);
-            // Unlike a link, a button moves to the next row whole.
-            let text = RichText::new(format!("Go to {first}")).color(palette(ui).accent);
-            let button = egui::Button::new(text).frame(false).small();
-            if ui
-                .add(button.wrap_mode(egui::TextWrapMode::Extend))
-                .clicked()
-            {
-                go_to(first, session, cx);
-            }
-        });
-    }
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use egui::{RichText, Role, Sense, Ui, WidgetInfo};
 use regex::{Captures, Regex};
 
-use crate::diagnosis::Finding;
+use crate::diagnosis::{Finding, Hang};
 use crate::model::{GpuThread, SourceLine};
 use crate::text::pattern;
 use crate::ui::action::Action;
@@ -74,25 +74,42 @@ fn pieces<'a>(text: &'a str, kernel: Option<u64>, lines: &[&SourceLine]) -> Vec<
     pieces
 }
 
-/// A paragraph about `finding`. Returns the thread that was clicked.
-pub fn paragraph(
+/// What a text's threads and file names mean.
+pub struct Subject<'a> {
+    kernel: Option<u64>,
+    lines: Vec<&'a SourceLine>,
+}
+
+impl<'a> From<&'a Finding> for Subject<'a> {
+    fn from(finding: &'a Finding) -> Self {
+        let named = finding.culprits.iter().chain(&finding.suspects);
+        let mut named = named.map(|it| it.thread).chain(finding.warp.map(|it| it.0));
+        let calls = finding.chain.iter().filter_map(|it| it.source.as_ref());
+        Self {
+            kernel: named.next().map(|it| it.kernel),
+            lines: finding.line.iter().chain(calls).collect(),
+        }
+    }
+}
+
+impl<'a> From<&'a Hang> for Subject<'a> {
+    fn from(hang: &'a Hang) -> Self {
+        Self {
+            kernel: hang.root.map(|it| it.kernel),
+            lines: hang.lines.iter().collect(),
+        }
+    }
+}
+
+/// Returns the thread that was clicked.
+pub fn paragraph<'a>(
     ui: &mut Ui,
     text: &str,
     is_title: bool,
-    finding: &Finding,
-    cx: &Cx,
+    subject: impl Into<Subject<'a>>,
+    cx: &Cx<'a>,
 ) -> Option<GpuThread> {
-    let p = palette(ui);
-    let named = finding
-        .culprits
-        .iter()
-        .chain(&finding.suspects)
-        .map(|it| it.thread);
-    let kernel = named
-        .chain(finding.warp.map(|it| it.0))
-        .next()
-        .map(|it| it.kernel);
-    let calls = finding.chain.iter().filter_map(|it| it.source.as_ref());
+    let (p, Subject { kernel, mut lines }) = (palette(ui), subject.into());
     let report = cx
         .session()
         .and_then(|it| cx.sessions.diagnosis(it.id)?.report.as_ref()?.as_ref().ok());
@@ -100,7 +117,7 @@ pub fn paragraph(
         .and_then(|it| it.recorded.as_ref())
         .into_iter()
         .flat_map(|it| it.lines());
-    let lines = Vec::from_iter(finding.line.iter().chain(calls).chain(recorded));
+    lines.extend(recorded);
     let mut clicked = None;
     let shown = ui.scope(|ui| {
         ui.spacing_mut().interact_size.y = 16.0;

@@ -4,6 +4,7 @@ mod damage;
 pub mod demo;
 mod diagnosis;
 mod finding;
+mod hang;
 mod links;
 mod missed_breakpoints;
 mod outside_run;

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use egui::Ui;
 
 use super::diagnosis::{self, Click};
+use super::hang;
 use crate::diagnosis::{Report, Sanitizer};
 use crate::engine::runs::RunKind;
 use crate::engine::{Command, Session, SessionId};
@@ -42,7 +43,10 @@ impl Banner {
             }
             _ => match with_work_on_gpu(cx).as_slice() {
                 [] => None,
-                all => diagnosis::positions(ui, all, cx),
+                &[only] if let Some(own) = only.1.hang.as_ref().filter(|it| hang::has_news(it)) => {
+                    hang::show(ui, only, own, &mut self.shows_evidence, cx)
+                }
+                all => hang::positions(ui, all, cx),
             },
         };
         match click {
@@ -59,6 +63,8 @@ fn with_work_on_gpu<'a>(cx: &Cx<'a>) -> Vec<(&'a Session, &'a Report)> {
     let report = |id| cx.sessions.diagnosis(id)?.report.as_ref()?.as_ref().ok();
     (cx.sessions.all().iter())
         .filter_map(|session| Some((session, report(session.id)?)))
-        .filter(|(_, report)| report.finding.is_some() || !report.groups.is_empty())
+        .filter(|(_, report)| {
+            report.finding.is_some() || report.hang.is_some() || !report.groups.is_empty()
+        })
         .collect()
 }

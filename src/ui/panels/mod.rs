@@ -25,6 +25,7 @@ mod terminal;
 mod threads;
 mod timeline;
 pub mod variables;
+mod waits;
 mod watch;
 mod where_is_everyone;
 
@@ -60,6 +61,7 @@ pub fn all() -> Vec<Box<dyn Feature>> {
         plain(Panel::Stack, stack::StackPanel::show),
         plain(Panel::Tasks, |(), ui, cx| tasks::show(ui, cx)),
         plain(Panel::Terminal, terminal::TerminalPanel::show),
+        plain(Panel::Waits, |(), ui, cx| waits::show(ui, cx)),
     ]
 }
 

@@ -2,6 +2,7 @@
 
 use egui::Color32;
 
+use crate::diagnosis::{Hang, Verdict};
 use crate::engine::grid::{GridReader, LaneValuesReader};
 use crate::model::{ColumnSummary, LaneState, LaneValue, launched_lanes};
 use crate::text::named;
@@ -16,6 +17,7 @@ named! {
         #[default]
         State = "State",
         Line = "Line",
+        Wait = "Wait",
         Sm = "SM",
         Kernel = "Kernel",
         Value = "Value",
@@ -32,6 +34,15 @@ pub fn of_state(palette: &Palette, state: LaneState) -> Color32 {
         LaneState::AtBarrier => palette.category(5),
         LaneState::Faulted => palette.breakpoint,
         LaneState::Exited => exited(palette),
+    }
+}
+
+/// The root of a hang is red, and so no other kind of wait is orange.
+pub fn of_wait(palette: &Palette, hang: &Hang, kind: usize) -> Color32 {
+    const CALM: [usize; 5] = [4, 0, 2, 5, 3];
+    match (kind, hang.verdict) {
+        (0, Verdict::Stuck) => palette.breakpoint,
+        _ => palette.category(CALM[kind % CALM.len()]),
     }
 }
 
@@ -77,6 +88,7 @@ pub struct Colors<'a> {
     /// For each of [`LaneState::ALL`]. A frame asks for them thousands of times.
     states: [Color32; 5],
     exited: Color32,
+    pub hang: Option<&'a Hang>,
 }
 
 impl<'a> Colors<'a> {
@@ -97,6 +109,7 @@ impl<'a> Colors<'a> {
             sms,
             states: LaneState::ALL.map(|it| of_state(palette, it)),
             exited: exited(palette),
+            hang: None,
         }
     }
 
@@ -116,6 +129,19 @@ impl<'a> Colors<'a> {
                     let group = self.grid.positions().group_at(warp.id.kernel, part.site);
                     add(part.lanes, palette.category(group.unwrap_or_default()));
                 }
+            }
+            ColorBy::Wait => {
+                let kind = |hang: &Hang| {
+                    Some(of_wait(
+                        palette,
+                        hang,
+                        *hang.kind_of.get(&(warp.id.kernel, warp.id.block))?,
+                    ))
+                };
+                add(
+                    warp.live(),
+                    self.hang.and_then(kind).unwrap_or(without_value(palette)),
+                );
             }
             ColorBy::Sm => {
                 let (first, last) = self.sms;

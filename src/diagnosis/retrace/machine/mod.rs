@@ -1,7 +1,7 @@
 //! An interpreter of SASS. A value is known or unknown, and what is not modelled is unknown.
 
 mod access;
-mod across;
+pub mod across;
 mod block;
 mod compute;
 mod control;
@@ -17,7 +17,9 @@ mod value;
 mod warp;
 
 pub use block::{Block, MOST_STEPS};
+pub use compute::{compute, extend, stored_word};
 pub use memory::{Spoil, Word};
+pub use operands::{Context, Operands};
 pub use plan::{Midway, Plan, Replacement, Stop, Watched};
 pub use thread::{End, Flaw, Thread, Touch};
 pub use value::{Value, mark};

@@ -115,6 +115,7 @@ pub struct Check {
     pub example: Option<Difference>,
 }
 
+#[derive(Clone)]
 pub struct Thread {
     pub rank: u32,
     pub index: Dim3,

@@ -136,6 +136,10 @@ impl GpuSource for GdbSource {
     }
 
     fn registers(&self, warp: WarpId) -> SourceResult<WarpRegisters> {
+        self.registers_of(warp, u32::MAX)
+    }
+
+    fn registers_of(&self, warp: WarpId, lanes: u32) -> SourceResult<WarpRegisters> {
         let state = self.state()?;
         let found = state.locate(warp.thread(0));
         let live = found.map_or(0, |(index, _)| state.warps[index].live());
@@ -164,7 +168,7 @@ impl GpuSource for GdbSource {
         };
         use RegisterGroup::{General, Predicates, Uniform};
         let uniform = start(first, [(Uniform, "UR"), (Uniform, "UP")]);
-        let lanes: Vec<_> = lanes_of(live)
+        let lanes: Vec<_> = lanes_of(live & lanes)
             .map(|lane| (lane, Self::top_of(warp.thread(lane))))
             .map(|(lane, place)| (lane, start(place, [(General, "R"), (Predicates, "P")])))
             .collect();

@@ -15,6 +15,7 @@ use crate::ui::threads::words::{
     count_states, describe_lane, describe_warps, group_name, state_keys,
 };
 use crate::ui::threads::{StoppedGpu, focus_on};
+use crate::ui::widgets::shorten;
 
 const STRIP_HEIGHT: f32 = 14.0;
 const CAPTION_WIDTH: f32 = 48.0;
@@ -116,6 +117,7 @@ pub fn legend(ui: &mut Ui, colors: &Colors, sheets: &[Sheet], expression: Option
                     .iter()
                     .map(|it| shorten_name(&it.kernel.name)),
             ),
+            ColorBy::Wait => waits(ui, colors),
             ColorBy::Sm => {
                 controls::ramp_key(ui, format!("SM {}", colors.sms.0), colors.sms.1.to_string())
             }
@@ -156,6 +158,30 @@ pub fn legend(ui: &mut Ui, colors: &Colors, sheets: &[Sheet], expression: Option
 fn categories(ui: &mut Ui, names: impl Iterator<Item = String>) {
     for (index, name) in names.enumerate() {
         key(ui, theme::palette(ui).category(index), &name);
+    }
+}
+
+fn waits(ui: &mut Ui, colors: &Colors) {
+    const MOST_KINDS: usize = 5;
+    let Some(hang) = colors.hang else {
+        return note(
+            ui,
+            "Waits are worked out after a pause or an attach, and in a hang's dump.",
+        );
+    };
+    for (index, kind) in hang.kinds.iter().enumerate().take(MOST_KINDS) {
+        let text = format!("{}: {}", counted(kind.blocks, "block"), kind.label);
+        key(
+            ui,
+            colors::of_wait(colors.palette, hang, index),
+            &shorten(&text, 52),
+        );
+    }
+    if hang.kinds.len() > MOST_KINDS {
+        note(ui, format!("and {} more", hang.kinds.len() - MOST_KINDS));
+    }
+    if hang.kind_of.len() < colors.grid.state().blocks().count() {
+        key(ui, colors::without_value(colors.palette), "no wait found");
     }
 }
 

@@ -13,6 +13,7 @@ use egui::{Align, ComboBox, Frame, Layout, Margin, Ui, vec2};
 
 use self::canvas::{Canvas, Move};
 use self::sheet::Arrangement;
+use crate::diagnosis::Verdict;
 use crate::engine::grid::LaneValuesReader;
 use crate::model::has_effects;
 use crate::ui::dialogs::run_to_thread::RunTo;
@@ -28,6 +29,8 @@ pub struct GridPanel {
     /// Of kernels.
     is_by_warp: bool,
     color_by: ColorBy,
+    /// Until then, a hang's odd block switches the colours.
+    has_chosen_color: bool,
     typed: String,
     /// What [`ColorBy::Value`] shows.
     expression: Option<String>,
@@ -38,6 +41,19 @@ pub struct GridPanel {
 impl GridPanel {
     pub(super) fn show(&mut self, ui: &mut Ui, cx: &Cx, gpu: StoppedGpu, run_to: &mut RunTo) {
         ui.spacing_mut().item_spacing.y = 0.0;
+        let hang = cx
+            .sessions
+            .diagnosis(gpu.session.id)
+            .and_then(|it| it.hang());
+        if !self.has_chosen_color {
+            let has_odd_block =
+                hang.is_some_and(|it| it.verdict == Verdict::Stuck && it.kinds.len() > 1);
+            self.color_by = if has_odd_block {
+                ColorBy::Wait
+            } else {
+                ColorBy::State
+            };
+        }
         widgets::toolbar(ui, |ui| self.toolbar(ui, gpu));
         let arrangement = match self.arrangement {
             Arrangement::Kernels if self.is_by_warp => Arrangement::Warps,
@@ -51,7 +67,8 @@ impl GridPanel {
         if !gpu.grid.is_fresh() {
             ui.multiply_opacity(0.6);
         }
-        let colors = Colors::new(self.color_by, palette(ui), gpu.grid, &self.values);
+        let mut colors = Colors::new(self.color_by, palette(ui), gpu.grid, &self.values);
+        colors.hang = hang;
         let frame = Frame::new().inner_margin(Margin::symmetric(GAP as i8, 6));
         let footer = egui::Panel::bottom("grid footer")
             .frame(frame)
@@ -90,7 +107,9 @@ impl GridPanel {
             .selected_text(self.color_by.name())
             .show_ui(ui, |ui| {
                 for by in ColorBy::ALL {
-                    ui.selectable_value(&mut self.color_by, by, format!("By {}", by.name()));
+                    let item =
+                        ui.selectable_value(&mut self.color_by, by, format!("By {}", by.name()));
+                    self.has_chosen_color |= item.clicked();
                 }
             });
         (colors.response.accessible_name("Colour by")).on_hover_text("Colour by");

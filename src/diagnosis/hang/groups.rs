@@ -1,7 +1,8 @@
 //! Where every resident thread is, and what it is doing there.
 
-use super::flow::Flow;
-use super::sass::Sass;
+use super::retry::first_try;
+use crate::diagnosis::flow::Flow;
+use crate::diagnosis::sass::Sass;
 use crate::model::{
     Access, Evidence, Frame, GpuThread, Instruction, SourceLine, ThreadGroup, is_library,
 };
@@ -105,8 +106,8 @@ fn group_of(together: &ThreadGroup, evidence: &Evidence, flows: &[Flow]) -> Grou
         activity: waiting.or(looping).unwrap_or(Activity::Running),
         line: match caller {
             Some(caller) => caller.source.clone(),
-            None => barrier
-                .map_or(&together.line, |barrier| &barrier.source)
+            None => wait_at(together.pc, evidence)
+                .map_or(&together.line, |wait| &wait.source)
                 .clone(),
         },
         inside: innermost
@@ -116,6 +117,12 @@ fn group_of(together: &ThreadGroup, evidence: &Evidence, flows: &[Flow]) -> Grou
         threads: together.threads,
         first: together.first,
     }
+}
+
+/// The instruction whose line a waiting thread is on, where that is not its own.
+pub fn wait_at(pc: u64, evidence: &Evidence) -> Option<&Instruction> {
+    let (code, index) = evidence.locate(pc)?;
+    barrier_at(pc, evidence).or_else(|| Some(&code[first_try(code, index)?]))
 }
 
 /// The barrier that a thread at `pc` waits for.
