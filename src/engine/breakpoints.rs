@@ -1,7 +1,8 @@
 //! The user's breakpoints, which all sessions share and outlive.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::model::{Binding, Breakpoint, BreakpointId, BreakpointStatus, Trigger};
 
@@ -39,14 +40,11 @@ impl Breakpoints {
         self.list.retain(|(_, it)| it.trigger != *trigger);
     }
 
-    /// Returns those that have moved, each with its old line and its new one.
-    pub(super) fn follow(&mut self, file: &Path, moves: &[u32]) -> Vec<(BreakpointId, u32, u32)> {
-        let line = |(id, it): &(BreakpointId, Breakpoint)| Some((*id, it.line()?.line));
-        let before: HashMap<_, _> = self.list.iter().filter_map(line).collect();
+    /// Returns whether that has changed any.
+    pub(super) fn follow(&mut self, file: &Path, moves: &[u32]) -> bool {
+        let before = self.list.clone();
         follow_lines(&mut self.list, |it| &mut it.1, file, moves);
-        let after = self.list.iter().filter_map(line);
-        let moved = after.filter_map(|(id, now)| Some((id, *before.get(&id)?, now)));
-        moved.filter(|(_, before, now)| before != now).collect()
+        self.list != before
     }
 
     pub(super) fn replace_all(&mut self, breakpoints: Vec<Breakpoint>) {
@@ -66,7 +64,7 @@ pub(super) fn follow_lines<T>(
     file: &Path,
     moves: &[u32],
 ) {
-    let moved = |line: u32| *moves.get((line as usize).wrapping_sub(1)).unwrap_or(&line);
+    let moved = |line| moved(moves, line);
     let mut lowest = HashMap::new();
     for item in list.iter_mut() {
         if let Some(at) = breakpoint(item).line().filter(|at| at.file == file) {
@@ -83,28 +81,51 @@ pub(super) fn follow_lines<T>(
     });
 }
 
-/// The breakpoints that an edit has moved since a session began. Its program has the old lines.
+fn moved(moves: &[u32], line: u32) -> u32 {
+    *moves.get((line as usize).wrapping_sub(1)).unwrap_or(&line)
+}
+
+/// The edits since a session began. Its program has the old lines, and the list has the new.
 #[derive(Default)]
-pub(super) struct MovedLines(HashMap<BreakpointId, (u32, u32)>);
+pub(super) struct MovedLines {
+    /// For each line that a file was built with, its number now.
+    moves: HashMap<PathBuf, Vec<u32>>,
+    files: HashMap<BreakpointId, PathBuf>,
+}
 
 impl MovedLines {
-    pub fn note(&mut self, id: BreakpointId, from: u32, to: u32) {
-        self.0.entry(id).or_insert((from, to)).1 = to;
+    pub fn note(&mut self, file: &Path, moves: &[u32]) {
+        match self.moves.get_mut(file) {
+            Some(earlier) => earlier.iter_mut().for_each(|it| *it = moved(moves, *it)),
+            None => drop(self.moves.insert(file.to_owned(), moves.to_vec())),
+        }
     }
 
-    pub fn as_built(&self, breakpoints: &mut [(BreakpointId, Breakpoint)]) {
+    /// A line that is new goes to the next that the program has.
+    pub fn as_built(&mut self, breakpoints: &mut [(BreakpointId, Breakpoint)]) {
         for (id, breakpoint) in breakpoints {
-            if let (Trigger::Line(at), Some((built, _))) = (&mut breakpoint.trigger, self.0.get(id))
+            if let Trigger::Line(at) = &mut breakpoint.trigger
+                && let Some(moves) = self.moves.get(&at.file)
             {
-                at.line = *built;
+                self.files.insert(*id, at.file.clone());
+                let later = (1..).zip(moves).filter(|it| *it.1 >= at.line);
+                let nearest = later.min_by_key(|&(built, now)| (now, Reverse(built)));
+                at.line = nearest.map_or(at.line, |it| it.0);
             }
         }
     }
 
-    /// The debugger's line would be another one in the text.
-    pub fn as_edited(&self, id: BreakpointId, status: &mut BreakpointStatus) {
-        if let (Binding::Bound { line }, Some((_, now))) = (&mut status.binding, self.0.get(&id)) {
-            *line = Some(*now);
+    pub fn line_now(&self, file: &Path, built: u32) -> u32 {
+        (self.moves.get(file)).map_or(built, |moves| moved(moves, built))
+    }
+
+    pub fn status_now(&self, id: BreakpointId, status: &BreakpointStatus) -> BreakpointStatus {
+        let mut status = status.clone();
+        if let (Binding::Bound { line: Some(line) }, Some(file)) =
+            (&mut status.binding, self.files.get(&id))
+        {
+            *line = self.line_now(file, *line);
         }
+        status
     }
 }

@@ -87,7 +87,7 @@ pub struct Session {
     statuses: HashMap<BreakpointId, BreakpointStatus>,
     /// A kernel's breakpoint turns pending again when its module unloads.
     pub(super) ever_bound: HashSet<BreakpointId>,
-    began: SystemTime,
+    pub(super) began: SystemTime,
     pub(super) moved_lines: MovedLines,
     /// From the console, and not yet in the list.
     pub(super) typed: Vec<TypedBreakpoint>,
@@ -241,25 +241,8 @@ impl Session {
     }
 
     /// It stays after the session has ended.
-    pub fn breakpoint_status(&self, id: BreakpointId) -> Option<&BreakpointStatus> {
-        self.statuses.get(&id)
-    }
-
-    /// Returns whether the program has the old lines. An earlier edit is taken to be built in.
-    pub(super) fn note_move(
-        &mut self,
-        id: BreakpointId,
-        from: u32,
-        to: u32,
-        edited: SystemTime,
-    ) -> bool {
-        if edited > self.began {
-            self.moved_lines.note(id, from, to);
-        }
-        if let Some(status) = self.statuses.get_mut(&id) {
-            self.moved_lines.as_edited(id, status);
-        }
-        edited > self.began
+    pub fn breakpoint_status(&self, id: BreakpointId) -> Option<BreakpointStatus> {
+        Some(self.moved_lines.status_now(id, self.statuses.get(&id)?))
     }
 
     /// The command that the debugger has long left unanswered.
@@ -373,8 +356,7 @@ impl Session {
             Event::Changed => self.revision += 1,
             Event::Library(name) => self.libraries.push(name),
             Event::Typed(typed) => self.typed.push(typed),
-            Event::Breakpoint(id, mut status) => {
-                self.moved_lines.as_edited(id, &mut status);
+            Event::Breakpoint(id, status) => {
                 if matches!(status.binding, Binding::Bound { .. }) {
                     self.ever_bound.insert(id);
                 }

@@ -269,15 +269,16 @@ impl Sessions {
                 }
             }
         }
-        self.send_breakpoints(None);
+        self.send_breakpoints(|_| true);
     }
 
-    fn send_breakpoints(&mut self, except: Option<SessionId>) {
+    /// A program that runs is interrupted for it.
+    fn send_breakpoints(&mut self, is_meant: impl Fn(&Session) -> bool) {
         for index in 0..self.list.len() {
             let mut set = self.breakpoint_set(self.list[index].catches);
             let session = &mut self.list[index];
-            if Some(session.id) != except {
-                session.moved_lines.as_built(&mut set.breakpoints);
+            session.moved_lines.as_built(&mut set.breakpoints);
+            if is_meant(session) {
                 session.request(Request::SetBreakpoints(set));
             }
         }
@@ -286,17 +287,14 @@ impl Sessions {
     /// `moves` has the new number of each line of `file`, which was written at `edited`.
     pub(super) fn follow_edit(&mut self, file: &Path, moves: &[u32], edited: SystemTime) {
         let count = self.breakpoints.all().len();
-        let moved = self.breakpoints.follow(file, moves);
-        let mut is_news = self.breakpoints.all().len() != count;
-        for session in &mut self.list {
-            for &(id, from, to) in &moved {
-                is_news |= !session.note_move(id, from, to, edited);
-            }
+        let has_changed = self.breakpoints.follow(file, moves);
+        let has_lost_one = self.breakpoints.all().len() < count;
+        // An edit from before a session is taken to be built in.
+        let has_old_lines = |session: &Session| session.began < edited && !moves.is_empty();
+        for session in self.list.iter_mut().filter(|it| has_old_lines(it)) {
+            session.moved_lines.note(file, moves);
         }
-        // A program that runs is interrupted for it.
-        if is_news {
-            self.send_breakpoints(None);
-        }
+        self.send_breakpoints(|it| has_lost_one || has_changed && !has_old_lines(it));
     }
 
     /// Lists what the console of a session has done, once the user's file for it is found.
@@ -314,18 +312,22 @@ impl Sessions {
             }
             (None, _) => {}
         }
-        let (typed, trigger) = (session.typed.remove(0), breakpoint.trigger.clone());
+        let (typed, as_built) = (session.typed.remove(0), breakpoint.trigger.clone());
+        if let (None, Trigger::Line(at)) = (listed, &mut breakpoint.trigger) {
+            at.line = session.moved_lines.line_now(&at.file, at.line);
+        }
+        let trigger = breakpoint.trigger.clone();
         if typed.is_deleted {
             self.breakpoints.remove(&trigger);
         } else {
             self.breakpoints.set(breakpoint);
             let (id, _) = self.breakpoints.find(&trigger)?;
             if typed.listed != Some(*id) {
-                session.request(Request::Listed(typed.number, *id, trigger));
+                session.request(Request::Listed(typed.number, *id, as_built));
             }
         }
         let id = session.id;
-        self.send_breakpoints(Some(id));
+        self.send_breakpoints(|it| it.id != id);
         Some(())
     }
 

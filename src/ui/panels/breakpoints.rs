@@ -110,6 +110,7 @@ fn breakpoint_row(ui: &mut Ui, id: BreakpointId, breakpoint: &Breakpoint, cx: &C
     let status = session
         .and_then(|it| it.breakpoint_status(id))
         .filter(|_| breakpoint.enabled);
+    let status = status.as_ref();
     let (title, state) = (breakpoint.trigger.to_string(), describe(breakpoint, status));
     let label = format!("Breakpoint {title}: {state}");
     let shown = Row::new(&label).show_with(ui, |ui| {

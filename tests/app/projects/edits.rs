@@ -35,16 +35,24 @@ fn a_running_program_keeps_the_old_lines_and_the_next_has_the_new() {
     let edited = RECORDER.replace("    fclose", "    fflush(out);\n    fclose");
     project.write("main.c", &format!("// One\n// Two\n{edited}"));
     check_lines(&mut engine, &[6, 10]);
-    // An edit of the list sends all of it again.
-    engine.send(Edit::SetBreakpoint(Breakpoint::new(Trigger::Function(
-        "none".into(),
-    ))));
-    assert_eq!(engine.go(Motion::Continue), "main.c:7");
+    // One that is set in the new text, and one that the console sets in the old.
+    let file = project.folder.join("main.c");
+    engine.send(Edit::ToggleBreakpoint(SourceLine { file, line: 8 }));
+    engine.send(SessionAction::Console("break main.c:8".into()));
+    check_lines(&mut engine, &[6, 10, 8, 11]);
+    for line in [6, 7, 8] {
+        assert_eq!(engine.go(Motion::Continue), format!("main.c:{line}"));
+    }
+    let (id, _) = engine.engine.sessions().breakpoints().all()[1];
+    let binding = engine.session().breakpoint_status(id).unwrap().binding;
+    assert_eq!(binding, Binding::Bound { line: Some(10) });
     engine.check(&[("continue", "Exited with status 0")]);
 
     engine.send(Command::Start);
     assert_eq!(engine.stop(), "main.c:6");
-    assert_eq!(engine.go(Motion::Continue), "main.c:10");
+    for line in [8, 10, 11] {
+        assert_eq!(engine.go(Motion::Continue), format!("main.c:{line}"));
+    }
 }
 
 #[test]

@@ -49,7 +49,7 @@ impl<'a> Marks<'a> {
             .session()
             .filter(|it| it.is_live() && it.kind() != Some(Kind::Dump));
         for (line, id, breakpoint) in breakpoints_in(tab, cx.sessions) {
-            let status = running.map(|it| it.breakpoint_status(id).cloned().unwrap_or_default());
+            let status = running.map(|it| it.breakpoint_status(id).unwrap_or_default());
             marks.breakpoints.insert(line, (breakpoint, status));
         }
         if let Some(session) = cx.session()
