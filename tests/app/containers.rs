@@ -62,6 +62,8 @@ fn the_standard_librarys_show_their_elements() {
             "std::vector<bool> of length 70 = {false, true, false, …",
         ),
         ("local words", r#"std::vector of length 2 = {"a", "bc"}"#),
+        ("local mixed", r#"{brace = 123 '{', name = "}\"", sheet = {<Table…> = {...}, marks = std::set with 1 element = {...}}}"#),
+        ("local tables", "…= {{rows = std::map with 1 element = {...}}}"),
         ("local list", "std::list with 2 elements = {7, 8}"),
         ("local deque", "std::deque with 201 elements = {9, 1, …"),
         ("print pointer->marks", "std::set with 1 element = {97 'a'}"),

@@ -11,10 +11,14 @@ use crate::text::outline::{Function, function_at};
 
 /// Keeps the function that was last looked at.
 #[derive(Default)]
-pub struct Declarations(Option<(Arc<Document>, u32, Option<Function>)>);
+pub struct Declarations {
+    known: Option<(Arc<Document>, u32, Option<Function>)>,
+    /// Such a source still gives an order, but its lines tell nothing.
+    is_newer_than_program: bool,
+}
 
 impl Declarations {
-    /// Looks at the selected frame. A source that is newer than the program tells nothing.
+    /// Looks at the selected frame.
     pub fn follow(&mut self, session: &Session, sessions: &Sessions) {
         let line = session
             .last_view()
@@ -26,11 +30,11 @@ impl Declarations {
                 return None;
             };
             let is_newer = |program| sessions.sources.is_newer(&document, &info.host, program);
+            self.is_newer_than_program = info.file.as_deref().is_some_and(is_newer);
             let is_python = line.file.extension().is_some_and(|it| it == "py");
-            (!is_python && !info.file.as_deref().is_some_and(is_newer))
-                .then_some((document, line.line))
+            (!is_python).then_some((document, line.line))
         });
-        self.0 = now.map(|(document, line)| match self.0.take() {
+        self.known = now.map(|(document, line)| match self.known.take() {
             Some(known) if Arc::ptr_eq(&known.0, &document) && known.1 == line => known,
             _ => {
                 let function = function_at(document.text(), line);
@@ -42,7 +46,7 @@ impl Declarations {
     /// The debugger lists inner blocks first, and nvcc has an order of its own. What the source
     /// does not show keeps its order, at the end.
     pub fn in_order<'a>(&self, variables: &'a [Variable]) -> Vec<&'a Variable> {
-        let function = self.0.as_ref().and_then(|it| it.2.as_ref());
+        let function = self.known.as_ref().and_then(|it| it.2.as_ref());
         let mut ordered: Vec<_> = variables.iter().enumerate().collect();
         ordered.sort_by_cached_key(|&(index, variable)| {
             let is_hider = |it: &&Variable| !it.is_argument && it.name == variable.name;
@@ -55,7 +59,8 @@ impl Declarations {
 
     /// The line that declares it.
     pub fn ahead(&self, variable: &Variable) -> Option<u32> {
-        let (_, line, function) = self.0.as_ref().filter(|_| !variable.is_argument)?;
+        let (_, line, function) = (self.known.as_ref())
+            .filter(|_| !variable.is_argument && !self.is_newer_than_program)?;
         function.as_ref()?.declared_after(&variable.name, *line)
     }
 }

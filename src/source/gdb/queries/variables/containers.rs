@@ -1,18 +1,20 @@
 //! Containers by their elements: libstdc++'s for the many builds of cuda-gdb that have no Python,
 //! and Thrust's for all.
 
+use std::ops::Range;
+
 use futures_util::FutureExt;
-use futures_util::future::{LocalBoxFuture, join_all};
+use futures_util::future::{LocalBoxFuture, OptionFuture, join_all};
 
 use super::entries::{Entry, entries, number};
-use super::layouts::{Container, Layout, recognize};
+use super::layouts::{Container, Layout, holds_container, recognize};
 use super::objects::{describe, needs_summary};
 use super::reading::reading;
 use crate::model::{Children, Page, Place, Reading, ValuePath, Variable};
 use crate::source::gdb::device_pages::as_global;
 use crate::source::gdb::error::{Error, Result};
 use crate::source::gdb::focus::Gdb;
-use crate::text::counted;
+use crate::text::{counted, is_word};
 
 /// As many as gdb prints of an array.
 const SUMMARY_ELEMENTS: u64 = 200;
@@ -54,11 +56,17 @@ async fn behind_reference(gdb: &Gdb, place: Place, own: &str, text: String) -> S
 
 /// Shows a container's elements in place of its pointers. If they cannot be read, it stays as it is.
 pub async fn unwrap(gdb: &Gdb, place: Place, variable: &mut Variable, depth: u32) -> Option<()> {
-    let Container {
+    let (own, text) = (variable.expression()?, variable.value.text()?);
+    let Some(Container {
         name,
         length,
         mut layout,
-    } = recognize(variable.expression()?, variable.value.text()?)?;
+    }) = recognize(own, text)
+    else {
+        variable.value =
+            Reading::Value(with_members_unwrapped(gdb, place, own, text, depth).await?);
+        return Some(());
+    };
     let length = number(gdb, place, &length).await.ok();
     let length = length.filter(|&it| it <= MOST_ELEMENTS)?;
     let heading = match layout {
@@ -94,6 +102,58 @@ pub async fn unwrap(gdb: &Gdb, place: Place, variable: &mut Variable, depth: u32
     Some(())
 }
 
+/// The text of a struct with containers in it. `None` for any other value.
+async fn with_members_unwrapped(
+    gdb: &Gdb,
+    place: Place,
+    own: &str,
+    text: &str,
+    depth: u32,
+) -> Option<String> {
+    if !text.starts_with('{') || !holds_container(text) {
+        return None;
+    }
+    let (mut shown, mut copied) = (String::new(), 0);
+    for group in inner_groups(text)
+        .into_iter()
+        .filter(|it| holds_container(&text[it.clone()]))
+    {
+        let before = &text[copied..group.start];
+        let name = before
+            .strip_suffix(" = ")
+            .and_then(|it| it.rsplit([' ', '{']).next());
+        let name = name.filter(|it| it.chars().all(is_word) && depth < SUMMARY_DEPTH);
+        let member = name.map(|name| text_of(gdb, place, format!("({own}).{name}"), depth + 1));
+        let member = OptionFuture::from(member).await.flatten();
+        shown = shown + before + member.as_deref().unwrap_or("{...}");
+        copied = group.end;
+    }
+    Some(shown + &text[copied..])
+}
+
+/// Where the braces stand that lie directly inside those of a printed value.
+fn inner_groups(text: &str) -> Vec<Range<usize>> {
+    let (mut groups, mut opened) = (Vec::new(), Vec::new());
+    let (mut quote, mut is_escaped) = (None, false);
+    for (at, c) in text.char_indices() {
+        match (quote, c) {
+            _ if std::mem::take(&mut is_escaped) => {}
+            (Some(_), '\\') => is_escaped = true,
+            (Some(open), _) => quote = Some(open).filter(|_| c != open),
+            (None, '"' | '\'') => quote = Some(c),
+            (None, '{') => opened.push(at),
+            (None, '}') => groups.extend(
+                opened
+                    .pop()
+                    .filter(|_| opened.len() == 1)
+                    .map(|it| it..at + 1),
+            ),
+            _ => {}
+        }
+    }
+    groups
+}
+
 async fn summarize(
     gdb: &Gdb,
     place: Place,
@@ -109,8 +169,7 @@ async fn summarize(
             let shown = length.min(SUMMARY_ELEMENTS);
             let text = gdb.evaluate(place, &format!("*{first}@{shown}")).await;
             let text = reading(&text.ok()?).text()?.to_owned();
-            let holds_containers = text.strip_prefix('{').and_then(|it| recognize("", it));
-            if holds_containers.is_none() {
+            if matches!(layout, Layout::Text(_)) || !holds_container(&text) {
                 return Some(text + more(shown));
             }
         }

@@ -115,6 +115,18 @@ pub fn recognize(own: &str, text: &str) -> Option<Container> {
     })
 }
 
+/// Whether a printed value has one of these anywhere inside.
+pub fn holds_container(text: &str) -> bool {
+    [
+        "{_M_dataplus = ",
+        "{_M_impl = {<",
+        "{_M_h = {<",
+        "{m_storage = {m_allocator = ",
+    ]
+    .iter()
+    .any(|start| text.contains(start))
+}
+
 /// A `universal_vector` is the base class itself.
 fn is_thrust_vector(text: &str) -> bool {
     let base = (text.strip_prefix("{<thrust::")).and_then(|it| it.split('<').next());
