@@ -109,8 +109,8 @@ fn kind_of(layers: &Layers, debugger: &str, request: &str, path: Option<String>)
             .file_name()?
             .to_str()?
             .to_lowercase();
-        // A variable that is yet to be answered tells only by its name.
-        Some(name.starts_with("cuda-gdb") || name.starts_with("${") && name.contains("cuda"))
+        // A variable that is yet to be answered may well name it.
+        Some(name.starts_with("cuda-gdb") || name.starts_with("${"))
     };
     match debugger.to_ascii_lowercase().as_str() {
         "cuda-gdb" => Some(local),

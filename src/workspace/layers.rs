@@ -33,6 +33,11 @@ impl<'a> Layers<'a> {
         self.node(paths)?.scalar()
     }
 
+    /// The same for a word such as a `type`, however it was typed.
+    pub fn keyword(&self, paths: &str) -> Option<String> {
+        Some(self.raw(paths)?.trim().to_lowercase())
+    }
+
     pub fn items(&self, paths: &str) -> &'a [Node] {
         self.node(paths).map_or(&[], Node::items)
     }

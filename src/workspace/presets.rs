@@ -23,6 +23,15 @@ pub(super) struct Preset {
 }
 
 impl Preset {
+    /// Many a project tells this by the name alone, with no `condition`.
+    pub fn suits_linux(&self) -> bool {
+        const OTHERS: [&str; 9] = [
+            "windows", "win", "win64", "msvc", "mingw", "macos", "apple", "ios", "android",
+        ];
+        let name = self.name.to_lowercase();
+        !(name.split(|c: char| !c.is_alphanumeric())).any(|word| OTHERS.contains(&word))
+    }
+
     pub fn is_debug(&self) -> bool {
         match self.cache.get("CMAKE_BUILD_TYPE") {
             Some(kind) => kind.eq_ignore_ascii_case("Debug"),

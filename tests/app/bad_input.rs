@@ -58,6 +58,30 @@ fn a_debugger_that_is_missing_or_dies_at_once_is_named() {
 }
 
 #[test]
+fn a_long_refusal_leaves_room_for_the_panels() {
+    let (folder, program) = steps();
+    let wordy = script(&folder.path().join("wordy"), "seq 150 >&2; exit 1");
+    let mut window = Window::open(&["--debugger".into(), wordy.clone(), program]);
+    window.wait_for("It said: 1\n2\n");
+    window.harness.run_steps(3);
+    assert!(window.shows("\n150"));
+    let mut doctor = std::process::Command::new(crate::support::warpscope_binary());
+    let said = doctor
+        .arg("--debugger")
+        .arg(&wordy)
+        .arg("doctor")
+        .output()
+        .unwrap();
+    assert!(
+        String::from_utf8(said.stdout)
+            .unwrap()
+            .contains("does not start: 1 2 3 ")
+    );
+    assert!(window.find("Variables tab").unwrap().rect().top() < 450.0);
+    window.screenshot("long-refusal");
+}
+
+#[test]
 fn an_answer_past_the_limit_is_refused() {
     let (folder, program) = steps();
     let body = r#"while read -r line; do

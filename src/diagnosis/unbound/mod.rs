@@ -186,12 +186,11 @@ pub fn why_not_hit(unhit: &Unhit) -> Option<Explanation> {
         ),
         (false, false) if let Some(file) = file.filter(|_| run.names_file) => explain(
             format!(
-                "{} has a {}, but no code for this line of yours.",
+                "{} was built from another {}, or this line has no code.",
                 run.program,
                 file_name(file)
             ),
-            "Check that the line has code. If that is your file under another path, name its \
-             folder in sourceFileMap.",
+            "If it is your file under another path, name its folder in sourceFileMap.",
         ),
         (false, false) if is_elsewhere => explain(
             "Neither the program nor a library that it loaded was built from this file.",

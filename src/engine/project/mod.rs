@@ -12,6 +12,7 @@ mod tasks;
 
 pub use actions::ProjectAction;
 pub use folder::{Folder, folder_for};
+pub use missing::MissingProgram;
 pub use stage::Prompt;
 pub use start::Launcher;
 pub use tasks::Tasks;

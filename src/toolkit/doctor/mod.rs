@@ -82,13 +82,19 @@ fn gather(host: &Host, chosen: Option<&Path>) -> Facts {
 }
 
 fn start(host: &Host, tool: Tool, arguments: &[&str]) -> ToolVersion {
+    const MOST_QUOTED_WORDS: usize = 500;
     let output = host.output(&Spawn::new(&tool.path).args(arguments), script::LIMIT);
     let version = output
         .map_err(|error| error.to_string())
         .and_then(|output| {
             if !output.status.success() {
-                let said = script::last_line(&output.stderr).or(script::last_line(&output.stdout));
-                return Err(said.unwrap_or_else(|| output.status.to_string()));
+                let said = [output.stdout, output.stderr].join(&b'\n');
+                let said = String::from_utf8_lossy(&said);
+                let words = Vec::from_iter(said.split_whitespace().take(MOST_QUOTED_WORDS));
+                return Err(match words.is_empty() {
+                    true => output.status.to_string(),
+                    false => words.join(" "),
+                });
             }
             version_in(&String::from_utf8_lossy(&output.stdout))
                 .ok_or_else(|| "it runs, but is not a CUDA tool".to_owned())

@@ -1,8 +1,8 @@
 //! A session's troubles.
 
-use egui::Ui;
+use egui::{Label, ScrollArea, Ui};
 
-use crate::engine::project::ProjectAction;
+use crate::engine::project::{MissingProgram, ProjectAction};
 use crate::engine::{Command, Kind, Phase};
 use crate::model::Ending;
 use crate::ui::command::Command::EditConfigurations;
@@ -13,7 +13,18 @@ pub fn show(ui: &mut Ui, cx: &Cx) {
     let Some(session) = cx.session() else { return };
     if let Phase::Ended(Ending::Failed(cause)) = session.phase() {
         let title = format!("{} failed", session.plan.name);
-        widgets::banner_with(ui, Severity::Error, &title, cause, |ui| {
+        // A debugger can refuse to start with all of its help.
+        let height = ui.content_rect().height() / 4.0;
+        let body = |ui: &mut Ui| {
+            let area = ScrollArea::vertical()
+                .max_height(height)
+                .min_scrolled_height(height);
+            area.auto_shrink([false, true]).show(ui, |ui| {
+                ui.add(Label::new(cause).wrap());
+                offer_programs(ui, &session.plan.name, cx);
+            });
+        };
+        widgets::banner_around(ui, Severity::Error, &title, body, |ui| {
             if widgets::icon_button(ui, Icon::X, "Dismiss session").clicked() {
                 cx.push(Command::Dismiss(session.id));
             }
@@ -61,15 +72,22 @@ fn remedies(ui: &mut Ui, name: &str, cx: &Cx) {
     if ui.button("Edit configuration…").clicked() {
         cx.push(EditConfigurations);
     }
-    let missing = cx.engine.launcher.missing.as_ref();
-    let missing = missing.filter(|it| it.configuration == name);
-    let Some((missing, found)) = missing.and_then(|it| Some((it, it.found.as_ref()?))) else {
-        return;
-    };
-    if !project.task_labels().is_empty() && ui.button("Build").clicked() {
+    let can_build = missing(name, cx).is_some() && !project.task_labels().is_empty();
+    if can_build && ui.button("Build").clicked() {
         cx.push(ProjectAction::Build);
     }
-    for program in found.iter().rev() {
+}
+
+fn missing<'a>(name: &str, cx: &'a Cx) -> Option<&'a MissingProgram> {
+    let missing = cx.engine.launcher.missing.as_ref();
+    missing.filter(|it| it.configuration == name && it.found.is_some())
+}
+
+fn offer_programs(ui: &mut Ui, name: &str, cx: &Cx) {
+    let Some(missing) = missing(name, cx) else {
+        return;
+    };
+    for program in missing.found.iter().flatten() {
         let label = format!("Debug {}", missing.shorten(program).display());
         let button = widgets::primary_button(ui, &label);
         if (button.on_hover_text("Makes it this configuration's program")).clicked() {

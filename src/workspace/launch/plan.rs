@@ -117,12 +117,18 @@ pub(super) fn read(fields: &Fields, kind: Kind, is_cppdbg: bool) -> FileResult<L
         Target::Dump(dump) if is_local => Host::local().read_head(dump, ELF_HEAD_BYTES).ok(),
         _ => None,
     };
+    let is_host_core = head.is_some_and(|head| is_host_core(&head));
+    if let Some(node) =
+        (fields.layers.node("coreDumpPath")).filter(|_| is_host_core && program.is_none())
+    {
+        return Err(node.error("this is a core file of the host: set \"program\" to what wrote it"));
+    }
     let (early, late): (&[_], &[_]) = match is_cppdbg {
         true => (&["setupCommands"], &["initCommands"]),
         false => (&[], &["initCommands", "setupCommands"]),
     };
     let plan = Plan {
-        is_host_core: head.is_some_and(|head| is_host_core(&head)),
+        is_host_core,
         target,
         machine,
         program,

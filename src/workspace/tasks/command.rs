@@ -19,7 +19,7 @@ pub(super) fn read(fields: &Fields, task: &Node) -> FileResult<Step> {
     let arguments: Vec<_> = rest.iter().chain(fields.layers.items("args")).collect();
     let program = resolver.text(value_of(first))?;
     let is_file = resolver.path(&program).is_file();
-    let uses_shell = match fields.layers.raw("type") {
+    let uses_shell = match fields.layers.keyword("type") {
         Some(kind) => kind != "process",
         // No program has a name like `make -j8`.
         None => program.contains(' ') && !is_file,

@@ -134,7 +134,8 @@ impl<'a> Schedule<'a> {
 
         let root = self.resolver.project.tasks.as_deref();
         let fields = Fields::of(root.into_iter().chain([task]), self.resolver);
-        let kind = fields.layers.raw("type").unwrap_or("process");
+        let kind = fields.layers.keyword("type");
+        let kind = kind.as_deref().unwrap_or("process");
         if kind == "cmake" {
             let action = fields.layers.raw("command").unwrap_or("build");
             return Ok(self.add_cmake_task(label, action, &fields, after)?);

@@ -52,7 +52,9 @@ impl Resolver<'_> {
                 .map(Some)
                 .ok_or_else(|| node.error(cause));
         }
-        for is_better in [Preset::is_debug, |it: &Preset| it.is_users_own] {
+        for is_better in [Preset::suits_linux, Preset::is_debug, |it: &Preset| {
+            it.is_users_own
+        }] {
             if usable.iter().any(is_better) {
                 usable.retain(is_better);
             }

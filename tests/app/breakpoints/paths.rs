@@ -175,3 +175,26 @@ fn the_reason_for_a_miss_names_the_library() {
         });
     }
 }
+
+mod gpu {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn in_a_kernel_of_a_moved_library_and_not_in_its_namesake() {
+        let built = build(
+            r#"printf '__global__ void twice_kernel(int n, int *out) {\n    *out = n * 2;\n}
+            extern "C" int twice(int n) { int *out; cudaMallocManaged(&out, 4);
+                twice_kernel<<<1, 1>>>(n, out); cudaDeviceSynchronize(); return *out; }\n' > src/twice.cu
+            sed 's/twice/thrice/g; s/2/3/; s/<<<1, 1/<<<4096, 256/' src/twice.cu > other/twice.cu
+            cuda() { nvcc -g -G -arch=native -shared -Xcompiler -fPIC "$1/twice.cu" -o "build/lib$2.so"; }
+            cuda src twice; cuda other other; program -Lbuild -Wl,--no-as-needed -lother
+            cd ..; mv p q; cd q"#,
+        );
+        built.debug("src/twice.cu:2").unwrap().check(&[
+            ("wait", "breakpoint at twice.cu:2"),
+            ("print n + threadIdx.x", "21"),
+            ("continue", "Exited with status 0"),
+        ]);
+    }
+}

@@ -13,7 +13,7 @@ fn with_presets(presets: Value) -> Project {
     let project = Project::new();
     project.write(".vscode/launch.json", TARGET);
     project.write("CMakeLists.txt", "");
-    let presets = json!({"version": 4, "configurePresets": presets});
+    let presets = json!({"version": 3, "configurePresets": presets});
     project.write("CMakePresets.json", &presets.to_string());
     project
 }
@@ -43,7 +43,8 @@ fn the_preset_for_debugging_on_this_machine_is_taken_and_the_users_own_first() {
         {"name": "slow", "hidden": true,
          "cacheVariables": {"CMAKE_BUILD_TYPE": {"type": "STRING", "value": "Debug"}}},
         {"name": "fast", "inherits": "base", "cacheVariables": {"CMAKE_BUILD_TYPE": "Release"}},
-        {"name": "msvc", "inherits": ["slow", "base"], "condition": windows},
+        {"name": "cl", "inherits": ["slow", "base"], "condition": windows},
+        {"name": "x64-windows-debug", "inherits": ["slow", "base"]},
         {"name": "dev", "inherits": ["slow", "fast"]},
     ]));
     check_build(
@@ -51,6 +52,8 @@ fn the_preset_for_debugging_on_this_machine_is_taken_and_the_users_own_first() {
         "out/gpu/dev",
         "--preset dev '-DCMAKE_CUDA_FLAGS_DEBUG=-g -G'",
     );
+
+    assert!(!first_configuration(&project).to_string().contains("Which"));
 
     project.write(
         "CMakeUserPresets.json",
@@ -117,12 +120,12 @@ fn a_build_folder_can_be_named_after_the_build_type() {
 fn fresh_clone(language: &str, source: &str) -> Project {
     let project = with_presets(json!([
         {"name": "base", "hidden": true, "binaryDir": "${sourceDir}/out/${presetName}",
-         "cacheVariables": {"WITH_APP": true, "CMAKE_CUDA_ARCHITECTURES": "native"}},
+         "cacheVariables": {"WITH_APP": true, "CMAKE_CUDA_ARCHITECTURES": "OFF", "CMAKE_CUDA_FLAGS": "-arch=native"}},
         {"name": "release", "inherits": "base", "cacheVariables": {"CMAKE_BUILD_TYPE": "Release"}},
         {"name": "debug", "inherits": "base", "cacheVariables": {"CMAKE_BUILD_TYPE": "Debug"}},
     ]));
     let lists = format!(
-        "cmake_minimum_required(VERSION 3.23)\nproject(p {language})\n\
+        "cmake_minimum_required(VERSION 3.21)\nproject(p {language})\n\
          if(WITH_APP)\n  add_executable(app src/{source})\n  \
          target_compile_definitions(app PRIVATE SIZE=${{SIZE}}0)\nendif()\n"
     );

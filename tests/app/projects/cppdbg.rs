@@ -129,4 +129,8 @@ fn a_core_file_of_the_host_opens_with_its_program() {
     window.wait_for_exactly("sum = 30");
     window.wait_for("Thread 1");
     picture(&mut window, "host-core");
+
+    project.configure(r#""program": "", "coreDumpPath": "host.core""#);
+    let error = first_configuration(&project)["error"].to_string();
+    assert!(error.contains("a core file of the host: set"), "{error}");
 }

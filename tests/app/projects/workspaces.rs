@@ -108,3 +108,22 @@ fn python_that_is_named_by_its_path_opens_its_scripts_folder() {
         Some(&*project.folder)
     );
 }
+
+#[test]
+fn an_edit_of_a_workspaces_configuration_goes_into_its_file() {
+    let project = workspace();
+    let before = project
+        .read("all.code-workspace")
+        .replace("solver}/app", "solver}/gone/app");
+    project.write("all.code-workspace", &before);
+    let Some(mut engine) = project.headless(&["--config", "whole"]) else {
+        return;
+    };
+    engine.check_fails("does not exist");
+    let found = engine.wait("programs", |it| it.launcher.missing.as_ref()?.found.clone());
+    assert_eq!(found, [project.folder.join("app")]);
+    engine.send(ProjectAction::UseProgram(found[0].clone()));
+    engine.wait("the run", |_| project.has("seen").then_some(()));
+    let after = before.replace(":solver}/gone/app", "}/app");
+    assert_eq!(project.read("all.code-workspace"), after);
+}

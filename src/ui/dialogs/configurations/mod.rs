@@ -55,7 +55,10 @@ enum State {
 impl Editor {
     fn open(folder: &Folder) -> Option<Self> {
         let project = folder.project()?;
-        let chosen = folder.chosen().and_then(Draft::of);
+        // A compound has no form, and its first member has.
+        let member = folder.chosen().and_then(|it| it.members.first());
+        let member = (project.configurations().iter()).find(|it| Some(&it.name) == member);
+        let chosen = member.or(folder.chosen()).and_then(Draft::of);
         Some(Self::of(
             chosen.unwrap_or_else(|| Draft::template(Kind::Launch, project)),
         ))
