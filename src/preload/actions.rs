@@ -13,6 +13,8 @@ pub enum Action {
     Find,
     /// Only its failure is recorded.
     Watch,
+    /// The same, but it tells whether work is done.
+    Query,
     /// With the kind of memory.
     Allocate(u64),
     AllocateOnStream(usize),
@@ -74,7 +76,7 @@ pub enum Transfer {
 pub fn perform(call: &mut Call, action: Action) -> u32 {
     let given = call.arguments;
     let launch = |call: &mut Call, stream, shape, [handle, parameters, extra]: [u64; 3]| {
-        dump::wait_at_exit();
+        dump::expect();
         graphs::enter_stream(call, stream);
         graphs::launch_kernel(
             call,
@@ -104,7 +106,7 @@ pub fn perform(call: &mut Call, action: Action) -> u32 {
             launch(call, stream, shape, [given[1], given[2], given[3]]);
         }
         Action::LaunchGraph => {
-            dump::wait_at_exit();
+            dump::expect();
             graphs::enter_stream(call, given[1]);
             graphs::launch(call, given[0]);
         }
@@ -122,7 +124,17 @@ pub fn perform(call: &mut Call, action: Action) -> u32 {
         }
         _ => {}
     }
-    let result = call.forward();
+    let result = match (call.forward(), action) {
+        (
+            0,
+            Action::WaitForDevice
+            | Action::WaitForStream
+            | Action::WaitForEvent
+            | Action::Query
+            | Action::Copy(..),
+        ) => dump::confirm_success(),
+        (result, _) => result,
+    };
     match action {
         Action::EndCapture => graphs::end_capture(call, result),
         _ if result == 0 => succeeded(call, action),

@@ -121,7 +121,7 @@ impl Call<'_> {
             }
         });
         if is_fault(result) {
-            dump::wait_after_a_fault();
+            dump::wait_after_an_error();
         }
         result
     }

@@ -48,7 +48,7 @@ const NAME: &CStr = c"libcuda.so.1";
 static LIBRARY: AtomicUsize = AtomicUsize::new(0);
 
 /// What the recorder calls by itself.
-const OWN_CALLS: [&CStr; 21] = [
+const OWN_CALLS: [&CStr; 22] = [
     c"cuCtxGetCurrent",
     c"cuCtxGetDevice",
     c"cuCtxPopCurrent_v2",
@@ -69,6 +69,7 @@ const OWN_CALLS: [&CStr; 21] = [
     c"cuMemSetAccess",
     c"cuMemUnmap",
     c"cuStreamGetCaptureInfo_v2",
+    c"cuStreamQuery",
     c"cuThreadExchangeStreamCaptureMode",
 ];
 static OWN: [AtomicUsize; OWN_CALLS.len()] = [const { AtomicUsize::new(0) }; _];

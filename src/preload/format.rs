@@ -21,6 +21,8 @@ pub const FOLDER_VARIABLE: &core::ffi::CStr = c"WARPSCOPE_RECORD";
 pub const GUARD_VARIABLE: &core::ffi::CStr = c"WARPSCOPE_GUARD";
 /// PyTorch's own: each tensor is an allocation.
 pub const UNCACHED_VARIABLE: &core::ffi::CStr = c"PYTORCH_NO_CUDA_MEMORY_CACHING";
+/// The driver's own: a dump can be asked for, without a fault.
+pub const REQUESTS_VARIABLE: &core::ffi::CStr = c"CUDA_ENABLE_USER_TRIGGERED_COREDUMP";
 /// Tells the records of one `warpscope record` from those of others in the same folder.
 pub const RUN_VARIABLE: &core::ffi::CStr = c"WARPSCOPE_RUN";
 

@@ -272,8 +272,9 @@ hooks! {
     cuGraphAddChildGraphNode, 10000 => Action::AddChild;
     cuGraphAddMemAllocNode, 11040 => Action::AddAllocation;
 
-    cuInit cuEventQuery cuEventRecord cuEventRecord_ptsz cuEventRecordWithFlags
-        cuEventRecordWithFlags_ptsz cuStreamQuery cuStreamQuery_ptsz cuStreamWaitEvent
+    cuEventQuery cuStreamQuery cuStreamQuery_ptsz, 2000 => Action::Query;
+    cuInit cuEventRecord cuEventRecord_ptsz cuEventRecordWithFlags
+        cuEventRecordWithFlags_ptsz cuStreamWaitEvent
         cuStreamWaitEvent_ptsz cuStreamCreate cuStreamCreateWithPriority cuFuncSetAttribute
         cuKernelSetAttribute cuModuleLoad cuModuleLoadData cuModuleLoadDataEx cuModuleLoadFatBinary
         cuLibraryLoadData cuMemCreate cuMemSetAccess cuMemAddressReserve cuIpcGetMemHandle

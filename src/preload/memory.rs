@@ -4,7 +4,7 @@ use super::allocations::Allocation;
 use super::call::Call;
 use super::driver::{self, cu};
 use super::format::{allocation, gap, header, kind};
-use super::{graphs, guard, kernels, state};
+use super::{dump, graphs, guard, kernels, state};
 
 pub fn guard_alignment() -> u64 {
     state::with(|state| *state.file.header(header::GUARD)).unwrap_or(0)
@@ -87,6 +87,11 @@ pub fn free(call: &mut Call, waits: bool) -> u32 {
     if let Some(it) = guarded.filter(|_| result != 0) {
         guard::keep(base, it);
     }
+    let result = if result == 0 && waits {
+        dump::confirm_success()
+    } else {
+        result
+    };
     let detached = detached.flatten();
     if let Some((slot, _)) = detached {
         state::with(|state| match (result, call.graph) {
@@ -120,6 +125,7 @@ pub fn unmapped(call: &mut Call) {
 pub fn end_context(call: &mut Call, context: u64) {
     call.record(kind::OTHER, &[0]);
     guard::end_context(context);
+    dump::forget_the_fault();
     state::with(|state| {
         kernels::forget_layouts(state);
         // Pools and mappings belong to the device.

@@ -152,11 +152,16 @@ pub fn read_pieces(path: &CStr, end: u8, mut take: impl FnMut(&[u8])) {
     unsafe { close(file) };
 }
 
-/// Its bytes, and when it was last written, in seconds since 1970.
+/// Its bytes, and when it was last written, in nanoseconds since 1970.
 pub fn length_and_time(file: c_int) -> (u64, u64) {
     let mut status = [0u64; 18];
     unsafe { syscall(SYSTEM_CALLS.1, file as c_long, status.as_mut_ptr()) };
-    (status[6], status[11])
+    (
+        status[6],
+        status[11]
+            .wrapping_mul(1_000_000_000)
+            .wrapping_add(status[12]),
+    )
 }
 
 pub fn first_words(file: c_int) -> Option<[u64; 8]> {

@@ -18,6 +18,8 @@ use crate::text::printable;
 
 /// A file's time is coarser than the clock, and may be another machine's.
 const CLOCK_SLACK: Duration = Duration::from_secs(2);
+const UNTOLD: &str =
+    "No call returned this fault to the program, so its output and status may not show it.";
 const GUARD_LIMITS: &str = "--guard cannot catch an overrun that stays within the alignment or leaps \
     past the guard page, an access just before an allocation, or one inside a pool of the program's own";
 
@@ -105,7 +107,7 @@ impl Faults {
                 path.display()
             )),
             None if self.own.is_empty() => {
-                say("warpscope: nothing was recorded: no process was seen to call CUDA")
+                say("warpscope: nothing was recorded: no process that calls CUDA has left a record")
             }
             None if is_guarded => say(&format!("warpscope: no kernel faulted. {GUARD_LIMITS}")),
             None => {}
@@ -155,6 +157,9 @@ impl Faults {
         match &*diagnose(dump, self.options.clone()) {
             Ok(report) => {
                 say(&format!("warpscope: {}: {report}", describe(process)));
+                if report.finding.is_some() && !process.has_faulted {
+                    say(&format!("  {:<12} {UNTOLD}", "note"));
+                }
                 say(&format!(
                     "  {:<12} warpscope {}",
                     "to look",

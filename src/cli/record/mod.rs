@@ -119,11 +119,14 @@ fn prepare(args: &Args, run: &str, command: &mut Command) -> io::Result<PathBuf>
     })?);
     command.env("CUDA_ENABLE_COREDUMP_ON_EXCEPTION", "1");
     command.env("CUDA_COREDUMP_FILE", dump_pattern(&folder));
-    // Or the driver would abort a program that handles the error, and change its status.
-    let mut flags = std::env::var_os(DUMP_FLAGS).unwrap_or_default();
-    flags.push(if flags.is_empty() { "" } else { "," });
-    flags.push("skip_abort");
-    command.env(DUMP_FLAGS, flags);
+    // Or the driver would abort a program that handles the error, and change its status. It then
+    // drops some errors, which the recorder restores, unless a dump can also come without a fault.
+    if std::env::var_os("CUDA_ENABLE_USER_TRIGGERED_COREDUMP").is_none() {
+        let mut flags = std::env::var_os(DUMP_FLAGS).unwrap_or_default();
+        flags.push(if flags.is_empty() { "" } else { "," });
+        flags.push("skip_abort");
+        command.env(DUMP_FLAGS, flags);
+    }
     Ok(folder)
 }
 

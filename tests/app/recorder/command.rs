@@ -86,6 +86,36 @@ fn the_dump_is_whole_and_is_explained_without_a_record_that_is_not_its_own() {
 }
 
 #[test]
+fn an_error_that_the_driver_drops_after_its_dump_still_reaches_the_program() {
+    let folder = Folder::new();
+    std::fs::write(folder.path().join("dump"), unpacked("field/freed")).unwrap();
+    let run = |line| {
+        folder
+            .run(&format!(
+                "DUMP_TO_COPY=dump REPORT=never {line} ./program tail"
+            ))
+            .0
+    };
+    assert_eq!(run("warpscope record --guard"), "719\n");
+    // Here it may be one that was asked for.
+    assert_eq!(
+        run("CUDA_ENABLE_USER_TRIGGERED_COREDUMP=1 warpscope record --guard"),
+        "0\n"
+    );
+}
+
+#[test]
+fn the_dump_of_an_earlier_process_with_the_same_pid_is_no_fault() {
+    let folder = Folder::new();
+    std::fs::write(folder.path().join("dump"), unpacked("field/freed")).unwrap();
+    let script = "cp dump gpu-dumps/$(uname -n)-$$.nvcudmp; exec ./program tail";
+    assert_eq!(
+        folder.run(&format!("warpscope record sh -c '{script}'")).0,
+        "0\n"
+    );
+}
+
+#[test]
 fn a_rank_that_faults_is_explained_while_the_job_still_runs() {
     let folder = Folder::new();
     let job = "RANK=0 ./program kinds; RANK=1 exec ./program freed and-wait";

@@ -207,6 +207,17 @@ fn the_guard_keeps_a_freed_address_out_of_use_and_the_record_stays_at_the_fault(
 }
 
 #[test]
+fn the_guard_uses_an_address_again_only_after_terabytes() {
+    let record = Folder::new().record("warpscope record --guard ./program churn");
+    let mut bases = Vec::from_iter(record.freed.iter().map(|it| it.base));
+    assert!(record.gaps.is_empty() && bases.len() == 600);
+    assert!(bases[..250].is_sorted_by(|a, b| a < b));
+    bases.sort_unstable();
+    bases.dedup();
+    assert!(bases.len() < 260);
+}
+
+#[test]
 fn the_guard_says_what_it_cannot_catch() {
     let folder = Folder::new();
     let (_, errors) = folder.run("warpscope record --guard ./program kinds");
