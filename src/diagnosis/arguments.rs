@@ -150,7 +150,7 @@ fn follow(gpu: &dyn GpuSource, addresses: &[u64]) -> SourceResult<Vec<Pointer>> 
         let target = match read {
             Err(SourceError::Gone) => return Err(SourceError::Gone),
             _ if address == 0 => PointerTarget::Null,
-            Ok(_) => PointerTarget::Mapped,
+            Ok(_) | Err(SourceError::MappedButNotSaved) => PointerTarget::Mapped,
             Err(SourceError::NotMapped) => PointerTarget::NotMapped,
             Err(_) => PointerTarget::Unknown,
         };

@@ -24,6 +24,7 @@ mod variables;
 
 pub use arguments::arguments;
 pub use build::Build;
+pub use cause::{Cause, Flaw};
 pub use culprit::Culprit;
 pub use finding::{Finding, printed_assertion};
 pub use gather::{diagnose, trapped};

@@ -20,6 +20,9 @@ pub enum SourceError {
     /// The GPU may have had it, but the dump was saved without it.
     #[error("the dump was saved without it")]
     NotSaved,
+    /// The flight recorder knows that it was mapped.
+    #[error("the driver leaves virtual and guarded memory out of dumps")]
+    MappedButNotSaved,
     /// Why this one thing cannot be told. Others still can.
     #[error("{0}")]
     Unavailable(String),

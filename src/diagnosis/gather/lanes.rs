@@ -106,7 +106,7 @@ fn probe<'a>(
 
 fn is_readable(read: &SourceResult<Vec<u8>>) -> Option<bool> {
     match read {
-        Ok(_) => Some(true),
+        Ok(_) | Err(SourceError::MappedButNotSaved) => Some(true),
         Err(SourceError::NotMapped | SourceError::NotSaved) => Some(false),
         Err(_) => None,
     }
@@ -131,7 +131,10 @@ fn probe_addresses(
     let mut holds_memory = false;
     for (lane, read) in probe(gpu, lanes, target)? {
         lane.address_is_readable = is_readable(&read);
-        holds_memory |= matches!(read, Ok(_) | Err(SourceError::NotMapped));
+        holds_memory |= matches!(
+            read,
+            Ok(_) | Err(SourceError::NotMapped | SourceError::MappedButNotSaved)
+        );
     }
     Ok(holds_memory)
 }

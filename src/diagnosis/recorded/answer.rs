@@ -75,7 +75,7 @@ impl Recorded {
         let mut recorded = Self {
             path: record.path.clone(),
             process: record.process.clone(),
-            pointers: pointers(record, known),
+            pointers: pointers(record, known, matches.first()),
             notes: record.gaps.clone(),
             ..Self::default()
         };
@@ -260,11 +260,18 @@ fn addresses(arguments: &[Argument]) -> Vec<(String, u64)> {
     all
 }
 
-fn pointers(record: &Record, known: &Known) -> Vec<String> {
+fn pointers(record: &Record, known: &Known, launch: Option<&Match>) -> Vec<String> {
+    let describe = |(name, address)| {
+        let place = record.place(address)?;
+        let free = place.allocation().and_then(|it| it.freed.as_ref());
+        let is_later = launch
+            .zip(free)
+            .is_some_and(|(launch, free)| launch.cause.serial < free.serial);
+        let when = if is_later { ", after the launch" } else { "" };
+        Some(format!("{name}: {place}{when}"))
+    };
     let all = addresses(&known.arguments).into_iter();
-    let placed =
-        all.filter_map(|(name, address)| Some(format!("{name}: {}", record.place(address)?)));
-    placed.take(MOST_POINTERS).collect()
+    all.filter_map(describe).take(MOST_POINTERS).collect()
 }
 
 /// The memory that a bad access was meant for, and the words that lead up to it.

@@ -2,8 +2,11 @@
 
 use std::collections::HashSet;
 
-use crate::model::{AddressSpace, Call, CallKind, Kernel, Record, RecordedLaunch, RecordedProcess};
+use crate::model::{
+    AddressSpace, Call, CallKind, HostStack, Kernel, Record, RecordedLaunch, RecordedProcess,
+};
 use crate::source::{GpuSource, Optional, SourceResult};
+use crate::text::shorten_name;
 
 /// A dump's time is in whole seconds, and the driver may take a while over it.
 const SLACK_SECONDS: u64 = 600;
@@ -101,6 +104,22 @@ pub fn launches_of<'a>(
     calls.flat_map(|cause| {
         (record.launches_in(cause).into_iter()).map(move |launch| Match { launch, cause })
     })
+}
+
+/// Where a kernel was launched or captured, if its name and shape alone decide that. Reading its
+/// arguments would cost each step of a live GPU a round trip.
+pub fn launch_site(record: &Record, kernel: &Kernel) -> Option<HostStack> {
+    let bare = |name: &str| shorten_name(name).split('<').next().map(str::to_owned);
+    let name = bare(&kernel.name);
+    let fits = |it: &RecordedLaunch| {
+        (it.grid, it.block) == (kernel.grid, kernel.block) && bare(&it.kernel.symbol) == name
+    };
+    let all = launches_of(record, record.unfinished().into_iter());
+    let mut sites = all.filter(|it| it.launch.launch().is_some_and(fits));
+    let first = &sites.next()?.launch.stack;
+    sites
+        .all(|it| it.launch.stack.users() == first.users())
+        .then(|| first.clone())
 }
 
 /// Whether the process lived when the dump was taken.

@@ -5,5 +5,5 @@ mod matching;
 mod summary;
 
 pub use answer::{Known, Recorded, add_to_json};
-pub use matching::{belongs, is_of_its_time};
+pub use matching::{Match, belongs, is_of_its_time, launch_site, launches_of};
 pub use summary::summary;

@@ -30,6 +30,8 @@ const COMPILERS_BANKS: [u32; 2] = [2, 4];
 #[derive(Clone, Debug)]
 pub enum Page {
     Bytes(Arc<[u8]>),
+    /// What it holds is not known.
+    Mapped,
     NotMapped,
     /// It may have been mapped.
     Unknown,
@@ -297,6 +299,7 @@ impl Program {
             Err(error) if is_absent(&error) && read(address, 1).is_err_and(|it| is_absent(&it)) => {
                 Page::NotMapped
             }
+            Err(SourceError::MappedButNotSaved) => Page::Mapped,
             _ => Page::Unknown,
         };
         let mut pages = self.pages.write().unwrap_or_else(PoisonError::into_inner);
@@ -309,7 +312,7 @@ impl Program {
     /// `None` where the dump does not tell.
     pub fn is_mapped(&self, address: u64) -> Option<bool> {
         match self.page(address) {
-            Page::Bytes(_) => Some(true),
+            Page::Bytes(_) | Page::Mapped => Some(true),
             Page::NotMapped => Some(false),
             Page::Unknown => None,
         }

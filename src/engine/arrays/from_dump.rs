@@ -146,6 +146,9 @@ pub fn read(gpu: &dyn GpuSource, span: ArraySpan) -> SourceResult<Arc<ArrayData>
             Err(SourceError::NotSaved) => {
                 "The dump does not hold it: it was saved without this memory."
             }
+            Err(SourceError::MappedButNotSaved) => {
+                "The driver leaves virtual and guarded memory out of dumps."
+            }
             Err(other) => return Err(other),
         };
         let has_an_end = || read(start..start + 1).is_ok() || read(end - 1..end).is_ok();

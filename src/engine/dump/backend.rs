@@ -7,6 +7,7 @@ use std::sync::{Arc, mpsc};
 use super::debugger::Debugger;
 use super::open::OpenDump;
 use super::view::DumpView;
+use crate::engine::record::Found;
 use crate::host::{Cancel, Host};
 use crate::model::{Ending, Focus, FocusTarget, Place, View};
 use crate::source::GpuSource;
@@ -107,6 +108,10 @@ impl DumpBackend {
 
     pub fn source(&self) -> Option<Arc<dyn GpuSource>> {
         Some(self.opened.as_ref()?.dump.gpu.clone())
+    }
+
+    pub fn record(&self) -> Option<&Found> {
+        Some(&self.opened.as_ref()?.dump.record)
     }
 
     /// Whether the focused thread's code was built with `-G`.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
+use crate::engine::record::{Found, with_record};
 use crate::host::{Cancel, Host, lock};
 use crate::model::{GpuThread, StopReason};
 use crate::source::coredump::{CoreDump, Disassembler, DumpError};
@@ -15,6 +16,7 @@ const SEARCH_HOLDS: Duration = Duration::from_secs(30);
 
 pub struct OpenDump {
     pub gpu: Arc<CoreDump>,
+    pub record: Found,
     pub reason: StopReason,
     /// The thread that the dump was taken for, if it is still there.
     pub thread: Option<GpuThread>,
@@ -30,9 +32,11 @@ impl OpenDump {
         let path = Host::local().absolute(path);
         let disassembler = Disassembler::new(find_nvdisasm(debugger));
         let dump = CoreDump::open(&path, disassembler, cancel, progress)?;
-        let (reason, thread) = dump.stop();
+        let (gpu, record) = with_record(dump, &path, cancel);
+        let (reason, thread) = gpu.stop();
         Ok(Self {
-            gpu: Arc::new(dump),
+            gpu,
+            record,
             reason,
             thread,
         })

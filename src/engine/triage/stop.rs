@@ -192,8 +192,9 @@ impl Diagnosis {
             .hang
             .as_ref()
             .filter(|it| it.verdict == Verdict::Stuck);
-        let culprit =
-            Focus::Gpu(stuck.map_or_else(|| report.finding.as_ref()?.thread(), |it| it.root)?);
+        // Without a warp, the culprit has left the GPU.
+        let faulted = report.finding.as_ref().filter(|it| it.warp.is_some());
+        let culprit = Focus::Gpu(stuck.map_or_else(|| faulted?.thread(), |it| it.root)?);
         (focus == self.placed && focus != culprit).then(|| {
             self.placed = culprit;
             culprit

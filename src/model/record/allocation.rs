@@ -47,6 +47,10 @@ impl Allocation {
         (self.base..self.end()).contains(&address)
     }
 
+    pub fn was_live_at(&self, serial: u64) -> bool {
+        self.allocated.serial < serial && self.freed.as_ref().is_none_or(|it| it.serial > serial)
+    }
+
     pub fn distance(&self, address: u64) -> u64 {
         (self.base.saturating_sub(address)).max(address.saturating_sub(self.end()))
     }

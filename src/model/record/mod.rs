@@ -11,8 +11,8 @@ pub use allocation::*;
 pub use call::*;
 pub use stack::*;
 
-/// An address this near to an allocation has run out of it. It is the size of a page.
-const NEAR: u64 = 2 << 20;
+/// Of device memory. An address this near to an allocation has run out of it.
+const PAGE: u64 = 2 << 20;
 
 /// A record's header. Times are nanoseconds since 1970, by the clock of its machine.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -68,11 +68,10 @@ impl Record {
 
     /// The allocation that held an address when the call with this serial was made.
     pub fn holder_at(&self, address: u64, serial: u64) -> Option<&Allocation> {
-        let was_live = |it: &&Allocation| {
-            it.allocated.serial < serial && it.freed.as_ref().is_none_or(|it| it.serial > serial)
-        };
         let earlier = self.freed.iter().filter(|it| it.holds(address));
-        earlier.chain(self.holder(address)).find(was_live)
+        earlier
+            .chain(self.holder(address))
+            .find(|it| it.was_live_at(serial))
     }
 
     /// `None` for an address that the record knows nothing of, such as a `__device__` variable's.
@@ -85,10 +84,47 @@ impl Record {
         }
         let next = self.live.partition_point(|it| it.base <= address);
         let neighbours = self.live[next.saturating_sub(1)..].iter().take(2);
-        let near = neighbours.filter(|it| it.distance(address) < NEAR);
+        let near = neighbours.filter(|it| it.distance(address) < PAGE);
         // Under the guard an overrun lands in the page behind, which the next allocation follows.
         let near = near.min_by_key(|it| (it.base > address && it.is_guarded, it.distance(address)));
         Some(MemoryPlace::Near(holder.or(near)?.clone(), address))
+    }
+
+    /// Up to the start of the last call. One that has met a fault returns only after the dump.
+    pub fn time_since(&self, time: u64) -> u64 {
+        self.calls
+            .last()
+            .map_or(0, |it| it.time.saturating_sub(time))
+    }
+
+    /// Makes the allocations those of when the call with this serial was made.
+    pub fn rewind_to(&mut self, serial: u64) {
+        let later = self.freed.extract_if(.., |it| {
+            it.freed.as_ref().is_some_and(|it| it.serial > serial)
+        });
+        self.live
+            .extend(later.map(|it| Allocation { freed: None, ..it }));
+        self.live.retain(|it| it.allocated.serial < serial);
+        self.live.sort_by_key(|it| it.base);
+    }
+
+    /// The pages that were mapped at the call with this serial, and that a dump may lack. In order.
+    pub fn unsaved_memory(&self, serial: u64) -> Vec<Range<u64>> {
+        let all = self.live.iter().chain(&self.freed);
+        let unsaved = all.filter(|it| {
+            let is_mapping = matches!(it.kind, MemoryKind::Virtual | MemoryKind::StreamOrdered);
+            (it.is_guarded || is_mapping || it.freed.is_some()) && it.was_live_at(serial)
+        });
+        let pages =
+            |it: &Allocation| Some(it.base / PAGE * PAGE..it.end().checked_next_multiple_of(PAGE)?);
+        let mut ranges = Vec::from_iter(unsaved.filter_map(pages));
+        ranges.sort_by_key(|it| it.start);
+        ranges.dedup_by(|next, last| {
+            let overlaps = next.start < last.end;
+            last.end = last.end.max(if overlaps { next.end } else { 0 });
+            overlaps
+        });
+        ranges
     }
 
     /// The launches that a call stands for: itself, or the kernel nodes of the graph that it ran.

@@ -9,11 +9,11 @@ use super::contents::Contents;
 use super::error::DumpError;
 use super::memory::Memory;
 use super::nvdisasm::Disassembler;
-use super::state;
+use super::{recorded, state};
 use crate::host::Cancel;
 use crate::model::{
     AddressSpace, DumpOrigin, Frame, GpuException, GpuState, GpuThread, Instruction, KernelLayout,
-    LaneRegisters, StopReason, WarpId, WarpRegisters,
+    LaneRegisters, RecordedLaunch, StopReason, WarpId, WarpRegisters,
 };
 use crate::source::{GpuSource, SourceError, SourceResult};
 
@@ -47,6 +47,31 @@ impl CoreDump {
     pub fn stop(&self) -> (StopReason, Option<GpuThread>) {
         let exceptions = state::exceptions(&self.contents, &self.code);
         state::stop(&self.contents.tables, &exceptions)
+    }
+
+    /// The symbol of a kernel that has faulted and is no longer on the GPU, with its exception.
+    pub fn lost_kernel(&self) -> Option<(String, GpuException)> {
+        let (exception, _, function) = recorded::lost_kernel(&self.contents, &self.code)?;
+        Some((function.symbol.clone(), exception))
+    }
+
+    /// Takes the flight recorder's word for what was mapped, and for the launch of that kernel, in
+    /// place of any earlier word. Returns the kernel's id.
+    pub fn set_recorded(
+        &mut self,
+        memory: Vec<Range<u64>>,
+        launch: Option<&RecordedLaunch>,
+    ) -> Option<u64> {
+        let tables = &mut self.contents.tables;
+        if (tables.grids.pop_if(|it| it.recorded_parameters.is_some())).is_some() {
+            tables.kernels.pop();
+        }
+        (tables.recorded_memory, self.state) = (memory, OnceLock::new());
+        let grid = recorded::grid(&self.contents, &self.code, launch?)?;
+        let (kernel, tables) = (grid.kernel, &mut self.contents.tables);
+        tables.kernels.push(tables.grids.len());
+        tables.grids.push(grid);
+        kernel
     }
 
     /// Whether the code at an address was built with `-G`, so that cuda-gdb can show variables.

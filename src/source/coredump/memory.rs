@@ -56,9 +56,7 @@ impl Memory<'_> {
                 let (space, address) = self.resolve(thread, address)?;
                 self.read(space, address, length)
             }
-            AddressSpace::Parameters { kernel } => {
-                self.within(self.grid(kernel)?.parameters, |_| 0, range)
-            }
+            AddressSpace::Parameters { kernel } => self.parameters(self.grid(kernel)?, range),
             AddressSpace::Constant { kernel, bank } => self.constant(kernel, bank, range),
         }
     }
@@ -67,14 +65,27 @@ impl Memory<'_> {
         if !self.has_global_memory() {
             return Err(self.dump.absent(SourceError::NotSaved));
         }
-        Ok(self
-            .pages()
-            .map(|page| page.address..page.address + page.size)
-            .collect())
+        let mut all = Vec::from_iter(self.pages().map(|it| it.address..it.address + it.size));
+        let recorded = self.dump.tables.recorded_memory.iter();
+        all.extend(
+            recorded
+                .filter(|it| self.global(it.start..it.start + 1).is_err())
+                .cloned(),
+        );
+        all.sort_by_key(|it| it.start);
+        Ok(all)
     }
 
     fn grid(&self, kernel: u64) -> SourceResult<&Grid> {
         (self.dump.tables.grid(kernel)).ok_or_else(|| self.dump.not_resident("kernel"))
+    }
+
+    fn parameters(&self, grid: &Grid, range: Range<u64>) -> SourceResult<Vec<u8>> {
+        let Some(recorded) = &grid.recorded_parameters else {
+            return self.within(grid.parameters, |_| 0, range);
+        };
+        let bytes = recorded.get(range.start as usize..range.end as usize);
+        bytes.map(<[u8]>::to_vec).ok_or(SourceError::NotSaved)
     }
 
     fn resolve(&self, thread: GpuThread, address: u64) -> SourceResult<(AddressSpace, u64)> {
@@ -165,6 +176,11 @@ impl Memory<'_> {
             next = end;
         }
         if next < range.end {
+            let recorded = &self.dump.tables.recorded_memory;
+            let around = recorded.get(recorded.partition_point(|it| it.end <= next));
+            if around.is_some_and(|it| it.contains(&next)) {
+                return Err(SourceError::MappedButNotSaved);
+            }
             // The driver saves the program's allocations, but not its own.
             let is_left_out = !self.has_global_memory()
                 || self.banks().any(|bank| bank.contains(&next))
@@ -186,11 +202,7 @@ impl Memory<'_> {
         let grid = self.grid(kernel)?;
         let parameters = grid.parameters_offset.filter(|_| bank == 0);
         if let Some(start) = parameters.and_then(|offset| range.start.checked_sub(offset.into()))
-            && let Ok(bytes) = self.within(
-                grid.parameters,
-                |_| 0,
-                start..start + (range.end - range.start),
-            )
+            && let Ok(bytes) = self.parameters(grid, start..start + (range.end - range.start))
         {
             return Ok(bytes);
         }

@@ -11,6 +11,7 @@ mod memory;
 mod nvdisasm;
 mod packing;
 mod recognize;
+mod recorded;
 mod rows;
 mod sass_cache;
 mod sections;

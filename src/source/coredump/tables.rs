@@ -23,6 +23,8 @@ pub struct Tables {
     /// In seconds since 1970. Known since driver 565.
     pub written: Option<u32>,
     pub origin: DumpOrigin,
+    /// From the flight recorder: what was mapped, and may not have been saved. In order.
+    pub recorded_memory: Vec<Range<u64>>,
 }
 
 pub struct Device {
@@ -52,6 +54,8 @@ pub struct Grid {
     pub shared_bytes: Option<u32>,
     pub parameters_offset: Option<u32>,
     pub parameters: Option<SectionId>,
+    /// Of a grid that the dump lacks, and the flight recorder knows.
+    pub recorded_parameters: Option<Vec<u8>>,
     /// Each bank's number, and where it is in global memory.
     pub banks: Vec<(u32, Range<u64>)>,
 }

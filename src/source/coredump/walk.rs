@@ -218,6 +218,7 @@ impl Walk<'_> {
             // It is 0 for a kernel without parameters.
             parameters_offset: row.u64(48)?.try_into().ok().filter(|&offset| offset != 0),
             parameters,
+            recorded_parameters: None,
             banks,
         });
         Some(())

@@ -8,7 +8,7 @@ use crate::support::{fixture, succeed};
 
 fn with_sources() -> Folder {
     let folder = Folder::empty();
-    for name in ["bugs.cu", "bugs.py", "freed.py"] {
+    for name in ["bugs.cu", "bugs.py", "freed.py", "overrun.py"] {
         std::fs::copy(fixture("dumps/field").join(name), folder.path().join(name)).unwrap();
     }
     folder
@@ -27,7 +27,7 @@ fn with_bugs() -> Folder {
 
 /// What `record` prints. With `WARPSCOPE_RECORDINGS`, the dump and its record are kept there.
 #[track_caller]
-fn check(folder: &Folder, name: &str, command: &str, parts: &[&str]) -> String {
+fn check(folder: &Folder, name: &str, command: &str, parts: &[&str]) {
     let _ = std::fs::remove_dir_all(folder.path().join("gpu-dumps"));
     let output = folder
         .shell(&format!("warpscope record {command}"))
@@ -42,9 +42,11 @@ fn check(folder: &Folder, name: &str, command: &str, parts: &[&str]) -> String {
             }
         }
     }
-    assert!(output.status.code().is_some_and(|it| it <= 1));
+    // The driver aborts no program. PyTorch does, where it cannot free a tensor.
+    let is_guarded = command.contains("--guard python3");
+    let status = i32::from(command.contains("python3"));
+    assert!(is_guarded || output.status.code() == Some(status));
     assert_has(&errors, parts);
-    errors
 }
 
 /// Each row is a test, so that they run side by side.
@@ -63,6 +65,8 @@ cases! {
         ["freed at bugs.py:39", "captured into a graph at bugs.py:37", "launched at bugs.py:40"];
     guarded_graph: with_sources, "--guard python3 bugs.py stale-graph" =>
         ["freed at bugs.py:38", "captured into a graph at bugs.py:37"];
+    overrun: with_sources, "--guard python3 overrun.py" =>
+        ["block (3,0,0) thread (232,0,0)", "4,000 bytes allocated at overrun.py:13"];
     bad_label: with_sources, "python3 bugs.py bad-label" => ["launched at bugs.py:20"];
     triton_gather: with_sources, "python3 bugs.py triton-gather" => ["launched at bugs.py:28"];
     torch_layer_norm: with_sources, "python3 freed.py layer-norm" => ["freed at freed.py:29", "launched at freed.py:8"];

@@ -188,7 +188,10 @@ impl Accessor<'_> {
         } else if let Some(offset) = inside(local, WINDOW) {
             (AccessSpace::Local, Some(offset))
         } else if (shared.is_some() && local.is_some())
-            || matches!(self.memory.page(program, address), Page::Bytes(_))
+            || matches!(
+                self.memory.page(program, address),
+                Page::Bytes(_) | Page::Mapped
+            )
         {
             (AccessSpace::Global, Some(address))
         } else {
@@ -226,7 +229,7 @@ impl Accessor<'_> {
                 ((!is_possible).then_some(false), Flaw::OutOfRange)
             }
             _ => match self.memory.page(self.context.program, address) {
-                Page::Bytes(_) => (Some(true), Flaw::NotMapped),
+                Page::Bytes(_) | Page::Mapped => (Some(true), Flaw::NotMapped),
                 Page::NotMapped => (Some(false), Flaw::NotMapped),
                 Page::Unknown => (None, Flaw::NotMapped),
             },
