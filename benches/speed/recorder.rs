@@ -53,10 +53,11 @@ impl Drop for Worker {
     }
 }
 
-/// The time of a step under each prefix, from turns of so many steps, after three to warm up.
+/// The time of a step under each prefix, from turns of so many steps.
 fn train<const N: usize>(
     samples: &Samples,
     prefixes: [&str; N],
+    warm_up: u32,
     turns: usize,
     steps: u32,
 ) -> Result<[Vec<Duration>; N], String> {
@@ -66,7 +67,7 @@ fn train<const N: usize>(
     (probe.is_ok_and(|it| it.status.success()).then_some(())).ok_or("it needs PyTorch")?;
     let command = [Path::new("python3"), &fixture("programs/recorded/train.py")];
     let mut workers = prefixes.map(|it| Worker::start(samples.folder(), it, &command));
-    workers.iter_mut().for_each(|it| it.ask(3 * steps));
+    workers.iter_mut().for_each(|it| it.ask(warm_up));
     workers.iter_mut().for_each(|it| _ = it.answer());
     let mut times = [const { Vec::new() }; N];
     for _ in 0..turns {
@@ -74,6 +75,7 @@ fn train<const N: usize>(
             times.push(Duration::from_secs_f64(worker.work(steps)));
         }
     }
+    workers.iter_mut().for_each(|it| it.child.stdin = None);
     Ok(times)
 }
 
@@ -81,7 +83,7 @@ fn train<const N: usize>(
 pub fn step(samples: &Samples, report: &mut Report) -> Outcome {
     let variants = ["", "warpscope record", "CUDA_LAUNCH_BLOCKING=1"];
     let prefixes: [_; 9] = std::array::from_fn(|index| variants[index % 3]);
-    let times = train(samples, prefixes, 2 * rounds(), 10)?;
+    let times = train(samples, prefixes, 30, 2 * rounds(), 10)?;
     let [plain, recorded, blocking] =
         [0, 1, 2].map(|it| [&times[it][..], &times[it + 3], &times[it + 6]].concat());
     report.row(
@@ -107,7 +109,7 @@ pub fn guard(samples: &Samples, report: &mut Report) -> Outcome {
         "compute-sanitizer",
         "",
     ];
-    let [guarded, uncached, cached, plain] = train(samples, prefixes, rounds(), 3)?;
+    let [guarded, uncached, cached, plain] = train(samples, prefixes, 3, rounds(), 2)?;
     let goal = Goal::TimesFaster(3.0);
     report.row(
         "a guarded step, beside memcheck of each tensor",

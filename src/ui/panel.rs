@@ -46,13 +46,12 @@ impl Panel {
             Files | Stack | Breakpoints => &[Stack, Files, Breakpoints, Variables],
             Variables | Watch | Registers => &[Variables, Watch, Registers, Stack],
             Grid | Everyone => &[Grid, Everyone, Lanes, Variables],
-            Disassembly | Lanes | Waits | Memory | MemoryMap | Ranks => {
+            Disassembly | Lanes | Waits | Memory | MemoryMap | Ranks | Timeline | Allocations => {
                 &[Lanes, Memory, Disassembly, Terminal]
             }
             Terminal | Console | Problems | Tasks | History => {
                 &[Terminal, Console, Problems, Lanes]
             }
-            Timeline | Allocations => &[Timeline, Allocations, Terminal, Console, Lanes],
             Source | Job | Dumps | Devices | Doctor => &[Source],
         }
     }

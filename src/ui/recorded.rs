@@ -9,10 +9,12 @@ use super::feature::{Cx, Feature, Slot};
 use super::theme::{self, palette};
 use super::widgets::table::Cell;
 use super::widgets::{self, Icon};
+use crate::diagnosis::Report;
+use crate::diagnosis::recorded::Recorded;
 use crate::engine::Kind;
 use crate::engine::record::Found;
 use crate::model::{
-    ArrayRequest, HostStack, MemoryPlace, Record, Recording, Variable, describe_frame,
+    ArrayRequest, HostStack, Kernel, MemoryPlace, Record, Recording, Variable, describe_frame,
 };
 
 pub fn place_of(cx: &Cx, address: u64) -> Option<MemoryPlace> {
@@ -26,6 +28,19 @@ pub fn target_of(cx: &Cx, variable: &Variable) -> Option<MemoryPlace> {
     let is_on_gpu = cx.session()?.view()?.focus.gpu().is_some();
     let place = place_of(cx, u64::from_str_radix(digits, 16).ok()?)?;
     (is_on_gpu || place != MemoryPlace::Host).then_some(place)
+}
+
+/// What the diagnosis of the active session's stop has from the record.
+pub fn diagnosed<'a>(cx: &Cx<'a>) -> Option<(&'a Report, &'a Recorded)> {
+    let report = cx.sessions.diagnosis(cx.session()?.id)?.report.as_ref()?;
+    let report = report.as_ref().ok()?;
+    Some((report, report.recorded.as_ref()?))
+}
+
+/// The diagnosis has compared the arguments too, so its answer comes first.
+pub fn launch_site(cx: &Cx, kernel: &Kernel) -> Option<HostStack> {
+    let own = diagnosed(cx).filter(|it| it.0.kernel == Some(kernel.id));
+    (own.and_then(|it| it.1.launched_at.clone())).or_else(|| cx.session()?.launch_site(kernel))
 }
 
 /// The room that is left, or what is wrong.
@@ -209,7 +224,9 @@ pub fn with_details(ui: &mut Ui, details: Option<impl FnOnce(&mut Ui)>) -> Ui {
     let whole = ui.available_rect_before_wrap();
     let (table, pane) = match details {
         None => (whole, whole),
-        Some(_) if whole.width() > 760.0 => whole.split_left_right_at_x(whole.right() - 300.0),
+        Some(_) if whole.aspect_ratio() > 1.8 => {
+            whole.split_left_right_at_x(whole.right() - (0.42 * whole.width()).min(340.0))
+        }
         Some(_) => whole.split_top_bottom_at_fraction(0.6),
     };
     let mut child = |rect, name| {

@@ -2,8 +2,8 @@
 
 use egui::{RichText, Ui};
 
-use super::links;
 use super::parts::dismissed;
+use super::{links, recorded};
 use crate::diagnosis::{Culprit, Finding, Report};
 use crate::engine::{Command, Kind, Session, SessionAction};
 use crate::model::{Focus, FocusTarget, GpuThread};
@@ -33,11 +33,15 @@ pub fn finding(
     let body = |ui: &mut Ui| {
         let (sentence, headline) = (finding.sentence(), finding.headline());
         let mut clicked = links::paragraph(ui, &sentence, true, finding, cx);
+        let [answer, notes] = recorded::paragraphs(report);
+        if let Some(answer) = &answer {
+            links::paragraph(ui, answer, true, finding, cx);
+        }
         if headline != sentence {
             clicked = clicked.or(links::paragraph(ui, &headline, false, finding, cx));
         }
-        if let Some(recorded) = &report.recorded {
-            super::recorded::show(ui, recorded, finding, cx);
+        if let Some(notes) = &notes {
+            links::paragraph(ui, notes, false, finding, cx);
         }
         if let Some(thread) = clicked {
             go_to(thread, session, cx);
@@ -50,6 +54,9 @@ pub fn finding(
                     }
                     ui.add_space(GAP);
                 }
+                if answer.is_some() {
+                    recorded::panel_links(ui, cx);
+                }
                 let toggle = if *shows_evidence {
                     "Hide the evidence"
                 } else {
@@ -57,6 +64,8 @@ pub fn finding(
                 };
                 *shows_evidence ^= ui.link(toggle).clicked();
             });
+        } else if answer.is_some() {
+            line(ui, |ui| recorded::panel_links(ui, cx));
         }
         if finding.reason().is_none() || *shows_evidence {
             evidence(ui, finding, session, cx);

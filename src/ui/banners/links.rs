@@ -11,6 +11,7 @@ use crate::text::pattern;
 use crate::ui::action::Action;
 use crate::ui::feature::Cx;
 use crate::ui::panels::variables::arguments::view_memory;
+use crate::ui::recorded::diagnosed;
 use crate::ui::theme::{self, palette};
 
 #[derive(Debug, PartialEq)]
@@ -110,14 +111,7 @@ pub fn paragraph<'a>(
     cx: &Cx<'a>,
 ) -> Option<GpuThread> {
     let (p, Subject { kernel, mut lines }) = (palette(ui), subject.into());
-    let report = cx
-        .session()
-        .and_then(|it| cx.sessions.diagnosis(it.id)?.report.as_ref()?.as_ref().ok());
-    let recorded = report
-        .and_then(|it| it.recorded.as_ref())
-        .into_iter()
-        .flat_map(|it| it.lines());
-    lines.extend(recorded);
+    lines.extend(diagnosed(cx).into_iter().flat_map(|it| it.1.lines()));
     let mut clicked = None;
     let shown = ui.scope(|ui| {
         ui.spacing_mut().interact_size.y = 16.0;

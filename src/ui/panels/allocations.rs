@@ -145,16 +145,8 @@ impl AllocationsPanel {
             };
             return widgets::empty_state(ui, icon, text);
         }
-        let report = stopped.and_then(|it| {
-            cx.sessions
-                .diagnosis(it.0.id)?
-                .report
-                .as_ref()?
-                .as_ref()
-                .ok()
-        });
         let blamed =
-            report.and_then(|it| Some(it.recorded.as_ref()?.allocation()?.allocated.serial));
+            recorded::diagnosed(cx).and_then(|it| Some(it.1.allocation()?.allocated.serial));
         let mut all = record.live.iter().chain(&record.freed);
         let chosen = self
             .selected
@@ -241,11 +233,7 @@ impl Rows for Listed<'_> {
                 .sorted_as(it.bytes),
             2 => recorded::site_cell(&it.allocated.stack, p.accent),
             3 => {
-                let age = self
-                    .record
-                    .process
-                    .last_call
-                    .saturating_sub(it.allocated.time);
+                let age = self.record.time_since(it.allocated.time);
                 Cell::new(recorded::duration(age))
                     .color(p.dim)
                     .sorted_as(age)

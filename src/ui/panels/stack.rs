@@ -3,13 +3,13 @@
 use egui::{RichText, Ui};
 
 use crate::engine::{Kind, Session, SessionAction};
-use crate::model::{Focus, FocusTarget, Frame, HostThread, Kernel, View};
+use crate::model::{Focus, FocusTarget, Frame, HostStack, HostThread, Kernel, View};
 use crate::text::shorten_name;
 use crate::ui::action::Action;
 use crate::ui::feature::Cx;
 use crate::ui::panels::empty;
-use crate::ui::theme;
 use crate::ui::widgets::{self, Icon, Row};
+use crate::ui::{recorded, theme};
 
 #[derive(Default)]
 pub struct StackPanel {
@@ -23,6 +23,8 @@ enum Line<'a> {
     Frame(u32),
     Folded(usize),
     More,
+    /// The host's stack when it launched the kernel above.
+    Launch(HostStack),
 }
 
 impl StackPanel {
@@ -41,6 +43,18 @@ impl StackPanel {
         let owner = lines.iter().position(|line| is_focused(line, view));
         let at = owner.map_or(0, |owner| owner + 1);
         lines.splice(at..at, self.frame_lines(view));
+        for kernel in kernels.iter() {
+            let own = |line: &Line| matches!(line, Line::Kernel(it) if it.id == kernel.id);
+            let start = lines.iter().position(own).map_or(0, |at| at + 1);
+            let frames = lines[start..]
+                .iter()
+                .take_while(|it| !matches!(it, Line::Kernel(_) | Line::Thread(_)));
+            let end = start + frames.count();
+            lines.splice(
+                end..end,
+                recorded::launch_site(cx, kernel).map(Line::Launch),
+            );
+        }
         if session.view().is_none() {
             ui.multiply_opacity(0.55);
         }
@@ -55,6 +69,7 @@ impl StackPanel {
                     let label = format!("{count} frames without source");
                     self.shows_library_frames |= link_row(ui, &label);
                 }
+                Line::Launch(ref stack) => launch_row(ui, stack, cx),
                 Line::More => {
                     if link_row(ui, "Show all frames") {
                         cx.push(SessionAction::ListAllFrames);
@@ -116,6 +131,22 @@ fn kernel_row(ui: &mut Ui, kernel: &Kernel, is_focused: bool, cx: &Cx) {
     let about = format!("{}\ngrid {grid}, block {block}\n{status}", kernel.name);
     if row.show(ui).response.on_hover_text(about).clicked() && !is_focused {
         cx.push(SessionAction::Focus(FocusTarget::Kernel(kernel.id)));
+    }
+}
+
+fn launch_row(ui: &mut Ui, stack: &HostStack, cx: &Cx) {
+    let label = format!("Launched {stack}");
+    let text = RichText::new("launched from").color(theme::palette(ui).dim);
+    let place = stack.line().map(ToString::to_string);
+    let function = || stack.users().first().map(function_name);
+    let row = Row::new(&label).depth(1).text(text.italics());
+    let row = row.trailing(place.or_else(function).unwrap_or_default());
+    let response = row.show(ui).response;
+    if response
+        .on_hover_ui(|ui| recorded::stack(ui, cx, "Called from", stack))
+        .clicked()
+    {
+        recorded::open(cx, stack);
     }
 }
 

@@ -31,18 +31,18 @@ struct Listing {
     /// Each stream's or graph's title and calls, and whether it is a graph.
     groups: Vec<(String, Vec<usize>, bool)>,
     unfinished: HashSet<u64>,
+    /// The launch that the diagnosis is about, and whether it has faulted.
+    diagnosed: Option<(u64, bool)>,
 }
 
 struct Calls<'a> {
     listing: &'a Listing,
     selected: Option<u64>,
-    /// The launch that the diagnosis is about, and whether it has faulted.
-    diagnosed: Option<(u64, bool)>,
     palette: &'static Palette,
 }
 
 impl Listing {
-    fn new(record: Arc<Record>, search: &str) -> Self {
+    fn new(record: Arc<Record>, search: &str, diagnosed: Option<(u64, bool)>) -> Self {
         let address = recorded::address_in(search);
         let around = address
             .and_then(|it| record.holder(it))
@@ -76,12 +76,15 @@ impl Listing {
             });
             groups[at].1.push(row);
         }
-        groups.sort_by_key(|it| it.2);
+        let is_diagnosed =
+            |row: &usize| diagnosed.is_some_and(|it| it.0 == record.calls[*row].serial);
+        groups.sort_by_cached_key(|it| (it.2, !it.1.iter().any(is_diagnosed)));
         let unfinished = record.unfinished().iter().map(|it| it.serial).collect();
         Self {
             record,
             groups,
             unfinished,
+            diagnosed,
         }
     }
 }
@@ -139,10 +142,13 @@ impl TimelinePanel {
             self.listing = None;
             self.table.start_over();
         }
-        self.listing.take_if(|it| !Arc::ptr_eq(&it.record, &record));
+        let diagnosed = recorded::diagnosed(cx)
+            .and_then(|(report, it)| Some((it.serial?, report.finding.is_some())));
+        self.listing
+            .take_if(|it| !Arc::ptr_eq(&it.record, &record) || it.diagnosed != diagnosed);
         let listing = &*self
             .listing
-            .get_or_insert_with(|| Listing::new(record.clone(), &self.search));
+            .get_or_insert_with(|| Listing::new(record.clone(), &self.search, diagnosed));
         if listing.groups.is_empty() {
             let text = if self.search.is_empty() {
                 "No calls yet."
@@ -151,16 +157,6 @@ impl TimelinePanel {
             };
             return widgets::empty_state(ui, icon, text);
         }
-        let report = stopped.and_then(|it| {
-            cx.sessions
-                .diagnosis(it.0.id)?
-                .report
-                .as_ref()?
-                .as_ref()
-                .ok()
-        });
-        let diagnosed =
-            report.and_then(|it| Some((it.recorded.as_ref()?.serial?, it.finding.is_some())));
         let chosen = self.selected.and_then(|serial| {
             record
                 .calls
@@ -183,7 +179,6 @@ impl TimelinePanel {
         let mut calls = Calls {
             listing,
             selected: self.selected,
-            diagnosed,
             palette: palette(&ui),
         };
         for (row, response) in
@@ -261,8 +256,8 @@ fn arguments(ui: &mut Ui, record: &Record, call: &Call, launch: &RecordedLaunch)
 impl Rows for Calls<'_> {
     fn columns(&self) -> Vec<Column> {
         vec![
-            Column::new("Call", 190.0).up_to(340.0),
-            Column::new("Line", 110.0).up_to(190.0),
+            Column::new("Call", 150.0).up_to(340.0),
+            Column::new("Line", 100.0).up_to(190.0),
             Column::new("Before", 72.0).right(),
             Column::new("Details", 180.0).wide(),
         ]
@@ -293,13 +288,13 @@ impl Rows for Calls<'_> {
             }
             1 => recorded::site_cell(&call.stack, p.accent),
             2 => {
-                let before = record.process.last_call.saturating_sub(call.time);
+                let before = record.time_since(call.time);
                 Cell::new(recorded::duration(before))
                     .color(p.dim)
                     .sorted_as(before)
             }
             _ => Cell {
-                badge: match self.diagnosed {
+                badge: match self.listing.diagnosed {
                     Some((serial, true)) if serial == call.serial => Some(("faulted", p.error)),
                     Some((serial, false)) if serial == call.serial => Some(("running", p.gpu)),
                     _ => (self.listing.unfinished.contains(&call.serial))

@@ -1,10 +1,12 @@
 //! The flight recorder. Without a GPU its hooks run against `programs/recorded/driver.c`.
 
+mod answers;
 mod command;
 mod gpu;
 mod harmless;
 mod hooks;
 mod reading;
+mod window;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
