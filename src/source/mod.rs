@@ -58,11 +58,6 @@ pub trait GpuSource: Send + Sync {
         &[]
     }
 
-    /// When a dump was taken, in seconds since 1970, where that is known.
-    fn written(&self) -> Option<u32> {
-        None
-    }
-
     /// Whose dump it is, and of when. Known since driver 565.
     fn origin(&self) -> Option<DumpOrigin> {
         None

@@ -29,7 +29,7 @@ pub fn diagnose(gpu: &dyn GpuSource, reason: &StopReason, reported: Focus) -> So
     }
     positions::move_to_barriers(gpu, &mut evidence)?;
     Ok(Report {
-        written: gpu.written().map(u64::from),
+        written: gpu.origin().map(|it| it.seconds.into()),
         damage: gpu.damage().to_vec(),
         ..Report::new(&evidence)
     })

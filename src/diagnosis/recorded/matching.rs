@@ -125,7 +125,7 @@ pub fn launch_site(record: &Record, kernel: &Kernel) -> Option<HostStack> {
 /// Whether the process lived when the dump was taken.
 pub fn is_of_its_time(gpu: &dyn GpuSource, process: &RecordedProcess) -> bool {
     let [started, last_call] = [process.started, process.last_call].map(|it| it / 1_000_000_000);
-    (gpu.written().map(u64::from))
+    (gpu.origin().map(|it| u64::from(it.seconds)))
         .is_none_or(|it| started <= it + 1 && last_call <= it + SLACK_SECONDS)
 }
 
@@ -135,39 +135,18 @@ pub fn belongs(gpu: &dyn GpuSource, record: &Record, is_named: bool) -> SourceRe
     let kernels = state.launches.iter().take(MOST_KERNELS);
     let kernels = kernels.map(|it| Resident::read(gpu, &it.kernel));
     let kernels: Vec<_> = kernels.collect::<SourceResult<_>>()?;
-    if !is_of_its_time(gpu, &record.process) {
-        return Ok(false);
-    }
-    if !is_named {
-        let is_proven = |kernel: &Resident| {
-            let mut open = kernel.among(record, record.unfinished().into_iter());
-            let has_arguments = |it: Match| {
-                it.launch
-                    .launch()
-                    .is_some_and(|it| !it.arguments.is_empty())
-            };
-            open.any(has_arguments) && kernel.points_into(record)
-        };
-        return Ok(kernels.iter().any(is_proven));
-    }
-    // The launch may have left the ring or the hooks, as a graph's update or a child kernel does.
-    let held = record
-        .calls
-        .iter()
-        .filter(|it| it.graph.is_none() && it.launch().is_some());
-    let may_be_unseen = |kernel: &Resident| {
-        let is_contradicted = held
-            .clone()
-            .filter_map(Call::launch)
-            .any(|it| kernel.has_name_and_shape(it));
-        gpu.written().is_some() && !is_contradicted && kernel.points_into(record)
+    let Some(origin) = gpu.origin() else {
+        return Ok(kernels.iter().any(|kernel| {
+            let mut launches = kernel
+                .launches(record)
+                .into_iter()
+                .filter_map(|it| it.launch.launch());
+            launches.any(|it| is_named || (!it.arguments.is_empty() && kernel.points_into(record)))
+        }));
     };
-    let is_recent =
-        |it: u32| u64::from(it) <= record.process.last_call / 1_000_000_000 + SLACK_SECONDS;
-    Ok(match kernels.is_empty() {
-        true => gpu.written().is_some_and(is_recent),
-        false => kernels
-            .iter()
-            .any(|it| !it.launches(record).is_empty() || may_be_unseen(it)),
-    })
+    // A context's handle is an address on the heap, which differs from run to run.
+    let has_context = |call: &Call| origin.contexts.iter().any(|it| it.0 == call.context);
+    // The launch may have left the ring or the hooks, as a graph's update or a child kernel does.
+    let fits = |it: &Resident| !it.launches(record).is_empty() || it.points_into(record);
+    Ok(record.calls.iter().any(has_context) && (kernels.is_empty() || kernels.iter().any(fits)))
 }

@@ -6,13 +6,12 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use super::find::{FOREIGN, Found, of_dump, refusal};
+use super::find::{Found, of_dump};
 use crate::diagnosis::recorded::{Match, launches_of};
 use crate::diagnosis::retrace::{Question, Retracer};
 use crate::diagnosis::{Cause, Flaw};
 use crate::host::{Cancel, Host};
-use crate::model::{Call, Record, RecordedLaunch};
-use crate::source::GpuSource;
+use crate::model::{Record, RecordedLaunch};
 use crate::source::coredump::CoreDump;
 
 const HAD_LEFT: &str = "The kernel had left the GPU, so its launch and the allocations of that moment are from the record.";
@@ -27,22 +26,12 @@ pub fn with_record(dump: CoreDump, path: &Path, cancel: &Cancel) -> (Arc<CoreDum
         Ok(Found::Record(record)) => record,
         other => return (Arc::new(dump), other.unwrap_or(Found::Nothing)),
     };
-    if let Some((symbol, _)) = dump.lost_kernel()
-        && dump.state().is_ok_and(|it| it.launches.is_empty())
-        && !launches(&record).any(|it| it.kernel.symbol == symbol)
-    {
-        return (Arc::new(dump), refusal(&record.path, FOREIGN));
-    }
     let (dump, serial) = complete(dump, &record, cancel);
     if let Some((serial, record)) = serial.zip(Arc::get_mut(&mut record)) {
         record.rewind_to(serial);
         record.gaps.insert(0, HAD_LEFT.to_owned());
     }
     (dump, Found::Record(record))
-}
-
-fn launches(record: &Record) -> impl Iterator<Item = &RecordedLaunch> {
-    record.calls.iter().filter_map(Call::launch)
 }
 
 /// A store at a kernel's end can fault after the whole grid has left the GPU. The dump then has only

@@ -10,7 +10,7 @@ use crate::recorder;
 use crate::source::{GpuSource, SourceResult};
 use crate::text::file_name;
 
-pub const FOREIGN: &str = "it is of another process than the dump";
+const FOREIGN: &str = "it is of another process than the dump";
 
 #[derive(Clone)]
 pub enum Found {
@@ -20,7 +20,7 @@ pub enum Found {
     Record(Arc<Record>),
 }
 
-pub fn refusal(path: &Path, why: impl std::fmt::Display) -> Found {
+fn refusal(path: &Path, why: impl std::fmt::Display) -> Found {
     Found::Refused(format!(
         "The record {} is not used: {why}.",
         file_name(path)

@@ -140,10 +140,6 @@ impl GpuSource for CoreDump {
         &self.contents.losses
     }
 
-    fn written(&self) -> Option<u32> {
-        self.contents.tables.written
-    }
-
     fn state(&self) -> SourceResult<Arc<GpuState>> {
         if let Some(state) = self.state.get() {
             return Ok(state.clone());
@@ -190,7 +186,8 @@ impl GpuSource for CoreDump {
     }
 
     fn origin(&self) -> Option<DumpOrigin> {
-        let (seconds, origin) = (self.written()?, self.contents.tables.origin.clone());
+        let tables = &self.contents.tables;
+        let (seconds, origin) = (tables.written?, tables.origin.clone());
         Some(DumpOrigin { seconds, ..origin })
     }
 

@@ -137,13 +137,14 @@ fn a_record_is_matched_by_its_contents_and_never_by_its_name_alone() {
     );
 }
 
+/// Under the guard, both runs have the very same addresses and launches.
 #[test]
-fn a_dump_without_a_kernel_takes_no_record_that_never_launched_its_function() {
+fn another_run_of_the_same_program_is_told_by_its_context() {
     let folder = Folder::empty();
     let dump = folder.path().join("core.nvcudmp.xz");
     std::fs::copy(recorded("tail-left"), &dump).unwrap();
     std::fs::copy(
-        fixture("recorded/freed.wsrec.xz"),
+        fixture("recorded/tail.wsrec.xz"),
         folder.path().join("core.wsrec.xz"),
     )
     .unwrap();
