@@ -1,7 +1,6 @@
 //! The layout, the theme and the zoom, from one start to the next.
 
-use std::collections::BTreeMap;
-
+use egui::ThemePreference;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -12,40 +11,58 @@ use crate::ui::layout::Layout;
 /// As this window last had them. Only a change is written, so that an idle window does not undo
 /// another's, nor replace a value that it could not read.
 #[derive(Default)]
-pub struct Settings(Option<BTreeMap<&'static str, Value>>);
+pub struct Settings(Option<Values>);
+
+#[derive(PartialEq)]
+struct Values {
+    layouts: [Layout; 2],
+    theme: ThemePreference,
+    zoom: f32,
+}
 
 impl Settings {
     /// The first call restores them.
     pub fn keep(&mut self, world: &mut World) {
         let known = self.0.get_or_insert_with(|| restore(world));
+        let now = Values::of(world);
         // A drag changes the layout in every frame.
-        if world.ctx.input(|input| input.pointer.any_down()) {
+        if now == *known || world.ctx.input(|input| input.pointer.any_down()) {
             return;
         }
-        for (key, value) in current(world) {
-            if known.insert(key, value.clone()).as_ref() != Some(&value) {
+        for (before, (key, value)) in known.to_json().into_iter().zip(now.to_json()) {
+            if before.1 != value {
                 world.engine.send(Command::SaveSetting(key.into(), value));
             }
         }
+        *known = now;
     }
 }
 
-fn current(world: &World) -> BTreeMap<&'static str, Value> {
-    let theme = match world.ctx.options(|options| options.theme_preference) {
-        egui::ThemePreference::Dark => "dark",
-        egui::ThemePreference::Light => "light",
-        egui::ThemePreference::System => "system",
-    };
-    let [large, small] = world.dock.layouts();
-    BTreeMap::from([
-        ("layout", json!(large)),
-        ("small_layout", json!(small)),
-        ("theme", json!(theme)),
-        ("zoom", json!(world.ctx.zoom_factor())),
-    ])
+impl Values {
+    fn of(world: &World) -> Self {
+        Self {
+            layouts: world.dock.layouts(),
+            theme: world.ctx.options(|options| options.theme_preference),
+            zoom: world.ctx.zoom_factor(),
+        }
+    }
+
+    fn to_json(&self) -> [(&'static str, Value); 4] {
+        let theme = match self.theme {
+            ThemePreference::Dark => "dark",
+            ThemePreference::Light => "light",
+            ThemePreference::System => "system",
+        };
+        [
+            ("layout", json!(self.layouts[0])),
+            ("small_layout", json!(self.layouts[1])),
+            ("theme", json!(theme)),
+            ("zoom", json!(self.zoom)),
+        ]
+    }
 }
 
-fn restore(world: &mut World) -> BTreeMap<&'static str, Value> {
+fn restore(world: &mut World) -> Values {
     fn read<T: DeserializeOwned>(world: &World, key: &str) -> Option<T> {
         T::deserialize(world.engine.settings().get(key)?).ok()
     }
@@ -59,5 +76,5 @@ fn restore(world: &mut World) -> BTreeMap<&'static str, Value> {
     if let Some(zoom) = read::<f32>(world, "zoom") {
         world.ctx.set_zoom_factor(zoom.clamp(0.5, 3.0));
     }
-    current(world)
+    Values::of(world)
 }

@@ -284,6 +284,10 @@ impl Canvas {
     }
 
     fn name_cells(&self, ui: &Ui, canvas: &Response) {
+        // There is no tree unless a screen reader has asked for it.
+        if ui.accesskit_node_builder(canvas.id, |_| ()).is_none() {
+            return;
+        }
         for (number, (sheet, layout)) in self.placed().enumerate() {
             let cells = || visible_cells(&self.camera, sheet, layout, canvas.rect);
             if cells().nth(MOST_NAMED_CELLS).is_some() {

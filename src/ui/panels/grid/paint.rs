@@ -282,7 +282,10 @@ impl SheetPainter<'_> {
         if has_fault {
             let stroke = (1.5, self.palette.breakpoint);
             let rect = rect.union(Rect::from_center_size(rect.center(), Vec2::splat(7.0)));
-            (self.painter).rect_stroke(rect, RADIUS, stroke, StrokeKind::Middle);
+            // Round corners cost many triangles, and a full GPU has hundreds of small cells.
+            let is_small = rect.size().min_elem() < ROUND_CELL * 0.9;
+            let radius = if is_small { 0 } else { RADIUS };
+            (self.painter).rect_stroke(rect, radius, stroke, StrokeKind::Middle);
         }
     }
 }
