@@ -83,18 +83,49 @@ impl SassValue {
         (format == Format::Integer || !storage.is_predicate()).then_some(Self(storage, format))
     }
 
-    /// The registers that an instruction names, with those of an address as pairs.
-    pub fn registers_of(instruction: &str) -> Vec<Self> {
-        let sass = Sass::parse(instruction);
-        let mut all = Vec::from_iter(sass.guard.map(|it| Self::word(it.register)));
+    /// What the instructions up to the last one work with, the latest first. Where they have run,
+    /// a register that one of them has written since no longer holds that, and is left out.
+    pub fn leading_up_to<'a>(
+        latest_first: impl Iterator<Item = &'a str>,
+        has_last_run: bool,
+    ) -> Vec<Self> {
+        let (mut all, mut written) = (Vec::new(), Vec::new());
+        for (back, text) in latest_first.enumerate() {
+            let sass = Sass::parse(text);
+            let mut named = Self::named_by(&sass);
+            let first = sass.operands.first().map(|it| Operand::parse(it).term);
+            let is_intact = |it: &Self, written: &[Register]| {
+                !it.registers().iter().any(|it| written.contains(it))
+            };
+            if let Some(Term::Register(register)) = first {
+                let is_wide = (sass.has("WIDE") || sass.has("64"))
+                    && Storage::Register(register).starts_a_pair();
+                let result = Self(
+                    Storage::Register(register),
+                    if is_wide {
+                        Format::Address
+                    } else {
+                        Format::Integer
+                    },
+                );
+                named.remove(0);
+                all.extend(Some(result).filter(|it| back > 0 && is_intact(it, &written)));
+                if back > 0 || has_last_run {
+                    written.extend(result.registers());
+                }
+            }
+            all.extend(named.into_iter().filter(|it| is_intact(it, &written)));
+        }
+        all
+    }
+
+    /// The registers of its operands, with those of an address as pairs.
+    fn named_by(sass: &Sass) -> Vec<Self> {
+        let mut all = Vec::new();
         for operand in &sass.operands {
             match Operand::parse(operand).term {
                 Term::Register(register) => all.push(Self::word(register)),
-                Term::Address(sum) => {
-                    let terms = sass.memory_operand().map(|it| it.terms);
-                    let terms = terms.or_else(|| Some(Sum::parse(sum, false)?.terms));
-                    all.extend(Self::of_terms(&terms.unwrap_or_default()));
-                }
+                Term::Address(sum) => all.extend(Self::of_address(sass, sum)),
                 _ => {}
             }
         }
@@ -106,9 +137,11 @@ impl SassValue {
     }
 
     /// The registers of an address. A high half goes with the register before it.
-    pub fn of_terms(terms: &[(Register, u64)]) -> Vec<Self> {
+    pub fn of_address(sass: &Sass, sum: &str) -> Vec<Self> {
+        let terms = sass.memory_operand().map(|it| it.terms);
+        let terms = terms.or_else(|| Some(Sum::parse(sum, false)?.terms));
         let mut all: Vec<Self> = Vec::new();
-        for &(register, factor) in terms {
+        for (register, factor) in terms.unwrap_or_default() {
             match all.last_mut().filter(|_| factor == 1 << 32) {
                 Some(low) => low.1 = Format::Address,
                 None => all.push(Self::word(register)),

@@ -17,6 +17,8 @@ pub struct Dock {
     pub(super) entering: Option<Panel>,
     /// Its group of tabs fills the dock. This is not part of the layout, and is not saved.
     pub(super) enlarged: Option<Panel>,
+    /// Those that the user or an event has brought to the front, the latest last.
+    revealed: Vec<Panel>,
     /// While the terminal's tab is hidden: whether it was in front.
     hidden_terminal: Option<bool>,
 }
@@ -38,6 +40,7 @@ impl Default for Dock {
             is_small: false,
             entering: None,
             enlarged: None,
+            revealed: Vec::new(),
             hidden_terminal: None,
         }
     }
@@ -79,21 +82,18 @@ impl Dock {
         self.hide_terminal(hides_terminal);
     }
 
-    /// Takes the layout for a window of this size. What stood in the source's place still does.
+    /// Takes the layout for a window of this size. What was brought to the front stays there.
     pub fn fit(&mut self, window: Vec2) {
         if (window.x < ROOMY.x || window.y < ROOMY.y) == self.is_small {
             return;
         }
-        let (page, hides_terminal) = (
-            self.in_front_of(Panel::Source),
-            self.hidden_terminal.is_some(),
-        );
+        let (enlarged, hides_terminal) = (self.enlarged, self.hidden_terminal.is_some());
+        let mut fronts = std::mem::take(&mut self.revealed);
+        fronts.retain(|&it| self.in_front_of(it) == Some(it));
+        fronts.extend(self.in_front_of(Panel::Source).into_iter().chain(enlarged));
         self.swap_layouts();
         self.hide_terminal(hides_terminal);
-        let enlarged = self.enlarged;
-        page.into_iter()
-            .chain(enlarged)
-            .for_each(|it| self.reveal(it));
+        fronts.into_iter().for_each(|it| self.reveal(it));
         self.enlarged = enlarged;
     }
 
@@ -140,6 +140,8 @@ impl Dock {
     /// Brings a panel to the front, and opens it if it was closed.
     pub fn reveal(&mut self, panel: Panel) {
         self.enlarged.take_if(|it| *it != panel);
+        self.revealed.retain(|&it| it != panel);
+        self.revealed.push(panel);
         self.hidden_terminal.take_if(|_| panel == Panel::Terminal);
         let tiles = &mut self.tree.tiles;
         if tiles.find_pane(&panel).is_none() {

@@ -78,6 +78,8 @@ fn constants_and_pairs_are_watched_and_compared() {
         window.wait_for(row);
     }
     window.wait_for_exactly("2 of 32 threads");
+    window.submit("Add a watch", "c[0][552]");
+    window.wait_for("c[0][552] = no such name here");
     window.panel("Memory");
     // The highest byte of `index[613]`.
     window.fill("First element", "2455");
@@ -85,9 +87,70 @@ fn constants_and_pairs_are_watched_and_compared() {
     window.wait_for_exactly("[2455] = 64");
 }
 
+/// In `tiled N`, with its tiles loaded. Parameters begin at 0x210 on compute capability 9.0.
+fn values_agree_in_tiled(window: &mut Window, n: u32, variable_of_line: &str) {
+    window.panel("Lanes");
+    window.wait_for_exactly(&format!("Sort by {variable_of_line}"));
+    window.watch("c[0x0][0x228]", &n.to_string());
+    let mut value = |expression: &str| {
+        window.submit("Add a watch", expression);
+        let start = format!("{expression} = ");
+        let read = |it: &Window| {
+            let texts = it.texts();
+            let value = texts.iter().find_map(|it| it.strip_prefix(&start))?;
+            let value = value.split([' ', ',']).next()?;
+            value
+                .starts_with(|it: char| it == '-' || it.is_ascii_digit())
+                .then(|| value.to_owned())
+        };
+        window.wait_until(&start, |it| read(it).is_some());
+        read(window).unwrap()
+    };
+    let [low, high, pair] = ["$R2", "$R3", "$R2.64"].map(&mut value);
+    let word = |text: &str| u64::from(text.parse::<i64>().unwrap() as u32);
+    assert_eq!(pair, format!("{:#x}", word(&high) << 32 | word(&low)));
+    window.fill("Filter the lanes", "threadIdx.x == 0");
+    window.wait_for(&format!(" | {n} | {low} | {high} | {pair}"));
+
+    window.panel("Memory");
+    window.submit("Array expression", "tileA[1]");
+    window.click("Compare with another array");
+    window.submit("Reference array", "a + n + start");
+    window.wait_for_exactly("all 32 equal");
+    window.submit("Reference array", "a");
+    window.wait_for_exactly("32 of 32 differ");
+}
+
+#[test]
+fn registers_and_a_tile_agree_with_their_sources_in_a_dump() {
+    let mut window = window![fixture("dumps/tiled.nvcudmp.xz")];
+    window.focus_thread("0,0,0", "0,3,0");
+    values_agree_in_tiled(&mut window, 64, "start");
+}
+
+mod gpu {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn registers_and_a_tile_agree_with_their_sources() {
+        let folder = tempfile::TempDir::new().unwrap();
+        // With 32 rows there is one block, so the warp that stops is past its barrier.
+        let mut window = window![
+            "--break",
+            "tiled.cu:33",
+            build("tiled.cu", folder.path()),
+            "32"
+        ];
+        window.wait_at("tiled.cu:33");
+        values_agree_in_tiled(&mut window, 32, "total");
+    }
+}
+
 crate::also_through_cuda_gdb!(
     an_operand_gives_its_value_and_a_pair_opens_as_an_array,
     constants_and_pairs_are_watched_and_compared,
+    registers_and_a_tile_agree_with_their_sources_in_a_dump,
 );
 
 #[test]
@@ -99,15 +162,42 @@ fn lanes_begin_with_the_instructions_registers_and_need_no_cuda_gdb() {
     ]);
     focus_the_culprit(&mut window);
     window.panel("Lanes");
-    window.wait_for_exactly("Sort by $R4.64");
-    window.fill("Filter the lanes", "outlier(R4.64)");
-    window.wait_for("Thread (101,0,0), faulted, line 23 | 0x7f1900000000 | 1073741824");
+    // The load has overwritten its own address, and the one before it half of its own.
+    window.wait_for_exactly("Sort by $R3");
+    assert!(!window.has("Sort by $R4.64") && !window.has("Sort by $R2.64"));
+    window.fill("Filter the lanes", "outlier(R3)");
+    window.wait_for("Thread (101,0,0), faulted, line 23 | 1073741824");
     window.wait_for_exactly("1 of 32 threads");
     window.panel("Registers");
     window.right_click("R3 = 0x40000000");
     window.click("Compare R3 across Lanes");
     window.fill("Filter the lanes", "R3 > 1000000");
     window.wait_for_exactly("Thread (101,0,0), faulted, line 23 | 1073741824");
+}
+
+#[test]
+fn a_kernel_without_lines_fills_the_source_with_its_sass_and_is_retraced_by_instruction() {
+    let mut window = window![fixture("dumps/torch-lightweight.nvcudmp.xz")];
+    window.panel("Lanes");
+    window.wait_for("No source for ");
+    window.wait_for("Operand R");
+    let steps = |it: &Window| {
+        it.texts()
+            .iter()
+            .filter(|it| it.starts_with("Recomputed step"))
+            .count()
+    };
+    window.wait_until("several steps", |it| steps(it) > 3);
+    assert!(!window.shows("code without a line"));
+}
+
+#[test]
+fn a_culprit_that_has_exited_is_named_with_no_complaint_about_the_focus() {
+    let mut window = window![fixture("dumps/field/atomic.nvcudmp.xz")];
+    window.wait_for("Thread 77 of block 0");
+    window.wait_for("keys[1357] = -1073741824");
+    window.wait_for_panels();
+    assert!(!window.shows("The focus stays"));
 }
 
 #[test]

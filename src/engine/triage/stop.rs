@@ -188,6 +188,10 @@ impl Diagnosis {
     /// The culprit, if the focus should move there from `focus`.
     pub(in crate::engine) fn take_culprit(&mut self, focus: Focus) -> Option<Focus> {
         let report = self.report.as_ref()?.as_ref().ok()?;
+        // The guilty warp has exited, so there is nothing to focus.
+        if focus.gpu().is_none() && report.finding.as_ref().is_some_and(|it| it.warp.is_none()) {
+            return None;
+        }
         let stuck = report
             .hang
             .as_ref()

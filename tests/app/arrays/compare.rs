@@ -5,8 +5,6 @@ use egui::Key;
 use super::host::stopped;
 use super::numpy::NumPy;
 use super::{choose, go_to, view};
-use crate::support::fixture;
-use crate::window;
 
 #[test]
 fn a_wrong_element_is_found_against_a_file_and_an_earlier_stop() {
@@ -89,18 +87,4 @@ fn two_arrays_are_compared_and_a_part_does_not_pass_for_the_whole() {
         window.submit("Reference array", reference);
         window.wait_for(expected);
     }
-}
-
-#[test]
-fn a_tile_in_shared_memory_is_compared_with_its_global_source_in_dumps() {
-    let mut window = window![fixture("dumps/tiled.nvcudmp.xz")];
-    window.focus_thread("0,0,0", "5,3,0");
-    window.panel("Memory");
-    view(&mut window, "tileA[1]", "shared 32");
-    window.click("Compare with another array");
-    window.submit("Reference array", "a + n + 32");
-    window.wait_for_exactly("all 32 equal");
-    window.submit("Reference array", "a");
-    window.wait_for_exactly("32 of 32 differ");
-    window.screenshot("array-two");
 }

@@ -42,6 +42,13 @@ fn the_code_the_controls_and_the_pictures_keep_room() {
             "{picture}"
         );
     }
+    // A tab that does not fit is in its bar's list, and the one in front always fits.
+    window.panel("Where is everyone");
+    whole(&mut window, "Where is everyone tab");
+    assert!(!window.has("Files tab"));
+    window.click("More tabs");
+    window.click("Files");
+    whole(&mut window, "Files tab");
     // The large window's layout is as it was.
     window.harness.ctx.set_zoom_factor(1.0);
     window.harness.run_steps(2);

@@ -32,13 +32,13 @@ pub fn command(process: &ProcessInfo) -> String {
 impl Rows for Processes<'_> {
     fn columns(&self) -> Vec<Column> {
         vec![
-            Column::new("PID", 100.0),
-            Column::new("User", 96.0),
-            Column::new("Age", 70.0).right(),
-            Column::new("CUDA", 72.0).largest_first(),
-            Column::new("GPU", 62.0),
-            Column::new("GPU memory", 108.0).right().largest_first(),
-            Column::new("Rank", 72.0).right(),
+            Column::new("PID", 92.0),
+            Column::new("User", 72.0).up_to(96.0),
+            Column::new("Age", 60.0).right(),
+            Column::new("CUDA", 66.0).largest_first(),
+            Column::new("GPU", 56.0),
+            Column::new("GPU memory", 104.0).right().largest_first(),
+            Column::new("Rank", 64.0).up_to(84.0).right(),
             Column::new("Command", 160.0).wide(),
         ]
     }

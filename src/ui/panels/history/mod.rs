@@ -32,6 +32,8 @@ pub struct HistoryPanel {
     /// They wait for the history.
     moves: Vec<Move>,
     unit: Unit,
+    /// Until then, code without lines is stepped by instruction.
+    has_chosen_unit: bool,
     /// The block and the thread, while they are being typed.
     typed: Option<[String; 2]>,
     /// The thread, the unit and the row that were last scrolled to.
@@ -66,7 +68,14 @@ impl HistoryPanel {
 
     fn read(&mut self, sessions: &Sessions) -> Option<Result<Rc<History>, String>> {
         let thread = self.thread(sessions)?;
-        self.reader.read(sessions, sessions.active()?, thread)
+        let outcome = self.reader.read(sessions, sessions.active()?, thread)?;
+        if let (Ok(history), false) = (&outcome, self.has_chosen_unit) {
+            self.unit = match history.visits().iter().any(|it| it.line.is_some()) {
+                true => Unit::Line,
+                false => Unit::Instruction,
+            };
+        }
+        Some(outcome)
     }
 
     fn toolbar(&mut self, ui: &mut Ui, cx: &Cx, thread: GpuThread) {
@@ -92,7 +101,9 @@ impl HistoryPanel {
         }
         let mut by_instruction = self.unit == Unit::Instruction;
         ui.add_space(GAP);
-        widgets::icon_toggle(ui, Icon::Braces, "Step by instruction", &mut by_instruction);
+        let toggle =
+            widgets::icon_toggle(ui, Icon::Braces, "Step by instruction", &mut by_instruction);
+        self.has_chosen_unit |= toggle.changed();
         self.unit = if by_instruction {
             Unit::Instruction
         } else {

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::task::Poll;
 
 use crate::engine::Session;
-use crate::engine::sass_value::{Format, SassValue};
+use crate::engine::sass_value::SassValue;
 use crate::engine::sources::Scope;
 use crate::engine::triage::Declarations;
 use crate::model::{Children, Variable};
@@ -80,18 +80,16 @@ impl CurrentLine {
     }
 }
 
-/// Optimized code has no variables. These are the current instruction's registers, and then those
-/// that its line has led up to it with.
+/// Optimized code has no variables, so these are the registers of the line so far.
 fn registers(session: &Session) -> Option<Vec<String>> {
-    let (address, listing) = (session.view()?.address(), session.instructions());
+    let (view, listing) = (session.view()?, session.instructions());
     let back = listing.fresh().into_iter().flatten().rev();
-    let mut back = back.skip_while(|it| Some(it.address) != address).peekable();
+    let mut back = back
+        .skip_while(|it| Some(it.address) != view.address())
+        .peekable();
     let line = back.peek().map(|it| &it.source);
     let own = back.take_while(|it| Some(&it.source) == line);
-    let all =
-        Vec::from_iter((own.take(MOST_COLUMNS)).flat_map(|it| SassValue::registers_of(&it.text)));
-    let registers = all
-        .iter()
-        .filter(|it| it.1 == Format::Address || !all.contains(&SassValue(it.0, Format::Address)));
-    (!listing.is_stale).then(|| registers.map(|it| it.to_string()).collect())
+    let texts = own.take(MOST_COLUMNS).map(|it| it.text.as_str());
+    let registers = SassValue::leading_up_to(texts, view.fault.is_some());
+    (!listing.is_stale).then(|| registers.iter().map(|it| it.to_string()).collect())
 }

@@ -55,6 +55,11 @@ pub struct Compare {
 impl Compare {
     pub fn show(&mut self, ui: &mut Ui, session: Option<&Session>, shown: &str, wake: &Wake) {
         controls::strip(ui, |ui| {
+            let number_width = if ui.available_width() < 500.0 {
+                80.0
+            } else {
+                98.0
+            };
             let list = ComboBox::from_id_salt("against").width(124.0);
             let list = list.selected_text(self.against.name()).show_ui(ui, |ui| {
                 for against in Against::ALL {
@@ -64,7 +69,8 @@ impl Compare {
             list.response
                 .accessible_name("Compare with")
                 .on_hover_text("Compare with");
-            let width = (ui.available_size_before_wrap().x - 268.0).clamp(96.0, 420.0);
+            let width =
+                (ui.available_size_before_wrap().x - 2.0 * number_width - 72.0).clamp(96.0, 420.0);
             let size = vec2(width, CONTROL_HEIGHT);
             match self.against {
                 Against::Array => {
@@ -84,7 +90,7 @@ impl Compare {
             ];
             for ((label, name, usual), text) in fields.into_iter().zip(&mut self.tolerances) {
                 let hint = format!("{name} {}", Element::rounded(usual, 3).replace("e-0", "e-"));
-                controls::field(ui, 98.0, label, text, &hint);
+                controls::field(ui, number_width, label, text, &hint);
             }
             let errors = ui.toggle_value(&mut self.shows_errors, "Error");
             errors.on_hover_text("Show |value − reference| in place of the values");

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use egui::{Response, RichText, Ui};
 
 use crate::diagnosis::retrace::History;
-use crate::diagnosis::sass::{MemoryOperand, Operand, Sass, Sum, Term};
+use crate::diagnosis::sass::{MemoryOperand, Operand, Sass, Term};
 use crate::engine::history::HistoryReader;
 use crate::engine::sass_value::{Format, SassValue, Storage};
 use crate::engine::{Edit, Session};
@@ -123,10 +123,7 @@ impl<'a> Operands<'a> {
                 Storage::Constant { bank, offset }
             }
             Term::Address(sum) => {
-                let memory = sass.memory_operand();
-                let terms = memory.as_ref().map(|it| it.terms.clone());
-                let terms = terms.or_else(|| Some(Sum::parse(sum, false)?.terms));
-                return (SassValue::of_terms(&terms.unwrap_or_default()), memory);
+                return (SassValue::of_address(&sass, sum), sass.memory_operand());
             }
             _ => return (Vec::new(), None),
         };

@@ -5,7 +5,7 @@ use egui::{Margin, ScrollArea, Ui, UiBuilder};
 use super::tabs::Tab;
 use crate::engine::sources::{SourceFile, Sources};
 use crate::engine::{Kind, Session, SessionId};
-use crate::text::file_name;
+use crate::text::{file_name, shorten_name};
 use crate::ui::action::Action;
 use crate::ui::feature::{Cx, Slot};
 use crate::ui::panel::Panel;
@@ -93,10 +93,8 @@ fn no_source(ui: &mut Ui, session: &Session, cx: &Cx) {
         return;
     };
     let Some(frame) = view.frame() else { return };
-    let place = frame
-        .function
-        .clone()
-        .unwrap_or_else(|| format!("{:#x}", frame.address));
+    let place = frame.function.as_deref().map(shorten_name);
+    let place = place.unwrap_or_else(|| format!("{:#x}", frame.address));
     let place = widgets::shorten(&place, 80);
     let (detail, button) = match view.focus.gpu() {
         Some(_) if view.frames.iter().any(|frame| frame.source.is_some()) => (

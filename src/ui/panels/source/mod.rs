@@ -22,6 +22,7 @@ use self::marks::{Marks, debuggers_host};
 use self::saved::SavedTabs;
 use self::tabs::Tabs;
 use self::values::Values;
+use super::sass::SassPanel;
 use crate::engine::project::ProjectAction;
 use crate::engine::sources::{Document, SourceFile};
 use crate::engine::{Event, SessionId, Sessions};
@@ -37,6 +38,8 @@ use crate::ui::widgets::{self, FileTree, Find, Icon};
 pub struct SourcePanel {
     tabs: Tabs,
     saved: SavedTabs,
+    /// In place of a source that there is not.
+    sass: SassPanel,
     tree: FileTree,
     go_to: GoTo,
     was_in_background: bool,
@@ -202,6 +205,7 @@ impl SourcePanel {
         let is_opening = self.tabs.is_opening();
         match self.tabs.active_mut() {
             None if is_opening => {}
+            None if is_in_kernel_without_lines(cx) => self.sass.show(ui, cx),
             None => nothing_open(ui, cx),
             Some(tab) => match &mut tab.locating {
                 Some(form) => form.show(ui, sources),
@@ -249,6 +253,11 @@ impl SourcePanel {
         self.hover
             .show(ui, &shown, document, self.values.scope(), cx);
     }
+}
+
+fn is_in_kernel_without_lines(cx: &Cx) -> bool {
+    let view = cx.session().and_then(|it| it.view());
+    view.is_some_and(|it| it.focus.gpu().is_some() && it.line().is_none())
 }
 
 fn nothing_open(ui: &mut Ui, cx: &Cx) {
