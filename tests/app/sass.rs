@@ -106,7 +106,7 @@ fn values_agree_in_tiled(window: &mut Window, n: u32, variable_of_line: &str) {
         window.wait_until(&start, |it| read(it).is_some());
         read(window).unwrap()
     };
-    let [low, high, pair] = ["$R2", "$R3", "$R2.64"].map(&mut value);
+    let [low, high, pair] = ["$R16", "$R17", "$R16.64"].map(&mut value);
     let word = |text: &str| u64::from(text.parse::<i64>().unwrap() as u32);
     assert_eq!(pair, format!("{:#x}", word(&high) << 32 | word(&low)));
     window.fill("Filter the lanes", "threadIdx.x == 0");
@@ -126,6 +126,10 @@ fn registers_and_a_tile_agree_with_their_sources_in_a_dump() {
     let mut window = window![fixture("dumps/tiled.nvcudmp.xz")];
     window.focus_thread("0,0,0", "0,3,0");
     values_agree_in_tiled(&mut window, 64, "start");
+    // The selected frame is a caller, and `__trap` was free to overwrite this one.
+    window.panel("Lanes");
+    window.submit("Add a column", "R3");
+    window.wait_for_exactly("$R3: no numbers");
 }
 
 mod gpu {

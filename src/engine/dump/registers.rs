@@ -59,6 +59,6 @@ fn widen<T: Copy + Into<u64>>(values: &[T]) -> Vec<u64> {
 
 /// The registers that a called function must give back as it got them. What the others held in
 /// the caller is gone.
-fn outlives_a_call(number: usize) -> bool {
+pub fn outlives_a_call(number: usize) -> bool {
     matches!(number, 1 | 2 | 16..32) || (number >= 32 && number % 8 >= 4)
 }

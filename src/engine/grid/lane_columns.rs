@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::diagnosis::sass::Register;
 use crate::engine::dump::built_ins::BuiltIn;
+use crate::engine::dump::registers::outlives_a_call;
 use crate::engine::sass_value::{SassValue, Storage};
 use crate::engine::{Fetched, Session};
 use crate::model::{LaneRow, LaneValue, WarpId, WarpRegisters, lanes_of};
@@ -149,8 +150,13 @@ fn read(
         ]);
     }
     let registers = gpu.registers(warp)?;
-    let read = |lane| match value.join(|register| word(&registers, lane, register)) {
+    let is_kept = |register| match register {
+        Register::General(number) => !is_caller || outlives_a_call(number.into()),
+        _ => !is_caller,
+    };
+    let read = |lane| match value.join(|it| word(&registers, lane, it).filter(|_| is_kept(it))) {
         Some(bits) => LaneValue::read(&value.text(bits), is_caller),
+        None if is_caller => LaneValue::Absent("not saved in this frame".into()),
         None => LaneValue::Absent("no such register".into()),
     };
     Ok(lanes_of(lanes).map(read).collect())
