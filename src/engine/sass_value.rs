@@ -25,6 +25,7 @@ named! {
         Address = ".64",
         Float = ".f32",
         Double = ".f64",
+        Signed = ".s32",
         Integer = "",
     }
 }
@@ -198,7 +199,8 @@ impl SassValue {
     /// As the debugger would print it.
     pub fn text(self, bits: u64) -> String {
         match self.1 {
-            Format::Integer => (bits as i32).to_string(),
+            Format::Integer => (bits as u32).to_string(),
+            Format::Signed => (bits as i32).to_string(),
             Format::Address => format!("{bits:#x}"),
             Format::Float => Element::F32
                 .text(&(bits as u32).to_le_bytes())
@@ -300,7 +302,8 @@ impl Session {
             return None;
         }
         let raw_type = match value.1 {
-            Format::Integer => "int",
+            Format::Integer => "uint32_t",
+            Format::Signed => "int",
             Format::Address => "void *",
             Format::Float => "float",
             Format::Double => "double",

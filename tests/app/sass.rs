@@ -107,7 +107,7 @@ fn values_agree_in_tiled(window: &mut Window, n: u32, variable_of_line: &str) {
         read(window).unwrap()
     };
     let [low, high, pair] = ["$R16", "$R17", "$R16.64"].map(&mut value);
-    let word = |text: &str| u64::from(text.parse::<i64>().unwrap() as u32);
+    let word = |text: &str| text.parse::<u64>().unwrap();
     assert_eq!(pair, format!("{:#x}", word(&high) << 32 | word(&low)));
     window.fill("Filter the lanes", "threadIdx.x == 0");
     window.wait_for(&format!(" | {n} | {low} | {high} | {pair}"));

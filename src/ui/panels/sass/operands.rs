@@ -49,8 +49,9 @@ fn text_of(value: SassValue, bits: u64) -> String {
     match value {
         SassValue(storage, _) if storage.is_predicate() => (bits != 0).to_string(),
         SassValue(storage, Format::Integer) => {
-            let float = SassValue(storage, Format::Float).text(bits);
-            format!("{bits:#x}  int {}  float {float}", value.text(bits))
+            let [int, float] =
+                [Format::Signed, Format::Float].map(|it| SassValue(storage, it).text(bits));
+            format!("{bits:#x}  int {int}  float {float}")
         }
         _ => value.text(bits),
     }
