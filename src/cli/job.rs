@@ -107,6 +107,9 @@ pub struct NodeArgs {
     job: Option<u32>,
     #[arg(long)]
     step: Option<u32>,
+    /// The ranks whose debuggers may have been killed with an earlier step
+    #[arg(long, value_delimiter = ',')]
+    rescue: Vec<u32>,
     #[arg(long)]
     launcher: Option<u32>,
 }
@@ -121,6 +124,7 @@ pub fn on_node(args: NodeArgs, debugger: Option<PathBuf>) -> Result<ExitCode, St
         serve(
             &args.node,
             ranks,
+            args.rescue,
             debugger,
             || interrupt.has_come(),
             |text| _ = write(text),

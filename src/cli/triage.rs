@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use super::job;
 use super::output::{Interrupt, fail, is_closed, print, print_json};
-use crate::diagnosis::job::{Coverage, Picture, RankReport, Reading};
 use crate::diagnosis::{Hang, Report};
+use crate::diagnosis::job::{Coverage, Input, Member, Picture, RankReport, Reading};
 use crate::engine::{Command, Engine, Event, Options};
 use crate::model::Target;
 use crate::text::printable;
@@ -58,7 +58,13 @@ pub fn run(args: Args, options: Options) -> ExitCode {
         }
         match engine.wait_for_event(Duration::from_millis(100)) {
             Some(Event::TriageListed(Err(error))) => return fail(error),
-            Some(Event::TriageOrigins(origins)) => reports = origins.to_vec(),
+            Some(Event::TriageOrigins(origins)) => {
+                reports = origins.to_vec();
+                done = reports
+                    .iter()
+                    .filter(|it| it.reading == Reading::Done)
+                    .count();
+            }
             Some(Event::Triaged(index, outcome)) => {
                 let report = &mut reports[index];
                 let complaint = match &*outcome {
@@ -114,12 +120,17 @@ fn show(reports: Vec<RankReport>, as_json: bool) -> ExitCode {
         .members
         .iter()
         .filter(|it| it.report.reading != Reading::Pending);
+    let is_record = |it: &Member| matches!(it.report.kind, Input::Record { .. });
     if as_json {
+        // A record stands in for its dump only where there are no dumps at all.
+        let has_inputs = !picture.members.iter().all(is_record);
+        let read = read.filter(|it| !has_inputs || !is_record(it));
         return print_json(&String::from_iter(
             read.map(|it| format!("{}\n", picture.to_json(it))),
         ));
     }
-    let summary = (picture.members.len() > 1).then(|| picture.to_string());
+    let summary = (picture.members.len() > 1 || picture.members.iter().any(is_record))
+        .then(|| picture.to_string());
     let texts = read.filter_map(|it| {
         Some(format!(
             "{}: {}",

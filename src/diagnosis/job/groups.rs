@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::place::{Place, common_part, describe, from_main, place_of};
-use super::rank::{GpuReport, RankReport, Reading};
+use super::rank::{GpuReport, Input, RankReport, Reading};
 
 #[derive(Clone, Debug)]
 pub struct Member {
@@ -64,7 +64,7 @@ pub fn group(members: &mut [Member]) -> (Vec<RankGroup>, Option<usize>) {
             .filter(|(own, usual)| own < usual);
         let (standing, gpu) = (standing(report, behind.is_some()), gpu_place(report));
         let at = *known
-            .entry((standing, place, gpu, behind))
+            .entry((standing, place, gpu, behind, report.kind))
             .or_insert_with(|| {
                 groups.push(RankGroup {
                     members: Vec::new(),
@@ -87,16 +87,32 @@ pub fn group(members: &mut [Member]) -> (Vec<RankGroup>, Option<usize>) {
             .sort_by_key(|&it| (members[it].report.order_in_time(), members[it].rank));
         restore_line(group, members);
     }
+    let first = |it: &RankGroup| &members[it.members[0]];
+    let size = |it: &RankGroup| {
+        let was_read = first(it).report.reading == Reading::Done;
+        (
+            was_read,
+            it.members.len(),
+            it.standing,
+            it.waits,
+            Reverse((first(it).rank, it.members[0])),
+        )
+    };
+    let usual_one = groups
+        .iter()
+        .max_by_key(|it| size(it))
+        .map(|it| it.members[0]);
+    let is_usual = |it: &RankGroup| Some(it.members[0]) == usual_one;
     // The first fault is the cause. Of the others, the rank that differs usually is.
     groups.sort_by_key(|it| {
-        let first = &members[it.members[0]];
-        let time = (it.standing == Standing::Faulted).then(|| first.report.order_in_time());
+        let time = (it.standing == Standing::Faulted).then(|| first(it).report.order_in_time());
         (
             it.standing,
             time,
+            is_usual(it),
             it.members.len(),
             it.waits,
-            Reverse((first.rank, it.members[0])),
+            first(it).rank,
         )
     });
     for (index, group) in groups.iter().enumerate() {
@@ -105,9 +121,7 @@ pub fn group(members: &mut [Member]) -> (Vec<RankGroup>, Option<usize>) {
             .iter()
             .for_each(|&it| members[it].group = index);
     }
-    let was_read = |it: &RankGroup| members[it.members[0]].report.reading == Reading::Done;
-    let size = |&at: &usize| (was_read(&groups[at]), groups[at].members.len());
-    let usual = (0..groups.len()).max_by_key(size);
+    let usual = groups.iter().position(is_usual);
     (groups, usual)
 }
 
@@ -172,6 +186,7 @@ fn standing(report: &RankReport, is_behind: bool) -> Standing {
         (Reading::Pending, _) => Standing::Pending,
         (Reading::Failed(_), _) => Standing::Failed,
         (_, Some(GpuReport { is_fault: true, .. })) => Standing::Faulted,
+        _ if report.kind == (Input::Record { has_faulted: true }) => Standing::Faulted,
         _ if is_behind => Standing::Behind,
         (
             _,

@@ -15,6 +15,6 @@ pub use groups::{Member, Standing};
 pub use numbers::Coverage;
 pub use picture::Picture;
 pub use place::is_same_place;
-pub use rank::{GpuReport, RankReport, Reading};
+pub use rank::{GpuReport, Input, RankReport, Reading};
 pub use tree::TreeRow;
 pub use words::{milliseconds, utc_time};

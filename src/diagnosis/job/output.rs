@@ -27,6 +27,7 @@ impl Picture {
         };
         if report.error().is_none() && report.gpu().is_none() {
             object["summary"] = match report.process.uses_gpu {
+                _ if report.is_file() => json!(self.groups[member.group].title),
                 true => json!("Its GPU was not read"),
                 false => json!("It uses no GPU"),
             };

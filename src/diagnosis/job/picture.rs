@@ -1,12 +1,12 @@
 //! The ranks' reports, merged.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::groups::{Member, RankGroup, group};
 use super::numbers::{Coverage, numbers};
-use super::rank::{RankReport, Reading};
+use super::rank::{Input, RankReport, Reading};
 use super::tree::{TreeRow, tree};
 use super::words::{headline, milliseconds, name_groups};
 use crate::text::{counted, natural_order, thousands};
@@ -34,9 +34,7 @@ pub struct Picture {
 
 impl Picture {
     pub fn merge(mut reports: Vec<Arc<RankReport>>, coverage: Coverage) -> Self {
-        if reports.iter().any(|it| !it.process.numberings.is_empty()) {
-            reports.retain(|it| !it.process.is_guess);
-        }
+        drop_bystanders(&mut reports, coverage);
         let is_rank = |it: &RankReport| !matches!(it.reading, Reading::NodeFailed(_));
         let ranks = Vec::from_iter(
             reports
@@ -159,6 +157,29 @@ impl Picture {
     }
 }
 
+fn drop_bystanders(reports: &mut Vec<Arc<RankReport>>, coverage: Coverage) {
+    let numbered = reports
+        .iter()
+        .map(|it| &it.process)
+        .filter(|it| !it.numberings.is_empty());
+    let numbered = Vec::from_iter(numbered);
+    if coverage != Coverage::Some && !numbered.is_empty() {
+        // A process that hides its number, such as an sshd, is no rank where none is absent.
+        let has_sizes = numbered.iter().all(|it| it.numberings[0].size.is_some());
+        if has_sizes && numbers(&numbered, coverage).missing.is_empty() {
+            reports.retain(|it| !it.process.numberings.is_empty() || it.process.pid == 0);
+        }
+    }
+    if reports.iter().any(|it| !it.process.numberings.is_empty()) {
+        reports.retain(|it| !it.process.is_guess);
+    }
+    // A dump that has been renamed is known for a record's only once it has been read.
+    let process = |it: &RankReport| (it.host.clone(), it.process.pid);
+    let dumps = reports.iter().filter(|it| it.kind == Input::Dump);
+    let dumped = HashSet::<_>::from_iter(dumps.map(|it| process(it)));
+    reports.retain(|it| !matches!(it.kind, Input::Record { .. }) || !dumped.contains(&process(it)));
+}
+
 fn nodes(members: &[Member]) -> Vec<(String, Vec<usize>)> {
     let mut nodes = BTreeMap::<&str, Vec<usize>>::new();
     for (index, member) in members.iter().enumerate() {
@@ -180,7 +201,7 @@ fn notes(members: &[Member]) -> Vec<String> {
     let mut kinds = BTreeMap::<String, (usize, &str, usize)>::new();
     for (index, Member { report, .. }) in members.iter().enumerate() {
         let failure = match &report.reading {
-            Reading::Failed(why) | Reading::NodeFailed(why) if !report.is_dump => Some(why),
+            Reading::Failed(why) | Reading::NodeFailed(why) if !report.is_file() => Some(why),
             _ => None,
         };
         for text in failure

@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::diagnosis::hang::Activity;
 use crate::diagnosis::report::Report;
-use crate::model::{HostFrame, RankProcess, SourceLine};
+use crate::model::{HostFrame, Numbering, RankProcess, RecordedProcess, SourceLine};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RankReport {
-    /// `pid N`, or a dump's path.
+    /// `pid N`, or a file's path.
     pub input: String,
-    pub is_dump: bool,
+    pub kind: Input,
     pub host: Option<String>,
     /// Its pid is zero where that is not known.
     pub process: RankProcess,
@@ -34,6 +34,17 @@ pub struct RankReport {
     pub stopped: Duration,
     /// What the reading lacks.
     pub notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Input {
+    #[default]
+    Process,
+    Dump,
+    /// Of a process that has left no dump.
+    Record {
+        has_faulted: bool,
+    },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -108,11 +119,58 @@ impl RankReport {
         }
     }
 
+    pub fn of_record(input: String, process: &RecordedProcess) -> Self {
+        let mut report = Self {
+            kind: Input::Record {
+                has_faulted: process.has_faulted,
+            },
+            reading: Reading::Done,
+            modified: Some(Duration::from_nanos(process.last_call)),
+            input,
+            ..Self::default()
+        };
+        report.add_record(process);
+        report
+    }
+
+    /// Of a process that has ended.
+    pub fn add_record(&mut self, process: &RecordedProcess) {
+        self.host = Some(process.host.clone()).filter(|it| !it.is_empty());
+        self.process.pid = process.pid;
+        if let Some(rank) = process.rank {
+            self.process.numberings = vec![Numbering::alone(rank)];
+        }
+        self.collectives = Some(process.collectives);
+    }
+
+    pub fn awaits_gpu(&self) -> bool {
+        self.reading == Reading::Done && self.process.uses_gpu && self.gpu.is_none()
+    }
+
+    pub fn is_file(&self) -> bool {
+        self.kind != Input::Process
+    }
+
     /// What `triage` has made of this input.
     pub fn add(&mut self, outcome: &Result<Report, String>) {
         self.written = self
             .written
             .or(outcome.as_ref().ok().and_then(|it| it.written));
+        if let (
+            Input::Dump,
+            Ok(Report {
+                recorded: Some(recorded),
+                ..
+            }),
+        ) = (self.kind, outcome)
+        {
+            match recorded.process.pid {
+                // The record with its name has turned out to be another process's.
+                0 if self.collectives.take().is_some() => self.process.numberings.clear(),
+                0 => {}
+                _ => self.add_record(&recorded.process),
+            }
+        }
         self.gpu = outcome.as_ref().ok().map(|it| Ok(GpuReport::of(it)));
         self.reading = outcome
             .as_ref()

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::groups::{Member, RankGroup, Standing};
 use super::place::{describe, difference};
-use super::rank::Reading;
+use super::rank::{Input, Reading};
 use crate::text::{counted, file_name, thousands};
 
 /// Of the groups beside the usual one.
@@ -17,7 +17,8 @@ impl Member {
     pub fn noun(&self) -> &'static str {
         match self.report.reading {
             Reading::NodeFailed(_) => "node",
-            _ if self.report.is_dump => "dump",
+            _ if self.report.kind == Input::Dump => "dump",
+            _ if self.report.is_file() => "record",
             _ => "rank",
         }
     }
@@ -28,7 +29,7 @@ impl Member {
         match (self.rank, &report.reading) {
             (Some(rank), _) => format!("rank {rank}"),
             (None, Reading::Missing) => "a rank".to_owned(),
-            (None, _) if report.is_dump => file_name(report.input.as_ref()),
+            (None, _) if report.is_file() => file_name(report.input.as_ref()),
             (None, _) => report.input.clone(),
         }
     }
@@ -82,6 +83,12 @@ pub fn name_groups(groups: &mut [RankGroup], members: &[Member]) {
             (Standing::NodeFailed, _) => "Did not answer".to_owned(),
             (Standing::Failed, _) => "Cannot be read".to_owned(),
             (Standing::Pending, _) => "Still being read".to_owned(),
+            _ if let Input::Record { has_faulted } = first.report.kind => if has_faulted {
+                "A fault, with no dump"
+            } else {
+                "No dump"
+            }
+            .to_owned(),
             (_, Some(gpu)) if first.report.stack.is_empty() => gpu.clone(),
             (_, None) if first.report.stack.is_empty() => {
                 "No kernel is running on the GPU".to_owned()

@@ -14,6 +14,7 @@ use crate::engine::Sessions;
 use crate::engine::triage::diagnose;
 use crate::host::{Cancel, Prompts, lock};
 use crate::model::{Machine, RankProcess, Target};
+use crate::source::gdb::remove_stray_breakpoints;
 use crate::toolkit::stacks::Files;
 use crate::toolkit::{ranks, spare_memory};
 
@@ -21,6 +22,7 @@ const HEARTBEAT: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(50);
 /// Without news of any rank. /proc can block for ever on a process that is stuck in a driver.
 const STACK_PATIENCE: Duration = Duration::from_secs(20);
+const DETACH_PATIENCE: Duration = Duration::from_secs(15);
 const MOST_DEBUGGERS: usize = 8;
 /// What cuda-gdb is taken to need for a large program.
 const DEBUGGER_MEMORY: u64 = 2 << 30;
@@ -33,10 +35,11 @@ pub enum Ranks {
 }
 
 /// Prints to `print` alone, and holds no rank while it does. At the end of its input, and once
-/// `is_interrupted`, it detaches and returns.
+/// `is_interrupted`, it detaches and returns. If there are `rescued` pids, it reads only those.
 pub fn serve(
     node: &str,
     ranks: Ranks,
+    rescued: Vec<u32>,
     debugger: Option<PathBuf>,
     is_interrupted: impl Fn() -> bool,
     print: impl Fn(&str),
@@ -54,7 +57,7 @@ pub fn serve(
     let debugging = has_debuggers.clone();
     std::thread::spawn(move || {
         let _ = sender.send(Message::Named(ranks::host_name()));
-        let outcome = read_stacks(ranks, &sender).map(|on_gpus| {
+        let outcome = read_stacks(ranks, &rescued, &sender).map(|on_gpus| {
             if !on_gpus.is_empty()
                 && sender.send(Message::StacksRead).is_ok()
                 && goes.recv().is_ok()
@@ -89,12 +92,20 @@ pub fn serve(
 }
 
 /// Returns the pids of those that use a GPU.
-fn read_stacks(ranks: Ranks, sender: &Sender<Message>) -> Result<Vec<u32>, String> {
+fn read_stacks(
+    ranks: Ranks,
+    rescued: &[u32],
+    sender: &Sender<Message>,
+) -> Result<Vec<u32>, String> {
     let files = Arc::new(Files::default());
-    let found = match ranks {
+    let mut found = match ranks {
         Ranks::OfJob(job, step) => ranks::ranks_of_job(job, step, &files),
         Ranks::Under(pid) => ranks::ranks_under(pid, &files)?,
     };
+    if !rescued.is_empty() {
+        found.retain(|it| rescued.contains(&it.pid));
+        clean_up(&found);
+    }
     let send = |report| drop(sender.send(Message::Rank(Box::new(report))));
     found
         .iter()
@@ -103,11 +114,17 @@ fn read_stacks(ranks: Ranks, sender: &Sender<Message>) -> Result<Vec<u32>, Strin
         .for_each(send);
     let reports = start_readers(&found, &files);
     let (mut read, mut on_gpus) = (HashSet::new(), Vec::new());
-    while let Ok(report) = reports.recv_timeout(STACK_PATIENCE) {
-        read.insert(report.process.pid);
-        on_gpus.extend(
-            (report.process.uses_gpu && report.error().is_none()).then_some(report.process.pid),
-        );
+    while let Ok(mut report) = reports.recv_timeout(STACK_PATIENCE) {
+        let pid = report.process.pid;
+        read.insert(pid);
+        match report.process.uses_gpu && report.error().is_none() {
+            true if ranks::is_stopped(pid) => {
+                let why = "Its GPU was not read. A signal has stopped it, and cuda-gdb would make it run.";
+                report.gpu = Some(Err(why.to_owned()));
+            }
+            true => on_gpus.push(pid),
+            false => {}
+        }
         send(report);
     }
     for process in found.into_iter().filter(|it| !read.contains(&it.pid)) {
@@ -119,6 +136,21 @@ fn read_stacks(ranks: Ranks, sender: &Sender<Message>) -> Result<Vec<u32>, Strin
         });
     }
     Ok(on_gpus)
+}
+
+/// After a killed step. Its debuggers are dead, or else are detaching by themselves.
+fn clean_up(found: &[RankProcess]) {
+    let start = Instant::now();
+    for pid in found.iter().map(|it| it.pid) {
+        while ranks::is_traced(pid) && start.elapsed() < DETACH_PATIENCE {
+            std::thread::sleep(POLL);
+        }
+        if !ranks::is_traced(pid) {
+            let _ = remove_stray_breakpoints(pid);
+            // An attach begins with a SIGSTOP, which its debugger may not have lived to take.
+            ranks::continue_if_stopped(pid);
+        }
+    }
 }
 
 /// A thread for each, since they mostly wait, and so that all are seen at about one moment.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::wire::Message;
 use crate::diagnosis::job::{RankReport, Reading};
@@ -26,8 +26,12 @@ pub struct Node {
     pub stage: Stage,
     /// When its Warpscope last spoke.
     pub heard: Option<Instant>,
-    /// It has been told to read its GPUs, and has not said that it is done.
-    pub may_debug: bool,
+    /// Since when it has been reading its GPUs, until it says that it is done.
+    pub debugs_since: Option<Instant>,
+    /// The ranks that were left unread by a step that was killed meanwhile.
+    pub to_rescue: Vec<u32>,
+    /// When that was noticed. They can stand still until the next step reaches them.
+    lost: Option<Instant>,
     /// By pid.
     ranks: BTreeMap<u32, Arc<RankReport>>,
 }
@@ -50,7 +54,13 @@ impl Node {
     }
 
     pub fn hear(&mut self, message: Message) {
-        self.may_debug &= !matches!(message, Message::Done(_));
+        self.debugs_since
+            .take_if(|_| matches!(message, Message::Done(_)));
+        if let Message::Gpu(pid, _, time) = &message
+            && let Some(report) = self.ranks.get_mut(pid)
+        {
+            Arc::make_mut(report).stopped += *time;
+        }
         if self.is_over() {
             return;
         }
@@ -63,15 +73,17 @@ impl Node {
                 "It has no Warpscope of this version, and the copy that was sent does not run there: {why}. Put one that does on its PATH."
             )),
             Message::Named(name) if self.name == super::wire::UNNAMED => self.name = name,
+            Message::Rank(report) if report.reading == Reading::Pending && self.ranks.contains_key(&report.process.pid) => {}
             Message::Rank(mut report) => {
+                report.stopped += self.ranks.get(&report.process.pid).map_or(Duration::ZERO, |it| it.stopped);
+                report.stopped += self.lost.map_or(Duration::ZERO, |it| it.elapsed());
                 report.host = Some(self.name.clone());
                 self.ranks.insert(report.process.pid, report.into());
             }
             Message::StacksRead => self.stage = Stage::StacksRead,
-            Message::Gpu(pid, outcome, time) => {
+            Message::Gpu(pid, outcome, _) => {
                 if let Some(report) = self.ranks.get_mut(&pid).map(Arc::make_mut) {
                     report.gpu = Some(outcome.map(|it| *it));
-                    report.stopped += time;
                 }
             }
             Message::Done(Ok(())) => {
@@ -83,12 +95,31 @@ impl Node {
         }
     }
 
+    /// Its step is gone. Returns the ranks that a debugger may have held until now.
+    pub fn lose_debuggers(&mut self) -> Vec<u32> {
+        let Some(since) = self.debugs_since.take() else {
+            return Vec::new();
+        };
+        self.lost = Some(Instant::now());
+        let unread = self.ranks.values_mut().filter(|it| it.awaits_gpu());
+        Vec::from_iter(unread.map(|report| {
+            Arc::make_mut(report).stopped += since.elapsed();
+            report.process.pid
+        }))
+    }
+
     /// What has been read is kept, and the rest says why it was not.
     pub fn fail(&mut self, why: &str) {
+        let risk = "A debugger was killed there, and can have left a GPU suspended: reading the job again resumes it.";
+        let why = &if !self.to_rescue.is_empty() {
+            format!("{why} {risk}")
+        } else {
+            why.to_owned()
+        };
         for report in self.ranks.values_mut() {
             if report.reading == Reading::Pending {
                 Arc::make_mut(report).reading = Reading::Failed(why.to_owned());
-            } else if report.error().is_none() && report.process.uses_gpu && report.gpu.is_none() {
+            } else if report.awaits_gpu() {
                 Arc::make_mut(report).gpu = Some(Err(format!("Its GPU was not read. {why}")));
             }
         }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use crate::diagnosis::job::{RankReport, Reading, is_same_place};
 use crate::host::Host;
 use crate::model::{RankProcess, Refusal};
+use crate::recorder;
 use crate::toolkit::explain_refusal;
 use crate::toolkit::stacks::{Files, Stack, StackReader};
 
@@ -17,6 +18,15 @@ const PAUSE: Duration = Duration::from_millis(25);
 
 pub fn read_stack(process: RankProcess, files: &Files) -> RankReport {
     let (pid, mut report) = (process.pid, RankReport::of_process(process));
+    let record = recorder::of_process(&Host::local(), pid);
+    if let Some(Ok(recorded)) = record.map(|it| recorder::read_header(&Host::local(), &it)) {
+        report.collectives = Some(recorded.collectives);
+        report.notes.extend(
+            recorded
+                .has_faulted
+                .then(|| "Its record says that one of its kernels has faulted.".to_owned()),
+        );
+    }
     let mut stacks = match look(pid, files) {
         Ok(stacks) => stacks,
         Err(error) => {

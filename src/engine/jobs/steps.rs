@@ -146,7 +146,10 @@ impl Reader<'_> {
     fn start_step(&mut self, nodes: Vec<usize>) {
         nodes
             .iter()
-            .for_each(|&it| self.nodes[it].stage = Stage::Unheard);
+            .for_each(|&it| (self.nodes[it].stage, self.nodes[it].heard) = (Stage::Unheard, None));
+        let pids = nodes.iter().flat_map(|&it| &self.nodes[it].to_rescue);
+        let pids = Vec::from_iter(pids.map(u32::to_string)).join(",");
+        let rescue = (!pids.is_empty()).then(|| format!("--rescue={pids}"));
         let names = Vec::from_iter(nodes.iter().map(|&it| self.nodes[it].name.clone()));
         let spawn = match &self.job {
             Some(job) => slurm::step(job.number, &names).arg("/bin/sh"),
@@ -161,7 +164,7 @@ impl Reader<'_> {
                 heard.flatten().map(|(node, it)| (node.to_owned(), it)),
             ))),
         };
-        match Conversation::start(self.host, &spawn.args(&self.command), hear) {
+        match Conversation::start(self.host, &spawn.args(&self.command).args(rescue), hear) {
             Ok(conversation) => self.steps.push(Some(Step {
                 progress: Instant::now(),
                 has_begun: false,
@@ -270,14 +273,25 @@ impl Reader<'_> {
                     .filter(|&it| self.nodes[it].stage == stage),
             )
         };
-        let (waiting, debugging) = (at(Stage::StacksRead), at(Stage::ReadingGpus));
+        let waiting = at(Stage::StacksRead);
         let are_stacks_read =
             at(Stage::ReadingStacks).is_empty() || step.progress.elapsed() > STACKS_PATIENCE;
         if step.has_ended {
             let why = explain_end(&step.conversation);
-            let risk = "If its cuda-gdb was killed too, the GPU can stay suspended: reading the job again resumes it.";
-            self.fail(&debugging, &format!("{why} {risk}"));
-            self.fail(&nodes, &why);
+            self.end(index, Duration::ZERO);
+            // A killed cuda-gdb leaves its GPU suspended, until another one attaches and detaches.
+            let mut can_rescue = |&it: &usize| {
+                let node = &mut self.nodes[it];
+                let unread = node.lose_debuggers();
+                let is_first_time = node.to_rescue.is_empty();
+                node.to_rescue.extend(unread);
+                is_first_time && !node.to_rescue.is_empty() && !node.is_over()
+            };
+            let (harmed, rest): (Vec<_>, Vec<_>) = nodes.iter().copied().partition(&mut can_rescue);
+            if !harmed.is_empty() {
+                self.start_step(harmed);
+            }
+            return self.fail(&rest, &why);
         } else if !self.request.reads_gpus {
             waiting
                 .iter()
@@ -288,9 +302,13 @@ impl Reader<'_> {
                 .iter()
                 .for_each(|&it| self.nodes[it].stage = Stage::ReadingGpus);
             // All of them get the line, also one that is late.
-            nodes
-                .iter()
-                .for_each(|&it| self.nodes[it].may_debug |= self.nodes[it].stage != Stage::Done);
+            for &node in &nodes {
+                if self.nodes[node].stage != Stage::Done {
+                    self.nodes[node]
+                        .debugs_since
+                        .get_or_insert_with(Instant::now);
+                }
+            }
         }
         let is_silent = |it: &usize| {
             self.nodes[*it]
@@ -317,7 +335,11 @@ impl Reader<'_> {
     /// Returns once the ranks are free, unless a node takes too long over that.
     fn finish(mut self, why: &str, heard: &mpsc::Receiver<Heard>) -> Result<JobState, String> {
         let may_debug = |step: &Step, nodes: &[Node]| {
-            !step.has_ended && step.nodes.iter().any(|&it| nodes[it].may_debug)
+            !step.has_ended
+                && step
+                    .nodes
+                    .iter()
+                    .any(|&it| nodes[it].debugs_since.is_some())
         };
         self.fail(&Vec::from_iter(0..self.nodes.len()), why);
         self.steps

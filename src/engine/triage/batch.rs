@@ -1,5 +1,6 @@
 //! Diagnosing many dumps or processes side by side, each in a session of its own.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
@@ -15,6 +16,7 @@ use crate::engine::machine::Connector;
 use crate::engine::{Event, Phase, Session, SessionAction, Sessions};
 use crate::host::{Cancel, Host, Job, background};
 use crate::model::{Ending, Machine, Plan, Target};
+use crate::recorder::{read_header, records_in};
 use crate::source::coredump::without_packed_copies;
 
 /// cuda-gdb holds a dump's whole state in memory: 700 MB for a full H100.
@@ -39,6 +41,22 @@ pub enum Inputs {
     Guess(PathBuf),
 }
 
+impl Inputs {
+    fn paths(&self) -> Vec<PathBuf> {
+        match self {
+            Self::Named(targets) => targets.iter().filter_map(path_of).cloned().collect(),
+            Self::Folder(folder) | Self::Guess(folder) => vec![folder.clone()],
+        }
+    }
+}
+
+fn path_of(target: &Target) -> Option<&PathBuf> {
+    match target {
+        Target::Dump(path) => Some(path),
+        _ => None,
+    }
+}
+
 #[derive(Default)]
 pub struct Batch {
     listing: Option<Job<Option<Found>>>,
@@ -56,6 +74,7 @@ impl Batch {
             drop(earlier);
             let connected = std::cell::LazyCell::new(|| connector.connect(&Cancel::default()));
             let host = || Result::clone(&connected);
+            let mut folders = inputs.paths();
             let listed = match inputs {
                 Inputs::Named(targets) => Some(host().and_then(|host| expand(&host, targets))),
                 Inputs::Folder(folder) => Some(host().and_then(|host| list_ranks(&host, &folder))),
@@ -67,7 +86,12 @@ impl Batch {
                         .map(Ok)
                 }
             }?;
-            Some(listed.and_then(|targets| Ok((origins(&host()?, &targets), targets))))
+            Some(listed.and_then(|targets| {
+                let host = host()?;
+                let files = HashSet::<_>::from_iter(targets.iter().filter_map(path_of));
+                folders.retain(|it| !files.contains(it));
+                Ok((origins(&host, &targets, &folders), targets))
+            }))
         }));
     }
 
@@ -108,12 +132,18 @@ fn list_ranks(host: &Host, folder: &Path) -> Listed {
 
 fn list(host: &Host, folder: &Path) -> Result<Vec<PathBuf>, String> {
     match dumps_in(host, folder) {
-        Ok(dumps) if dumps.is_empty() => {
+        Ok(dumps) if dumps.is_empty() && !has_record(host, folder) => {
             Err(format!("{} holds no GPU core dump", folder.display()))
         }
         Ok(dumps) => Ok(dumps),
         Err(error) => Err(format!("{}: {error}", folder.display())),
     }
+}
+
+fn has_record(host: &Host, folder: &Path) -> bool {
+    records_in(host, folder)
+        .iter()
+        .any(|it| read_header(host, it).is_ok())
 }
 
 /// Dropping it ends their sessions, and waits for that.

@@ -1,21 +1,27 @@
 //! Where an input of `triage` comes from: its host, its rank and its time.
 
-use std::path::Path;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::UNIX_EPOCH;
 
 use regex::Regex;
 
-use crate::diagnosis::job::{RankReport, Reading};
+use crate::diagnosis::job::{Input, RankReport, Reading};
 use crate::engine::jobs::read_stack;
 use crate::host::Host;
-use crate::model::{Numbering, RankProcess, Target};
+use crate::model::{Numbering, RankProcess, RecordedProcess, Target};
+use crate::recorder::{read_header, records_in};
 use crate::text::{file_name, pattern};
 use crate::toolkit::ranks;
 use crate::toolkit::stacks::Files;
 
-/// Each still waits for its diagnosis.
-pub fn origins(host: &Host, targets: &[Target]) -> Vec<RankReport> {
+/// In nanoseconds: how long one rank can start after another has come to wait for it.
+const START_SPREAD: u64 = 10_000_000_000;
+
+/// One for each target, which still waits for its diagnosis. Then one for each of the records in
+/// `folders` that ran beside them and has no dump: only a rank that faults leaves one.
+pub fn origins(host: &Host, targets: &[Target], folders: &[PathBuf]) -> Vec<RankReport> {
     let files = Files::default();
     let origin = |target: &Target| match target {
         Target::Dump(path) => of_dump(host, path),
@@ -25,7 +31,48 @@ pub fn origins(host: &Host, targets: &[Target]) -> Vec<RankReport> {
             ..RankReport::default()
         },
     };
-    targets.iter().map(origin).collect()
+    let mut reports = Vec::from_iter(targets.iter().map(origin));
+    folders
+        .iter()
+        .for_each(|it| add_records(host, it, &mut reports));
+    reports
+}
+
+fn add_records(host: &Host, folder: &Path, reports: &mut Vec<RankReport>) {
+    let stem = |path: &str, extension| Some(path.rsplit_once(extension)?.0.to_owned());
+    let dumps = reports
+        .iter()
+        .enumerate()
+        .filter_map(|(at, it)| Some((stem(&it.input, ".nvcudmp")?, at)));
+    let dumps = HashMap::<_, _>::from_iter(dumps);
+    let (mut dumped, mut alone) = (Vec::new(), Vec::new());
+    for path in records_in(host, folder) {
+        let (Ok(process), name) = (read_header(host, &path), path.display().to_string()) else {
+            continue;
+        };
+        match stem(&name, ".wsrec").and_then(|it| dumps.get(&it)) {
+            Some(&at) => {
+                reports[at].add_record(&process);
+                dumped.push(process);
+            }
+            None => alone.push((name, process)),
+        }
+    }
+    // The folder may also hold the records of earlier runs.
+    let all = dumped
+        .iter()
+        .chain(alone.iter().map(|it| &it.1).filter(|_| dumped.is_empty()));
+    let Some(last) = all.max_by_key(|it| it.last_call) else {
+        return;
+    };
+    let ran_beside = |it: &RecordedProcess| {
+        it.started
+            .max(last.started)
+            .saturating_sub(it.last_call.min(last.last_call))
+            <= START_SPREAD
+    };
+    let peers = alone.iter().filter(|it| ran_beside(&it.1));
+    reports.extend(peers.map(|(name, process)| RankReport::of_record(name.clone(), process)));
 }
 
 fn of_process(host: &Host, pid: u32, files: &Files) -> RankReport {
@@ -59,7 +106,7 @@ fn of_dump(host: &Host, path: &Path) -> RankReport {
     };
     RankReport {
         input: path.display().to_string(),
-        is_dump: true,
+        kind: Input::Dump,
         host: named.host,
         written: named.time,
         modified: modified(),

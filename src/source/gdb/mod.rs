@@ -36,6 +36,7 @@ pub use messages::{BreakpointSet, ConsoleKind, ConsoleLine, Event, Info, Kind, R
 pub use messages::{SourcePaths, TypedBreakpoint};
 /// A run outside the debugger finds its program as a session does.
 pub use prepare::locate as locate_program;
+pub use process::repair::remove_stray_breakpoints;
 pub use query::{Answer, Query, Scope};
 pub use same_frame::{FindFrame, FoundFrame, same_level};
 pub use side_effects::reworded;

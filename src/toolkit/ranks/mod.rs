@@ -7,7 +7,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use procfs::FromRead;
-use procfs::process::Stat;
+use procfs::process::{Stat, StatFlags, Status};
+use rustix::process::{Pid, Signal, kill_process};
 
 use self::choose::{Member, choose};
 use super::processes::RANK_VARIABLES;
@@ -66,7 +67,22 @@ pub fn ranks_of_job(job: u32, step: Option<u32>, files: &Files) -> Vec<RankProce
 
 /// One that the user has named, whatever it is.
 pub fn process(pid: u32, files: &Files) -> Option<RankProcess> {
-    Some(member(&Stat::from_file(format!("/proc/{pid}/stat")).ok()?, files)?.process)
+    Some(member(&living(pid)?, files)?.process)
+}
+
+pub fn is_traced(pid: u32) -> bool {
+    Status::from_file(format!("/proc/{pid}/status")).is_ok_and(|it| it.tracerpid != 0)
+}
+
+/// By a signal, not by a debugger.
+pub fn is_stopped(pid: u32) -> bool {
+    living(pid).is_some_and(|it| it.state == 'T')
+}
+
+pub fn continue_if_stopped(pid: u32) {
+    if let Some(process) = Pid::from_raw(pid as i32).filter(|_| is_stopped(pid)) {
+        let _ = kill_process(process, Signal::CONT);
+    }
 }
 
 pub fn host_name() -> String {
@@ -79,12 +95,15 @@ pub fn host_name() -> String {
 /// The living ones.
 fn processes() -> HashMap<u32, Stat> {
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    let read = |entry: std::fs::DirEntry| {
-        let pid = entry.file_name().to_str()?.parse().ok()?;
-        let stat = Stat::from_file(entry.path().join("stat")).ok()?;
-        (!"ZX".contains(stat.state)).then_some((pid, stat))
-    };
-    entries.filter_map(read).collect()
+    let pids = entries.filter_map(|it| it.file_name().to_str()?.parse().ok());
+    pids.filter_map(|pid| Some((pid, living(pid)?))).collect()
+}
+
+/// One that is on its way out has no environment left, and would pass for one that hides it.
+fn living(pid: u32) -> Option<Stat> {
+    let stat = Stat::from_file(format!("/proc/{pid}/stat")).ok()?;
+    let is_exiting = stat.flags & StatFlags::PF_EXITING.bits() != 0;
+    (!"ZX".contains(stat.state) && !is_exiting).then_some(stat)
 }
 
 fn with_descendants(mut pids: HashSet<u32>, all: &HashMap<u32, Stat>) -> HashSet<u32> {
@@ -136,7 +155,7 @@ fn member(stat: &Stat, files: &Files) -> Option<Member> {
     };
     let found = variables(pid, files, is_wanted);
     let (is_closed, found) = (found.is_none(), found.unwrap_or_default());
-    if found.contains_key(slurm::OWN_STEP) || !folder.exists() {
+    if found.contains_key(slurm::OWN_STEP) || living(pid).is_none() {
         return None;
     }
     let maps = text("maps");

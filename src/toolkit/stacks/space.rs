@@ -14,7 +14,7 @@ use framehop::{
 use procfs::FromRead;
 use procfs::process::{MMPermissions, MMapPath, MemoryMap, MemoryMaps};
 
-use super::files::{CodeFile, Files, Section};
+use super::files::{CodeFile, Files, Named, Section};
 use super::python::is_interpreter;
 use super::thread::Registers;
 use crate::model::{FrameCode, HostFrame};
@@ -198,9 +198,11 @@ impl<'a> Space<'a> {
             _ => FrameCode::Other,
         };
         let names = mapped.map(|it| it.file.name(address.wrapping_sub(it.shift)));
-        let call = |(function, source)| HostFrame {
+        // Some builds of Python have lines in their own modules, which are not the user's.
+        let is_pythons = matches!(&map.pathname, MMapPath::Path(path) if path.parent().is_some_and(|it| it.ends_with("lib-dynload")));
+        let call = |(function, source): Named| HostFrame {
             function,
-            source,
+            source: source.filter(|_| !is_pythons),
             code: code.clone(),
         };
         Vec::from_iter(names.unwrap_or(vec![(None, None)]).into_iter().map(call))

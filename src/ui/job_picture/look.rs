@@ -2,7 +2,7 @@
 
 use egui::{Color32, RichText, Ui};
 
-use crate::diagnosis::job::{Member, Picture, Standing, frame_label};
+use crate::diagnosis::job::{Input, Member, Picture, Standing, frame_label};
 use crate::ui::theme::{Palette, palette};
 use crate::ui::widgets::{Severity, shorten};
 
@@ -15,10 +15,10 @@ pub fn severity(picture: &Picture, index: usize) -> Severity {
     match group.standing {
         Standing::Missing | Standing::Faulted => Severity::Error,
         Standing::Pending => Severity::Info,
-        Standing::Read if first.is_dump && first.gpu().is_some_and(|it| it.is_waiting) => {
+        Standing::Read if first.is_file() && first.gpu().is_some_and(|it| it.is_waiting) => {
             Severity::Warning
         }
-        Standing::Read if first.is_dump || Some(index) == picture.usual => Severity::Info,
+        Standing::Read if first.is_file() || Some(index) == picture.usual => Severity::Info,
         _ => Severity::Warning,
     }
 }
@@ -38,9 +38,10 @@ pub fn color(picture: &Picture, index: usize, p: &Palette) -> Color32 {
 /// What a click on it does, if anything.
 pub fn action(member: &Member) -> Option<String> {
     let name = member.name_and_host();
-    match member.report.is_dump {
-        true => Some(format!("Open {name}")),
-        false => (member.report.process.pid > 0).then(|| format!("Attach to {name}")),
+    match member.report.kind {
+        Input::Dump => Some(format!("Open {name}")),
+        Input::Process => (member.report.process.pid > 0).then(|| format!("Attach to {name}")),
+        Input::Record { .. } => None,
     }
 }
 
@@ -64,7 +65,7 @@ pub fn tooltip(ui: &mut Ui, picture: &Picture, member: &Member) {
         ui.monospace(lines.join("\n"));
     }
     report.remarks().for_each(|it| drop(ui.label(it)));
-    let hint = match (report.is_dump, action(member)) {
+    let hint = match (report.is_file(), action(member)) {
         (true, _) => &report.input,
         (false, Some(_)) => "A click attaches a debugger, which stops this rank.",
         (false, None) => return,

@@ -34,7 +34,7 @@ pub struct Layout {
 impl Layout {
     pub fn of(picture: &Picture) -> Self {
         let any = |has: fn(&Member) -> bool| picture.members.iter().any(has);
-        let are_dumps = any(|it| it.report.is_dump);
+        let are_dumps = any(|it| it.report.is_file());
         let fields = [
             (Field::Dump, are_dumps),
             (Field::Rank, !are_dumps || any(|it| it.rank.is_some())),
@@ -43,7 +43,7 @@ impl Layout {
             (Field::Time, any(|it| it.report.time().is_some())),
             (
                 Field::Collectives,
-                any(|it| it.report.collectives.is_some()),
+                any(|it| it.report.collectives > Some(0)),
             ),
             (Field::Stopped, !are_dumps),
             (Field::Finding, true),
@@ -155,7 +155,7 @@ impl Rows for Members<'_> {
 
     fn label(&self, row: usize) -> String {
         let member = &self.picture.members[row];
-        match member.report.is_dump {
+        match member.report.is_file() {
             true => format!("{}: {}", self.cell(row, 0).text, finding(member)),
             false => format!("Row of {}", member.name_and_host()),
         }
@@ -168,7 +168,7 @@ impl Rows for Members<'_> {
     /// So a click begun before the picture has grown cannot end on another rank.
     fn id(&self, row: usize) -> egui::Id {
         let report = &self.picture.members[row].report;
-        let is_anonymous = !report.is_dump && report.host.is_none();
+        let is_anonymous = !report.is_file() && report.host.is_none();
         egui::Id::unique((&report.input, &report.host, is_anonymous.then_some(row)))
     }
 }

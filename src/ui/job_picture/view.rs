@@ -15,6 +15,7 @@ use crate::ui::widgets::table::Table;
 use crate::ui::widgets::{self, Icon, Severity};
 
 const MAP_SHARE: f32 = 0.28;
+const NARROWEST_WITH_MAP: f32 = 400.0;
 const WIDEST_MAP: f32 = 420.0;
 /// Of the panel's height.
 const BANNER_SHARE: f32 = 0.35;
@@ -47,7 +48,8 @@ impl PictureView {
             self.apply_filter();
         }
         let has_stacks = picture.members.iter().any(|it| !it.report.stack.is_empty());
-        let has_nodes = picture.nodes.iter().any(|it| !it.0.is_empty());
+        let has_room = ui.available_width() >= NARROWEST_WITH_MAP;
+        let has_nodes = has_room && picture.nodes.iter().any(|it| !it.0.is_empty());
         ui.spacing_mut().item_spacing.y = 0.0;
         banner(ui, picture);
         widgets::toolbar(ui, |ui| self.controls(ui, has_stacks, has_nodes));
@@ -161,6 +163,7 @@ fn banner(ui: &mut Ui, picture: &Picture) {
     };
     let area = ScrollArea::vertical()
         .id_salt("summary")
+        .min_scrolled_height(0.0)
         .max_height(ui.available_height() * BANNER_SHARE);
     area.show(ui, |ui| {
         let inset = egui::Frame::new().inner_margin(GAP_SMALL);

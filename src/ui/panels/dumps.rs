@@ -1,5 +1,6 @@
 //! A folder of dumps, one for each rank, as one picture grouped by what went wrong.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use egui::{Label, RichText, Ui};
@@ -21,7 +22,7 @@ pub struct DumpsPanel {
     is_listing: bool,
     problem: Option<String>,
     dumps: Vec<Target>,
-    /// One for each dump.
+    /// One for each dump, and then for each record that has none.
     reports: Vec<Arc<RankReport>>,
     /// Merged when it is next shown.
     picture: Option<Arc<Picture>>,
@@ -35,14 +36,12 @@ impl Feature for DumpsPanel {
                 self.dumps = listed.clone().unwrap_or_default();
                 self.problem = listed.as_ref().err().map(|cause| format!("{cause}."));
                 self.is_listing = false;
-                if let Some(Target::Dump(path)) = self.dumps.first()
-                    && let Some(folder) = path.parent()
-                {
-                    self.typed = folder.display().to_string();
-                }
             }
             Action::Event(Event::TriageOrigins(origins)) => {
                 self.reports = origins.iter().cloned().map(Arc::new).collect();
+                if let Some(folder) = origins.first().and_then(|it| Path::new(&it.input).parent()) {
+                    self.typed = folder.display().to_string();
+                }
             }
             Action::Event(Event::Triaged(index, outcome)) if *index < self.reports.len() => {
                 Arc::make_mut(&mut self.reports[*index]).add(outcome);

@@ -13,6 +13,8 @@ use crate::ui::theme::{self, palette};
 use crate::ui::widgets::cells::text_cell;
 use crate::ui::widgets::{self, Icon, Severity};
 
+const NARROWEST_WITH_LABELS: f32 = 560.0;
+
 #[derive(Default)]
 pub struct JobPanel {
     view: PictureView,
@@ -57,23 +59,24 @@ impl JobPanel {
 }
 
 fn toolbar(ui: &mut Ui, cx: &Cx, job: &JobReader) {
+    let button = match ui.available_width() < NARROWEST_WITH_LABELS {
+        true => widgets::icon_button,
+        false => widgets::text_button,
+    };
     ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-        if widgets::text_button(ui, Icon::ListChecks, "Choose a job").clicked() {
+        if button(ui, Icon::ListChecks, "Choose a job").clicked() {
             cx.push(Command::Attach(None));
         }
         let Some(request) = &job.request else {
             return;
         };
         if job.is_reading() {
-            if widgets::text_button(ui, Icon::Square, "Stop reading").clicked() {
+            if button(ui, Icon::Square, "Stop reading").clicked() {
                 cx.push(Command::StopReadingJob);
             }
         } else {
-            let mut again = |label, hint, reads_gpus| {
-                if widgets::text_button(ui, Icon::RefreshCw, label)
-                    .on_hover_text(hint)
-                    .clicked()
-                {
+            let mut again = |icon, label, hint, reads_gpus| {
+                if button(ui, icon, label).on_hover_text(hint).clicked() {
                     cx.push(Command::ReadJob(JobRequest {
                         reads_gpus,
                         ..request.clone()
@@ -81,6 +84,7 @@ fn toolbar(ui: &mut Ui, cx: &Cx, job: &JobReader) {
                 }
             };
             again(
+                Icon::RefreshCw,
                 "Read again",
                 "Each rank's stack, and then its GPU through cuda-gdb",
                 true,
@@ -93,6 +97,7 @@ fn toolbar(ui: &mut Ui, cx: &Cx, job: &JobReader) {
                 .any(|it| it.report.process.uses_gpu)
             {
                 again(
+                    Icon::Layers,
                     "Stacks only",
                     "Read again, and attach cuda-gdb to no rank",
                     false,

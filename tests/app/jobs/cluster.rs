@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
+use rustix::process::Signal;
 use tempfile::TempDir;
 
 use super::host_name;
@@ -178,6 +179,23 @@ impl Cluster {
             .unwrap()
     }
 
+    /// Kills the processes of this cluster that have this variable, at one stroke.
+    pub fn kill_where(&self, variable: &str) {
+        let own = self.path("slurm.conf").into_os_string();
+        let all = procfs::process::all_processes().unwrap().flatten();
+        let found = Vec::from_iter(all.filter(|it| {
+            it.environ().is_ok_and(|it| {
+                it.get(OsStr::new("SLURM_CONF")) == Some(&own)
+                    && it.contains_key(OsStr::new(variable))
+            })
+        }));
+        for signal in [Signal::STOP, Signal::KILL] {
+            found
+                .iter()
+                .for_each(|it| super::signal(it.pid as u32, signal));
+        }
+    }
+
     /// Waits for its end, which must be a good one.
     pub fn check_completes(&self, job: &str) {
         let state = || self.run("squeue", &["-h", "--states=all", "-o", "%T", "--jobs", job]);
@@ -198,14 +216,6 @@ impl Drop for Cluster {
             daemon.wait().ok();
         }
         // What is left of jobs and their slurmstepds has this cluster in its environment.
-        let own = self.path("slurm.conf").into_os_string();
-        for process in procfs::process::all_processes().unwrap().flatten() {
-            if process
-                .environ()
-                .is_ok_and(|it| it.get(OsStr::new("SLURM_CONF")) == Some(&own))
-            {
-                super::signal(process.pid as u32, rustix::process::Signal::KILL);
-            }
-        }
+        self.kill_where("SLURM_CONF");
     }
 }

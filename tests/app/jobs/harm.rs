@@ -1,8 +1,10 @@
 //! Whatever becomes of the reading, the ranks run on as if nothing had happened.
 
+use std::os::unix::fs::FileExt;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use object::{Object, ObjectSymbol};
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -68,6 +70,30 @@ fn catch_debugger(reading: &mut Child, ranks: &[u32]) -> Option<u32> {
     None
 }
 
+/// As a debugger that is killed can leave one, in a function of the program.
+fn plant_breakpoint(pid: u32, function: &str) {
+    let program = std::fs::read(format!("/proc/{pid}/exe")).unwrap();
+    let offset = object::File::parse(&*program)
+        .unwrap()
+        .symbol_by_name(function)
+        .unwrap()
+        .address();
+    let start = procfs::process::Process::new(pid as i32)
+        .unwrap()
+        .maps()
+        .unwrap()
+        .0[0]
+        .address
+        .0;
+    let memory = std::fs::File::options()
+        .write(true)
+        .open(format!("/proc/{pid}/mem"));
+    memory
+        .unwrap()
+        .write_all_at(&[0xcc], start + offset)
+        .unwrap();
+}
+
 /// The ranks pass for users of a GPU, so a real cuda-gdb is attached to each.
 #[test]
 fn ranks_run_on_whatever_ends_the_reading_while_a_debugger_holds_one() {
@@ -123,6 +149,7 @@ fn ranks_run_on_whatever_ends_the_reading_while_a_debugger_holds_one() {
         end(reading.id());
         signal(debugger, Signal::CONT);
         let output = reading.wait_with_output().unwrap();
+        println!("{}", text(&output));
         wait_until("the ranks are free", || {
             !is_alive(debugger) && ranks.iter().copied().all(is_free)
         });
@@ -136,12 +163,26 @@ fn ranks_run_on_whatever_ends_the_reading_while_a_debugger_holds_one() {
     );
     check(&local, &|it| signal(it, Signal::KILL));
     let cancel = |_| {
-        cluster.run("scancel", &[&cluster.own_steps()[0]]);
-        wait_until("the step is gone", || cluster.own_steps().is_empty());
+        let step = cluster.own_steps().remove(0);
+        cluster.run("scancel", &[&step]);
+        wait_until("the step is gone", || !cluster.own_steps().contains(&step));
     };
     let said = check(&local, &cancel);
     assert!(
-        said.contains("`MPI_Allreduce`") && said.contains("Its GPU was not read"),
+        said.contains("`MPI_Allreduce`") && !said.contains("not read"),
+        "{said}"
+    );
+    // Where Slurm has cgroups, nothing of a cancelled step is left to detach.
+    let kill = |_| {
+        ranks
+            .iter()
+            .filter(|_| cfg!(target_arch = "x86_64"))
+            .for_each(|&it| plant_breakpoint(it, "leave"));
+        cluster.kill_where("WARPSCOPE_STEP");
+    };
+    let said = check(&local, &kill);
+    assert!(
+        said.contains("`MPI_Allreduce`") && !said.contains("not read"),
         "{said}"
     );
     check(&over_ssh, &|_| sshd.cut());

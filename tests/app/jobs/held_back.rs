@@ -42,7 +42,7 @@ impl HeldBack {
             let (source, program) = (fixture("programs/held_back.c"), folder.join("held_back"));
             succeed(
                 Command::new(compiler)
-                    .args(["-g", "-O0", "-o"])
+                    .args(["-g", "-O0", "-fPIE", "-pie", "-o"])
                     .arg(&program)
                     .arg(source),
             );

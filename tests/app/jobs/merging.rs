@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use warpscope::testing::job::{Coverage, Numbering, Picture, RankReport};
+use warpscope::testing::job::{Coverage, Numbering, Picture, RankReport, Reading};
 
 use super::generated::{headline, rank, training};
 
@@ -142,6 +142,22 @@ fn only_a_rank_that_was_looked_for_can_be_missing() {
     assert_eq!(missing(Coverage::WholeJob), [0, 1, 2, 3, 6]);
     assert_eq!(missing(Coverage::OneMachine), [6]);
     assert!(missing(Coverage::Some).is_empty());
+}
+
+#[test]
+fn a_process_that_hides_its_number_counts_only_where_a_rank_is_absent() {
+    let with_hidden = |size| {
+        let mut reports = Vec::from_iter((0..3).map(|it| rank(it, size, WAIT)));
+        reports[2].process.numberings.clear();
+        reports[2].reading = Reading::Failed("It is closed.".to_owned());
+        reports
+    };
+    let waiting = "2 ranks wait in `MPI_Barrier` at a.c:9";
+    check(with_hidden(2), waiting);
+    check(
+        with_hidden(3),
+        &format!("{waiting}; pid 4002 on node1 cannot be read"),
+    );
 }
 
 #[test]

@@ -3,10 +3,12 @@
 mod cluster;
 mod dumps;
 mod generated;
+mod gpu;
 mod harm;
 mod held_back;
 mod launcher;
 mod merging;
+mod records;
 mod shell;
 mod slurm;
 mod window;

@@ -92,4 +92,8 @@ fn ten_thousand_generated_ranks_fit_the_panel() {
     window.click("Sort by Host");
     window.menu("View", "Switch between Dark and Light");
     window.screenshot("job-generated-light");
+    window.harness.set_size(egui::vec2(720.0, 450.0));
+    window.panel("Job");
+    window.wait_for_exactly("Row of rank 9992 on node1250");
+    window.screenshot("job-small");
 }

@@ -17,7 +17,7 @@ use warpscope::testing::recorder::{self, Record};
 use crate::support::{build_with, marked, warpscope_binary};
 
 /// A folder to run things in.
-struct Folder(TempDir);
+pub struct Folder(TempDir);
 
 impl Folder {
     fn empty() -> Self {
@@ -25,14 +25,14 @@ impl Folder {
     }
 
     /// With the stand-in driver and `./program`.
-    fn new() -> Self {
+    pub fn new() -> Self {
         let folder = Self::empty();
         folder.library("driver.c", "libcuda.so.1", &[]);
         folder.build("program.c", &[]);
         folder
     }
 
-    fn path(&self) -> &Path {
+    pub fn path(&self) -> &Path {
         self.0.path()
     }
 
@@ -48,7 +48,7 @@ impl Folder {
     }
 
     /// A shell's command line, in which `warpscope` is the one under test.
-    fn shell(&self, line: &str) -> Command {
+    pub fn shell(&self, line: &str) -> Command {
         let mut command = Command::new("sh");
         let line = line.replace("warpscope ", "\"$WARPSCOPE\" ");
         command.arg("-c").arg(line).current_dir(self.path());

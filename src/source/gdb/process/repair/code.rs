@@ -59,6 +59,12 @@ impl Patches {
         })
     }
 
+    /// For a process whose code is taken to have been that of its files.
+    pub fn cleared(mut self) -> Self {
+        self.bytes.clear();
+        self
+    }
+
     pub fn is_alive(&self) -> bool {
         let stat = Process::new(self.pid as i32).and_then(|it| it.stat());
         stat.is_ok_and(|it| it.starttime == self.start_time && it.state != 'Z')

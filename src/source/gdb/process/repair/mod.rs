@@ -27,6 +27,14 @@ struct Removed {
     watchpoints: bool,
 }
 
+/// For a process of this machine whose debugger was killed together with the Warpscope that ran it.
+pub fn remove_stray_breakpoints(pid: u32) -> std::io::Result<()> {
+    Patches::of(pid)?
+        .cleared()
+        .remove_later_breakpoints()
+        .map(drop)
+}
+
 impl Repair {
     pub fn prepare(pid: u32, is_local: bool) -> Self {
         let before = is_local.then(|| Patches::of(pid).ok()).flatten();
