@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use super::job;
 use super::output::{Interrupt, fail, is_closed, print, print_json};
-use crate::diagnosis::{Hang, Report};
 use crate::diagnosis::job::{Coverage, Input, Member, Picture, RankReport, Reading};
+use crate::diagnosis::{Hang, Report};
 use crate::engine::{Command, Engine, Event, Options};
 use crate::model::Target;
 use crate::text::printable;

@@ -30,4 +30,4 @@ pub use drawing::{Drawing, DrawnGroup, DrawnObject, draw_block};
 pub use explain::explain_hang;
 pub use groups::{Activity, Group, barrier_at, groups, summary, users_call, wait_at};
 pub use samples::Motion;
-pub use summary::{Hang, Verdict};
+pub use summary::{Hang, Verdict, WaitKind};

@@ -102,11 +102,7 @@ impl Picture {
             .map(|it| &self.members[it.members[0]]);
         firsts.filter_map(|member| {
             let gpu = member.report.gpu().filter(|it| !it.place.is_empty())?;
-            Some(format!(
-                "{}: {}",
-                member.name_and_host(),
-                gpu.text.lines().next()?
-            ))
+            Some(format!("{}: {}", member.name_and_host(), gpu.headline))
         })
     }
 

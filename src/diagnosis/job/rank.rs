@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::diagnosis::hang::Activity;
+use crate::diagnosis::hang::{Activity, Hang, Verdict, WaitKind};
 use crate::diagnosis::report::Report;
 use crate::model::{HostFrame, Numbering, RankProcess, RecordedProcess, SourceLine};
+use crate::text::shorten_name;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RankReport {
@@ -64,6 +65,8 @@ pub enum Reading {
 pub struct GpuReport {
     /// What ranks in the same kernel and wait have in common. Empty where no kernel runs.
     pub place: String,
+    /// Of the fault, or of the hang.
+    pub headline: String,
     /// Their whole names.
     pub kernels: Vec<String>,
     pub line: Option<SourceLine>,
@@ -84,21 +87,42 @@ impl GpuReport {
             .groups
             .iter()
             .find(|it| it.activity == Activity::Spinning);
-        let is_idle = report.finding.is_none() && report.groups.is_empty();
+        let hang = report.hang.as_ref().filter(|_| report.finding.is_none());
+        let stuck = hang.filter(|it| it.verdict == Verdict::Stuck);
+        // A flag can be another rank's to set, as in NCCL.
+        let root = stuck
+            .and_then(|it| it.waits.first())
+            .filter(|it| it.kind != WaitKind::Flag);
+        let root_line = root.and_then(|it| it.callers.first().or(it.line.as_ref()));
         Self {
-            place: if is_idle {
-                String::new()
-            } else {
-                report.signature()
+            place: match root {
+                Some(root) => {
+                    let mut groups = report.groups.iter();
+                    let kernel = groups
+                        .find(|it| it.first.kernel == root.kernel)
+                        .map(|it| shorten_name(&it.kernel));
+                    let line = root_line.map(|it| format!(" at {it}"));
+                    format!(
+                        "Stuck in {} on the {}{}",
+                        kernel.unwrap_or_default(),
+                        root.kind.name(),
+                        line.unwrap_or_default()
+                    )
+                }
+                None if report.finding.is_none() && report.groups.is_empty() => String::new(),
+                None => report.signature(),
             },
+            headline: hang.map_or_else(|| report.headline(), Hang::headline),
             kernels: report.kernels().map(|it| it[0].kernel.clone()).collect(),
             line: match &report.finding {
                 Some(finding) => finding.line.clone(),
-                None => spinning.and_then(|it| it.line.clone()),
+                None => root_line
+                    .or(spinning.and_then(|it| it.line.as_ref()))
+                    .cloned(),
             },
             is_fault: report.finding.is_some(),
-            is_waiting: spinning.is_some(),
-            is_stuck_alone: false,
+            is_waiting: spinning.is_some() || stuck.is_some(),
+            is_stuck_alone: root.is_some(),
             finding: match &report.finding {
                 Some(finding) if finding.culprits.len() == 1 => finding.culprits[0].to_string(),
                 Some(finding) => finding.who(),

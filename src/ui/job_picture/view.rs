@@ -16,7 +16,9 @@ use crate::ui::widgets::{self, Icon, Severity};
 
 const MAP_SHARE: f32 = 0.28;
 const NARROWEST_WITH_MAP: f32 = 400.0;
-const WIDEST_MAP: f32 = 420.0;
+/// For a few ranks, and for more.
+const WIDEST_MAPS: [f32; 2] = [150.0, 420.0];
+const FEW_RANKS: usize = 64;
 /// Of the panel's height.
 const BANNER_SHARE: f32 = 0.35;
 
@@ -55,8 +57,9 @@ impl PictureView {
         widgets::toolbar(ui, |ui| self.controls(ui, has_stacks, has_nodes));
         let room = ui.available_rect_before_wrap();
         let shows_map = has_nodes && !self.hides_map;
+        let widest_map = WIDEST_MAPS[usize::from(picture.members.len() > FEW_RANKS)];
         let map_width = if shows_map {
-            (room.width() * MAP_SHARE).min(WIDEST_MAP)
+            (room.width() * MAP_SHARE).min(widest_map)
         } else {
             0.0
         };

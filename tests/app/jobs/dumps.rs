@@ -59,6 +59,29 @@ fn the_first_failure_leads_the_text() {
 }
 
 #[test]
+fn a_kernel_that_is_stuck_by_itself_comes_before_those_that_wait_for_a_flag() {
+    let (Some(debugger), folder) = (cuda_gdb(), TempDir::new().unwrap()) else {
+        return;
+    };
+    for (rank, name) in ["hang", "field/ring", "hang"].into_iter().enumerate() {
+        let copy = folder.path().join(format!("rank{rank}"));
+        std::fs::copy(fixture(&format!("dumps/{name}.nvcudmp.xz")), copy).unwrap();
+    }
+    let stuck = "Stuck in ring on the mbarrier at stalls.cu:24";
+    let mut command = triage(&[
+        "--debugger",
+        debugger.to_str().unwrap(),
+        folder.path().to_str().unwrap(),
+    ]);
+    let text = check_headline(
+        &mut command,
+        &format!("2 dumps: Spinning in handshake at faults.cu:26; rank 1: {stuck}"),
+        0,
+    );
+    assert!(text.lines().nth(2).unwrap().contains(stuck), "{text}");
+}
+
+#[test]
 fn a_copy_keeps_the_time_that_the_driver_wrote_into_the_dump() {
     let (Some(debugger), folder) = (cuda_gdb(), TempDir::new().unwrap()) else {
         return;

@@ -56,6 +56,6 @@ fn the_rank_whose_kernel_is_stalled_is_named_with_its_wait() {
     let line = |rank| json!({"rank": rank, "odd": rank == 2, "kernel": (rank == 2).then_some("contribute"), "notes": []});
     let lines = check_lines(&mut command(), (0..4).map(line));
     lines.iter().for_each(|it| println!("{it}"));
-    assert_eq!(lines[2]["groups"][0]["state"], "spinning");
+    assert_eq!(lines[2]["hang"]["waits"][0]["kind"], "flag");
     job.release();
 }
