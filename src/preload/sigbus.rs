@@ -39,13 +39,15 @@ unsafe extern "C" {
 
 static START: AtomicUsize = AtomicUsize::new(0);
 static SIZE: AtomicUsize = AtomicUsize::new(0);
+static IS_HANDLED: AtomicBool = AtomicBool::new(false);
 static IS_LOST: AtomicBool = AtomicBool::new(false);
 static mut PROGRAMS: Action = unsafe { core::mem::zeroed() };
 
 pub fn protect(start: usize, size: usize) {
     START.store(start, Relaxed);
+    SIZE.store(size, Relaxed);
     // The child of a fork has the handler already.
-    if SIZE.swap(size, Relaxed) == 0 {
+    if !IS_HANDLED.swap(true, Relaxed) {
         unsafe {
             sigaction(SIGBUS, core::ptr::null(), &raw mut PROGRAMS);
             let own = Action {
@@ -58,6 +60,12 @@ pub fn protect(start: usize, size: usize) {
             }
         }
     }
+}
+
+/// # Safety
+/// Only in the child of a fork, which would else be taken for the writer of its parent's record.
+pub unsafe fn unmap() {
+    unsafe { sys::munmap(START.load(Relaxed) as _, SIZE.swap(0, Relaxed)) };
 }
 
 /// It is true once. The record reads as zeros from the loss on.

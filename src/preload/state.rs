@@ -93,7 +93,10 @@ pub fn note(gap: u64) {
 /// # Safety
 /// Only in the child of a fork. It gets a record of its own if it calls CUDA.
 pub unsafe fn forget() {
-    unsafe { STAGE.reset(Stage::Unstarted) };
+    unsafe {
+        STAGE.reset(Stage::Unstarted);
+        sigbus::unmap();
+    }
 }
 
 fn start() -> Option<*mut State> {

@@ -27,6 +27,16 @@ fn threads_lose_no_allocation_and_each_forked_child_has_a_record() {
 }
 
 #[test]
+fn a_child_that_leaves_cuda_alone_has_no_record_and_does_not_keep_its_parents() {
+    let folder = Folder::new();
+    assert_eq!(
+        folder.run("warpscope record ./program idle-child").0,
+        "0\n0\n"
+    );
+    assert_eq!(folder.records().len(), 1);
+}
+
+#[test]
 fn an_exec_starts_another_record() {
     let folder = Folder::new();
     folder.run("warpscope record ./program exec");
