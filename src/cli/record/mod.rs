@@ -20,7 +20,6 @@ use super::output::fail;
 use crate::engine::Options;
 use crate::model::Machine;
 use crate::recorder::{self, GUARD_ALIGNMENT, Settings};
-use crate::toolkit::die_with_parent;
 
 const DUMP_FLAGS: &str = "CUDA_COREDUMP_GENERATION_FLAGS";
 
@@ -68,13 +67,12 @@ pub fn run(args: Args, options: Options) -> ExitCode {
         ));
     });
     let program = match folder {
-        Ok(_) => die_with_parent(&mut command).spawn(),
+        Ok(_) => Supervised::start(&mut command),
         Err(_) => Err(command.exec()),
     };
     let status = match (program, &folder) {
-        (Ok(program), Ok(folder)) => {
+        (Ok(mut program), Ok(folder)) => {
             let mut faults = Faults::new(folder, run, started, options);
-            let mut program = Supervised::new(program);
             let status = program.wait(|| faults.look_while_running());
             faults.look_at_the_end(program.id(), status.as_ref().ok(), args.guard);
             status.map_err(fail)

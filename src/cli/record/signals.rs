@@ -10,6 +10,8 @@ use std::time::Duration;
 use rustix::process::{Pid, Resource, Rlimit, Signal, getpgid, getpgrp, kill_process, setrlimit};
 use signal_hook::iterator::Signals;
 
+use crate::toolkit::die_with_parent;
+
 const PASSED_ON: [Signal; 11] = [
     Signal::HUP,
     Signal::INT,
@@ -33,13 +35,18 @@ pub struct Supervised {
 }
 
 impl Supervised {
-    /// The handlers come after the start, so that the program ignores what this process was to ignore.
-    pub fn new(mut program: Child) -> Self {
+    pub fn start(command: &mut Command) -> io::Result<Self> {
+        // What this process was to ignore gets its handler later, so that the program ignores it too.
+        let status = procfs::process::Process::myself().and_then(|it| it.status());
+        let ignored = status.map_or(u64::MAX, |it| it.sigign);
+        let all = PASSED_ON.map(Signal::as_raw).into_iter();
+        let (later, now): (Vec<_>, Vec<_>) = all.partition(|it| ignored >> (it - 1) & 1 == 1);
+        let (witness, signals) = (witness(), Signals::new(now)?);
+        let mut program = die_with_parent(command).spawn()?;
+        later.into_iter().for_each(|it| _ = signals.add_signal(it));
         let (pid, has_ended) = (Pid::from_child(&program), Arc::new(AtomicBool::new(false)));
-        if let Ok(signals) = Signals::new(PASSED_ON.map(Signal::as_raw)) {
-            let (has_ended, witness) = (has_ended.clone(), witness());
-            std::thread::spawn(move || pass_on(signals, witness, pid, &has_ended));
-        }
+        let shared = has_ended.clone();
+        std::thread::spawn(move || pass_on(signals, witness, pid, &shared));
         let (sender, ended) = mpsc::channel();
         let pid = program.id();
         std::thread::spawn(move || {
@@ -47,7 +54,7 @@ impl Supervised {
             has_ended.store(true, Ordering::Relaxed);
             sender.send(status)
         });
-        Self { pid, ended }
+        Ok(Self { pid, ended })
     }
 
     pub fn id(&self) -> u32 {
@@ -86,11 +93,10 @@ fn pass_on(mut signals: Signals, mut other: Option<Child>, program: Pid, has_end
             let _ = signal_hook::low_level::emulate_default_handler(signal.as_raw());
         }
         std::thread::sleep(SAME_SIGNAL);
-        let death = other.as_mut().and_then(|it| it.try_wait().ok()?);
-        let was_for_all = death.is_some_and(|it| it.signal() == Some(signal.as_raw()));
-        if death.is_some() {
-            other = witness();
-        }
+        // Waiting closes its input, so it ends either way.
+        let last = std::mem::replace(&mut other, witness());
+        let death = last.and_then(|mut it| it.wait().ok()?.signal());
+        let was_for_all = death == Some(signal.as_raw());
         let has_it = was_for_all && getpgid(Some(program)) == Ok(getpgrp());
         if !has_it && !has_ended.load(Ordering::Relaxed) {
             let _ = kill_process(program, signal);
@@ -103,6 +109,11 @@ pub fn end_as(status: ExitStatus) -> ExitCode {
     let Some(signal) = status.signal() else {
         return ExitCode::from(status.code().unwrap_or(1) as u8);
     };
+    // A container's first process cannot die of its own signal.
+    let code = ExitCode::from(128 + signal as u8);
+    if std::process::id() == 1 {
+        return code;
+    }
     // A core of this process would replace the program's.
     let none = Rlimit {
         current: Some(0),
@@ -111,5 +122,5 @@ pub fn end_as(status: ExitStatus) -> ExitCode {
     let _ = setrlimit(Resource::Core, none);
     let _ = signal_hook::low_level::emulate_default_handler(signal);
     let _ = signal_hook::low_level::raise(signal);
-    ExitCode::from(128 + signal as u8)
+    code
 }
