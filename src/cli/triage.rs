@@ -11,6 +11,7 @@ use crate::diagnosis::job::{Coverage, Input, Member, Picture, RankReport, Readin
 use crate::diagnosis::{Hang, Report};
 use crate::engine::{Command, Engine, Event, Options};
 use crate::model::Target;
+use crate::recorder::is_record;
 use crate::text::printable;
 
 #[derive(clap::Args)]
@@ -33,7 +34,7 @@ pub struct Args {
 
 impl Args {
     pub fn is_for_records(&self) -> bool {
-        !self.dumps.is_empty() && self.dumps.iter().all(|it| crate::recorder::is_record(it))
+        !self.dumps.is_empty() && self.dumps.iter().all(|it| is_record(it))
     }
 }
 
@@ -47,7 +48,9 @@ pub fn run(args: Args, options: Options) -> ExitCode {
         return job::triage(request, options, args.json, &interrupt);
     }
     let processes = args.pid.into_iter().map(|pid| Target::Attach(Some(pid)));
-    let targets = processes.chain(args.dumps.into_iter().map(Target::Dump));
+    // `gpu-dumps/*` has the records too, and each dump finds its own.
+    let dumps = args.dumps.into_iter().filter(|it| !is_record(it));
+    let targets = processes.chain(dumps.map(Target::Dump));
     let mut engine = Engine::new(options);
     engine.send(Command::Triage(targets.collect()));
     let (mut reports, mut done) = (Vec::<RankReport>::new(), 0);

@@ -137,6 +137,14 @@ fn a_record_is_matched_by_its_contents_and_never_by_its_name_alone() {
     );
 }
 
+#[test]
+fn records_among_dumps_are_no_inputs_of_their_own() {
+    let files = fixture("recorded").join("tail.*");
+    let (printed, _) = Folder::empty().run(&format!("warpscope triage --json {}", files.display()));
+    assert_eq!(printed.lines().count(), 1);
+    assert_has(&printed, &["tail.nvcudmp.xz", "tail.wsrec.xz"]);
+}
+
 /// Under the guard, both runs have the very same addresses and launches.
 #[test]
 fn another_run_of_the_same_program_is_told_by_its_context() {
