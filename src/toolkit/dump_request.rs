@@ -8,7 +8,7 @@ use crate::host::{Host, Spawn};
 
 const ENABLED: &str = "CUDA_ENABLE_USER_TRIGGERED_COREDUMP";
 /// The driver's own names.
-const DEFAULT_PIPE: &str = "corepipe.cuda.%h.%p";
+const DEFAULT_PIPE: &str = "corepipe_%h_%p";
 const DEFAULT_FILE: &str = "core_%t_%h_%p.nvcudmp";
 const SCRIPT_LIMIT: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(200);
@@ -57,6 +57,12 @@ impl DumpRequest {
                 .filter(|it| !it.is_empty())
                 .unwrap_or(default)
         };
+        let flags = setting("CUDA_COREDUMP_GENERATION_FLAGS", "");
+        if flags.contains("skip_global_memory") && !flags.contains("skip_constbank_memory") {
+            return Err(format!(
+                "with skip_global_memory the driver ends the kernel, and writes only the start of its dump. `warpscope triage --pid {pid}` needs no dump"
+            ));
+        }
         let own_pid = own_pid.parse().unwrap_or(pid);
         let pattern = |name| Pattern::new(name, Path::new(folder), machine, own_pid);
         let pipe = pattern(setting("CUDA_COREDUMP_PIPE", DEFAULT_PIPE));
@@ -99,6 +105,12 @@ impl DumpRequest {
             }
             match &last {
                 _ if is_alive && changed.elapsed() < QUIET => std::thread::sleep(POLL),
+                Some((path, length, _)) if is_cut_short(host, path, *length) => {
+                    return Err(format!(
+                        "the driver wrote only the start of {}",
+                        path.display()
+                    ));
+                }
                 Some((path, ..)) => return Ok(Some(path.clone())),
                 None if is_alive => {
                     return Err("the driver took the request, and has written nothing".to_owned());
@@ -107,6 +119,15 @@ impl DumpRequest {
             }
         }
     }
+}
+
+/// A dump is an ELF file, whose header says where its table of sections is.
+fn is_cut_short(host: &Host, path: &Path, length: u64) -> bool {
+    let header = host.read_head(path, 48).unwrap_or_default();
+    let table = header
+        .last_chunk()
+        .filter(|_| header.starts_with(b"\x7fELF"));
+    table.is_some_and(|it| u64::from_le_bytes(*it) >= length)
 }
 
 /// A path as the driver spells it out. Its time is not known.

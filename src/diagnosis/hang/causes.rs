@@ -283,7 +283,13 @@ impl Causes<'_, '_> {
         let (cluster, size) = (&self.analysis.run, self.words.kernel.block);
         let awaited = &self.analysis.graph.objects[object];
         let verb = match awaited.object {
-            Object::Flag { at, .. } if at.space != Space::Global => "write",
+            Object::Flag { at, is_lock, .. } if at.space != Space::Global => {
+                if is_lock {
+                    "release"
+                } else {
+                    "write"
+                }
+            }
             Object::Mbarrier { .. } if awaited.pending != Some(0) => "arrive at",
             Object::BarrierId {
                 barrier_id: BarrierId::Barrier(..),

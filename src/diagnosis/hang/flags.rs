@@ -6,7 +6,7 @@ use super::absent::Absent;
 use super::analysis::Analysis;
 use super::due::find_due;
 use super::gpu::{ClusterAt, Gpu};
-use super::graph::Object;
+use super::graph::{Ending, Object};
 use super::run::{Cell, Effect, StoppedKernel, Stored};
 use super::words::{Subject, block_name, capital};
 
@@ -45,7 +45,13 @@ impl Gpu<'_> {
         let is_one = flags.iter().all(|it| it.2 == flags[0].2);
         let mut followed: Vec<_> = self.clusters().map(|it| it.0).collect();
         let is_whole = is_one || followed.len() <= MOST_FOLLOWED;
-        followed.retain(|&it| (is_whole && !is_one) || it == odd);
+        // For one flag, a few blocks show what all would do.
+        followed.truncate(if is_whole && !is_one {
+            MOST_FOLLOWED
+        } else {
+            4
+        });
+        followed.extend((!followed.contains(&odd)).then_some(odd));
         let stores = self.stores(&followed);
         let setter = |&(cluster, object, address): &(ClusterAt, usize, u64)| {
             let Object::Flag { value, bytes, .. } =
@@ -92,9 +98,27 @@ impl Gpu<'_> {
         let name = analysis.words(&self.names[cluster.0]).name(object);
         let verb = if is_lock { "release" } else { "write" };
         let counts = |it: &Writer| it.2 == Stored::Counted;
+        // Each writes the number that the next one waits for.
+        let hands_on = |&(writer, _, stored): &Writer| {
+            flags.iter().any(|&(other, object, word)| {
+                match self.cluster(other).graph.objects[object].object {
+                    Object::Flag {
+                        ending: Some(Ending::Exactly(next)),
+                        ..
+                    } => {
+                        other != writer
+                            && word == address
+                            && stored == Stored::Value(next.try_into().ok())
+                    }
+                    _ => false,
+                }
+            })
+        };
         let is_inside = is_lock
             || setter.is_some()
-            || stores.get(&address).is_some_and(|it| it.iter().any(counts))
+            || stores
+                .get(&address)
+                .is_some_and(|it| it.iter().any(|it| counts(it) || hands_on(it)))
             || (absent.are_held_back() && (!is_one || value != Some(0)))
             || has_counted(analysis, at)
             || (absent.have_exited() && !reaches_outside(stopped, address));

@@ -1,6 +1,6 @@
 //! Where every resident thread is, and what it is doing there.
 
-use super::retry::first_try;
+use super::lines::first_try;
 use crate::diagnosis::flow::Flow;
 use crate::diagnosis::sass::Sass;
 use crate::model::{

@@ -171,15 +171,23 @@ impl Words<'_> {
         waiting.find_map(|(_, group)| self.names.of(at, bytes, &group.calls, self.events))
     }
 
+    /// Whether a word of a block's shared memory could be taken for that of another block.
+    fn is_ambiguous(&self, object: usize, home: Dim3) -> bool {
+        let address = |it: &Awaited| it.object.cell().map(|it| it.address);
+        let (objects, own) = (&self.graph.objects, &self.graph.objects[object]);
+        let is_twin =
+            |it: &Awaited| address(it) == address(own) && it.object.cell() != own.object.cell();
+        objects.iter().any(is_twin)
+            || self
+                .graph
+                .waiting_for(object)
+                .any(|it| it.1.threads.block != home)
+    }
+
     pub fn name(&self, object: usize) -> String {
         let awaited = self.graph.objects[object].object;
         let home = awaited.cell().map_or(String::new(), |at| match at.space {
-            Space::Shared(block)
-                if self
-                    .graph
-                    .waiting_for(object)
-                    .any(|it| it.1.threads.block != block) =>
-            {
+            Space::Shared(block) if self.is_ambiguous(object, block) => {
                 format!(" of {}", block_name(block, self.kernel))
             }
             _ => String::new(),

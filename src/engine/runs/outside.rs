@@ -33,8 +33,8 @@ pub const RECIPE: &str = "\
 mkdir -p gpu-dumps
 export CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1
 export CUDA_COREDUMP_FILE=$PWD/gpu-dumps/%h-%p.nvcudmp
-# Smaller, and still with the shared memory that holds a hang's mbarriers:
-# export CUDA_COREDUMP_GENERATION_FLAGS=skip_global_memory
+# Small and quick, but only for faults: a hang's mbarriers are in shared memory.
+# export CUDA_COREDUMP_GENERATION_FLAGS=skip_global_memory,skip_shared_memory,skip_local_memory
 
 # For a hang. Ask a process for its dump, which ends it, with: warpscope dump PID
 export CUDA_ENABLE_USER_TRIGGERED_COREDUMP=1

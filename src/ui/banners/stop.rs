@@ -6,7 +6,7 @@ use egui::Ui;
 
 use super::diagnosis::{self, Click};
 use super::hang;
-use crate::diagnosis::{Report, Sanitizer};
+use crate::diagnosis::{Hang, Report, Sanitizer};
 use crate::engine::runs::RunKind;
 use crate::engine::{Command, Session, SessionId};
 use crate::model::StopReason;
@@ -41,13 +41,21 @@ impl Banner {
             (Some(StopReason::Exception(name)), report) => {
                 diagnosis::undiagnosed(ui, name, report.as_ref().and_then(|it| it.as_ref().err()))
             }
-            _ => match with_work_on_gpu(cx).as_slice() {
-                [] => None,
-                &[only] if let Some(own) = only.1.hang.as_ref().filter(|it| hang::has_news(it)) => {
-                    hang::show(ui, only, own, &mut self.shows_evidence, cx)
+            (_, report) => {
+                let all = with_work_on_gpu(cx);
+                let report = report.as_ref().and_then(|it| it.as_ref().ok());
+                // Two dumps of one process are one story.
+                let is_alone =
+                    |it: &Hang| all.len() == 1 || (it.motion.is_some() && !session.can_resume());
+                let own = report.and_then(|it| Some((it, it.hang.as_ref()?)));
+                match own.filter(|(_, it)| hang::has_news(it) && is_alone(it)) {
+                    Some((report, own)) => {
+                        hang::show(ui, (session, report), own, &mut self.shows_evidence, cx)
+                    }
+                    None if all.is_empty() => None,
+                    None => hang::positions(ui, &all, cx),
                 }
-                all => hang::positions(ui, all, cx),
-            },
+            }
         };
         match click {
             Some(Click::Dismiss) => drop(self.dismissed.insert(session.id)),

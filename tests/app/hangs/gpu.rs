@@ -106,14 +106,30 @@ fn samples_show_a_healthy_pipeline_moving() {
     );
 }
 
-#[test]
-#[ignore = "needs a GPU"]
-fn the_counter_of_a_grid_sync_can_be_read_live() {
-    let hang = attach("planted", &["grid_sync", "stuck"]);
-    assert!(
-        hang["verdict"] == "stuck" && words(&hang).contains("Block 3 has exited."),
-        "{hang}"
+fn check_library(case: &str) {
+    let mut python = Command::new("python3");
+    let process = Running::start(
+        python
+            .arg(fixture("programs/hangs/planted.py"))
+            .args([case, "healthy"]),
     );
+    let hang = hangs(&["--pid", &process.pid().to_string()])
+        .unwrap()
+        .remove(0);
+    println!("{case}: {}", words(&hang));
+    assert_eq!(hang["verdict"], "progressing");
+}
+
+#[test]
+#[ignore = "needs a GPU and PyTorch"]
+fn a_library_matrix_product_makes_progress() {
+    check_library("matmul");
+}
+
+#[test]
+#[ignore = "needs a GPU and PyTorch"]
+fn a_library_attention_makes_progress() {
+    check_library("attention");
 }
 
 #[test]

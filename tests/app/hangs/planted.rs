@@ -33,6 +33,18 @@ const STALLS: &str = "
     ping_pong-G | barrier@130 barrier@132 | Warp 0 skipped the arrival at planted.cu:129 in turn 4.
     vote_or_barrier-G | barrier@160 warp@159 | in a vote, which lacks lanes 16 to 31
     remote_arrival-G | cluster@249 mbarrier@247 | Thread 0 of block 2 skipped the arrival at planted.cu:248 in turn 3.
+    no_release | mbarrier@44 mbarrier@54 | skipped the arrival at pipelines.cu:57 in turn 4.
+    extra_tile | mbarrier@54 | Thread 0 has exited without arriving.
+    short_load | mbarrier@44 mbarrier@54 | expect 4,096 bytes, and the copy at pipelines.cu:45 brought 2,048.
+    early_return | mbarrier@44 mbarrier@54 | Warps 8 to 11 have exited without arriving.
+    no_epilogue | barrier@59 cluster@62 | barrier 9, which lacks 128 of 256 threads. No thread that is left
+    paired | cluster@62 mbarrier@44 mbarrier@54 | Thread 256 of block 3 skipped the arrival at pipelines.cu:57 in turn 4.
+    take_turns | barrier@70 | Warps 4 to 7, which are missing there, wait at pipelines.cu:70 for barrier 9
+    split_k | flag@81 | `lock[0]`, which is 6 and must become 7.
+    count_blocks | flag@92 | `arrived[0]`, which is 6 and must reach 7.
+    shared_lock | barrier@106 flag@101 | No thread that is left is about to release the lock `lock`.
+    tile_mask | barrier@113 warp@112 | in a shuffle, which lacks lane 5 of the mask 0x0000ffff.
+    ?no_shared | mbarrier@67 mbarrier@73 | The dump was saved without shared memory
     ?grid_sync | barrier@229 flag@229 | Block 3 has exited.
     ?host_flag | flag@317 | It may be for the host or another GPU to write.
     ?lines | flag@292 | A loop that polls also counts its turns
@@ -44,6 +56,7 @@ const HEALTHY: &str = "
     miscount early_exit wrong_parity tensor pipeline wrong_order ping_pong teams half_shuffle vote_or_barrier warp_lock
     leaked_lock two_locks tickets mailbox grid_sync look_back remote_arrival remote_flag semaphore latch lines no_step
     slow_producer two_streams delay until_told hash_until_told add_by_swap scan reduce triton_lock triton_count reduce-G
+    no_release split_k count_blocks shared_lock every_lane_locks count_unless_stopped server
 ";
 
 fn judge(names: impl Iterator<Item = String>) -> Option<Vec<serde_json::Value>> {
@@ -86,5 +99,32 @@ fn no_healthy_kernel_is_called_stuck() {
     let all = judge(names.clone().map(|it| format!("{it}-healthy")));
     for (name, hang) in names.zip(all.into_iter().flatten()) {
         assert_eq!(hang["verdict"], "unknown", "{name}: {hang}");
+    }
+}
+
+/// Taken 4 seconds apart by cuda-gdb's `gcore`, while warp 0 computes.
+#[test]
+fn the_later_of_two_dumps_of_a_process_shows_what_moved() {
+    let names = ["twice-2", "twice-1", "slow_producer-healthy"];
+    let Some(all) = judge(names.into_iter().map(str::to_owned)) else {
+        return;
+    };
+    let verdicts = Vec::from_iter(all.iter().map(|it| &it["verdict"]));
+    assert_eq!(verdicts, ["progressing", "unknown", "unknown"]);
+    let moved = "Across 2 dumps, 4 seconds apart, the registers or the waits of warp 0 of block 0 moved on.";
+    assert_eq!(all[0]["evidence"][0], moved);
+}
+
+/// Its device is renamed, as no other GPU's dump is at hand.
+#[test]
+fn an_mbarrier_is_not_read_on_an_architecture_where_it_was_never_checked() {
+    let (_folder, dumps) = unpack(&["short_copy-stuck"]);
+    let bytes = std::fs::read(&dumps[0]).unwrap();
+    let name = regex::bytes::Regex::new("\0sm_90\0").unwrap();
+    std::fs::write(&dumps[0], name.replace_all(&bytes, &b"\0sm_91\0"[..])).unwrap();
+    for hang in hangs(&dumps).into_iter().flatten() {
+        assert_eq!(hang["verdict"], "unknown", "{hang}");
+        assert!(words(&hang).contains("checked only on sm_90"), "{hang}");
+        assert!(hang["waits"][0]["pending"].is_null(), "{hang}");
     }
 }

@@ -50,7 +50,7 @@ fn each_process_is_asked_through_its_own_pipe() {
         ),
         driver(
             folder,
-            "corepipe.cuda.$(uname -n).$$",
+            "corepipe_$(uname -n)_$$",
             "core_17_$(uname -n)_$$.nvcudmp",
             &[ENABLED],
         ),
@@ -78,6 +78,13 @@ fn a_process_that_cannot_leave_a_dump_is_left_alone() {
             "it was not started with CUDA_ENABLE_USER_TRIGGERED_COREDUMP=1",
         ),
         (&[ENABLED], "there is no pipe "),
+        (
+            &[
+                ENABLED,
+                ("CUDA_COREDUMP_GENERATION_FLAGS", "skip_global_memory"),
+            ],
+            "only the start of its dump",
+        ),
         (
             &[ENABLED, ("CUDA_COREDUMP_PIPE", "notes")],
             "notes is no pipe",

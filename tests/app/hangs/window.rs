@@ -55,3 +55,17 @@ fn the_odd_block_stands_out_in_the_grid_and_the_panel_leads_to_the_others() {
     window.click(others);
     window.wait_for_exactly("Block 0");
 }
+
+#[test]
+fn a_second_dump_of_the_process_shows_which_warps_moved() {
+    let (_folder, dumps) = unpack(&["twice-1", "twice-2"]);
+    let mut window = window![dumps[0]];
+    window.wait_for("It is not known whether block 0 will go on.");
+    window.menu("File", "Open…");
+    window.submit("Program or dump", &dumps[1].to_string_lossy());
+    window.wait_for("The GPU makes progress.");
+    window.click("Show who waits for whom");
+    window.wait_for_exactly("moved");
+    window.wait_for_exactly("still");
+    window.screenshot("hangs-moved");
+}

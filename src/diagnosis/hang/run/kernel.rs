@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::code::Code;
 use super::location::Location;
-use crate::diagnosis::hang::retry::first_try;
+use crate::diagnosis::hang::lines::{first_try, twin_barrier};
 use crate::diagnosis::hang::statements::statement_start;
 use crate::diagnosis::retrace::machine::Thread;
 use crate::diagnosis::retrace::program::{Program, word_at};
@@ -103,15 +103,18 @@ impl<'a> StoppedKernel<'a> {
         let (mut known, mut frames) = (self.frames.borrow_mut(), Vec::new());
         for pc in std::iter::once(location.pc).chain(callers) {
             let read = || {
-                let first_try = self.locate(pc).and_then(|(code, index)| {
+                let lines = |pc| source.lines(kernel.id, pc).unwrap_or_default();
+                let twin = self.locate(pc).and_then(|(code, index)| {
+                    let all = &code.function.instructions;
+                    let places = |at: usize| {
+                        Vec::from_iter(lines(all[at].address).into_iter().map(|it| it.source))
+                    };
                     Some(
-                        code.function
-                            .address_of(first_try(&code.function.instructions, index)?),
+                        all[first_try(all, index).or_else(|| twin_barrier(all, index, places))?]
+                            .address,
                     )
                 });
-                let mut frames = source
-                    .lines(kernel.id, first_try.unwrap_or(pc))
-                    .unwrap_or_default();
+                let mut frames = lines(twin.unwrap_or(pc));
                 for line in frames
                     .iter_mut()
                     .filter_map(|it| it.source.as_mut())

@@ -223,7 +223,7 @@ fn meeting(sass: &Sass) -> Option<Role> {
         }
         ("UCGABAR_ARV", _) => Some(Role::ClusterArrive),
         ("UCGABAR_WAIT", _) => Some(Role::ClusterWait),
-        ("YIELD", _) => Some(Role::Yield),
+        ("YIELD" | "NANOSLEEP", _) => Some(Role::Yield),
         ("BSYNC", _) => Some(Role::Join),
         ("WARPSYNC", _) => Some(Role::WarpSync {
             mask: match Operand::parse(sass.operands.first().unwrap_or(&"")).term {
