@@ -17,8 +17,8 @@ const PATIENCE: u32 = 24;
 /// For the retrace of the block that is explained: a second or so.
 pub const STEPS_BACK: u64 = 12_000_000;
 
-/// For all those of which only a retrace can tell that they are stuck. Healthy ones use them up.
-pub const STEPS_IN_DOUBT: u64 = 1_000_000;
+/// For looking ahead, and again for retracing, in all blocks that leave a doubt. Healthy ones use them up.
+pub const STEPS_IN_DOUBT: u64 = 600_000;
 
 pub struct Analysis<'a> {
     pub run: Cluster<'a>,
@@ -90,7 +90,7 @@ impl<'a> Analysis<'a> {
 
     /// Lets those run that can, also through each barrier that may have opened. If nobody who
     /// waits is let go by that, the block stalls either way.
-    pub fn look_ahead(&mut self, builder: &mut GraphBuilder) {
+    pub fn look_ahead(&mut self, builder: &mut GraphBuilder, left: &mut u64) {
         let mut cases: Vec<&[BarrierId]> = vec![&[]];
         cases.extend(self.doubts.chunks(1));
         cases.extend((self.doubts.len() > 1).then_some(&self.doubts[..]));
@@ -101,7 +101,9 @@ impl<'a> Analysis<'a> {
                 .iter()
                 .for_each(|&barrier_id| cluster.open(barrier_id));
             cluster.continue_in(Mode::Ahead);
-            let rests = cluster.run(steps(&cluster, STEPS_AHEAD));
+            let allowed = steps(&cluster, STEPS_AHEAD).min(*left);
+            let rests = cluster.run(allowed);
+            *left -= allowed - cluster.steps_left;
             let graph = rests.then(|| builder.of(&cluster));
             let Some(graph) = graph.filter(|it| it.status != Status::Runs) else {
                 return;

@@ -70,7 +70,7 @@ pub fn draw_block(
         .filter(|it| !it.graph.groups.is_empty())
         .ok_or_else(absent)?;
     if cluster.is_open() && cluster.is_thorough {
-        cluster.look_ahead(builder);
+        cluster.look_ahead(builder, &mut { STEPS_IN_DOUBT });
     }
     match cluster.graph.status {
         Status::Stuck => cluster.look_back(builder, &mut { STEPS_BACK }),

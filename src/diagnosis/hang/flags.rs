@@ -45,13 +45,7 @@ impl Gpu<'_> {
         let is_one = flags.iter().all(|it| it.2 == flags[0].2);
         let mut followed: Vec<_> = self.clusters().map(|it| it.0).collect();
         let is_whole = is_one || followed.len() <= MOST_FOLLOWED;
-        // For one flag, a few blocks show what all would do.
-        followed.truncate(if is_whole && !is_one {
-            MOST_FOLLOWED
-        } else {
-            4
-        });
-        followed.extend((!followed.contains(&odd)).then_some(odd));
+        followed.retain(|&it| (is_whole && !is_one) || it == odd);
         let stores = self.stores(&followed);
         let setter = |&(cluster, object, address): &(ClusterAt, usize, u64)| {
             let Object::Flag { value, bytes, .. } =
@@ -98,27 +92,23 @@ impl Gpu<'_> {
         let name = analysis.words(&self.names[cluster.0]).name(object);
         let verb = if is_lock { "release" } else { "write" };
         let counts = |it: &Writer| it.2 == Stored::Counted;
-        // Each writes the number that the next one waits for.
-        let hands_on = |&(writer, _, stored): &Writer| {
-            flags.iter().any(|&(other, object, word)| {
-                match self.cluster(other).graph.objects[object].object {
-                    Object::Flag {
-                        ending: Some(Ending::Exactly(next)),
-                        ..
-                    } => {
-                        other != writer
-                            && word == address
-                            && stored == Stored::Value(next.try_into().ok())
-                    }
-                    _ => false,
-                }
-            })
-        };
+        // Blocks that each wait for a number of their own hand it on to each other.
+        let mut turns = flags.iter().filter(|it| it.2 == address).filter_map(|it| {
+            match self.cluster(it.0).graph.objects[it.1].object {
+                Object::Flag {
+                    ending: Some(Ending::Exactly(turn)),
+                    ..
+                } => Some(turn),
+                _ => None,
+            }
+        });
+        let take_turns = turns
+            .next()
+            .is_some_and(|first| turns.any(|it| it != first));
         let is_inside = is_lock
+            || take_turns
             || setter.is_some()
-            || stores
-                .get(&address)
-                .is_some_and(|it| it.iter().any(|it| counts(it) || hands_on(it)))
+            || stores.get(&address).is_some_and(|it| it.iter().any(counts))
             || (absent.are_held_back() && (!is_one || value != Some(0)))
             || has_counted(analysis, at)
             || (absent.have_exited() && !reaches_outside(stopped, address));

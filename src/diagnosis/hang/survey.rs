@@ -18,8 +18,9 @@ pub struct Budget {
     needed: usize,
     /// In warps.
     any: usize,
-    /// For finding the waits, and for retracing where they leave a doubt.
+    /// For finding the waits, and for settling the doubts that they leave.
     steps: u64,
+    steps_ahead: u64,
     retraced_steps: u64,
     ahead: usize,
 }
@@ -32,6 +33,7 @@ impl Budget {
             needed: if is_slow { 1024 } else { 300_000 },
             any: if is_slow { 1024 } else { usize::MAX },
             steps: 8_000_000,
+            steps_ahead: STEPS_IN_DOUBT,
             retraced_steps: STEPS_IN_DOUBT,
             ahead: 8,
         }
@@ -119,7 +121,7 @@ impl<'a> Survey<'a> {
         match self.look_closely(cluster.graph.blocks.clone(), budget) {
             Some(mut cluster) => {
                 if cluster.is_open() && spend(&mut budget.ahead, 1) {
-                    cluster.look_ahead(&mut self.builder);
+                    cluster.look_ahead(&mut self.builder, &mut budget.steps_ahead);
                 }
                 self.clusters[index] = cluster;
             }
@@ -154,7 +156,7 @@ impl<'a> Survey<'a> {
                 self.clusters[index] = again;
             }
             let cluster = &mut self.clusters[index];
-            cluster.look_ahead(&mut self.builder);
+            cluster.look_ahead(&mut self.builder, &mut budget.steps_ahead);
             if cluster.graph.status == Status::Doubtful {
                 cluster.look_back(&mut self.builder, &mut budget.retraced_steps);
             }

@@ -26,6 +26,8 @@ pub struct Diagnosis {
     placed: Focus,
     /// Whether the program may be sampled unasked: the user has not touched it since the attach.
     pub(in crate::engine) may_sample: bool,
+    /// The focus stays where that left it, since the hang can take seconds.
+    is_users_pause: bool,
     /// Whether the hang has been looked for.
     has_hang: bool,
     /// Samples that the hang may be compared with: the one before, or those of other dumps.
@@ -57,6 +59,7 @@ impl Diagnosis {
             reported,
             placed: reported,
             may_sample: false,
+            is_users_pause: false,
             has_hang: false,
             earlier: Vec::new(),
             is_dropped: Arc::default(),
@@ -162,6 +165,8 @@ impl Diagnosis {
             return false;
         };
         let is_live = session.can_resume();
+        self.is_users_pause =
+            session.reason() == Some(&StopReason::Paused) && self.earlier.is_empty();
         if report.groups.is_empty() {
             report.hang = (is_live && !self.earlier.is_empty()).then(Hang::ended);
             self.has_hang = true;
@@ -195,7 +200,7 @@ impl Diagnosis {
         let stuck = report
             .hang
             .as_ref()
-            .filter(|it| it.verdict == Verdict::Stuck);
+            .filter(|it| it.verdict == Verdict::Stuck && !self.is_users_pause);
         // Without a warp, the culprit has left the GPU.
         let faulted = report.finding.as_ref().filter(|it| it.warp.is_some());
         let culprit = Focus::Gpu(stuck.map_or_else(|| faulted?.thread(), |it| it.root)?);

@@ -42,17 +42,13 @@ fn the_odd_block_stands_out_in_the_grid_and_the_panel_leads_to_the_others() {
     let (_folder, dumps) = unpack(&["look_back-stuck"]);
     let mut window = window![dumps[0]];
     window.wait_for("Block 131 is stuck");
-    let others = "131 blocks: a flag at planted.cu:237";
-    window.wait_for_exactly(others);
+    window.wait_for_exactly("131 blocks: a flag at planted.cu:237");
     window.wait_for("1 block: the flag at");
     window.click("Show who waits for whom");
     window.wait_for_exactly("Block 131");
     window.screenshot("hangs-odd-block");
     window.click("Ways to wait");
-    window.wait_until("the list is open", |it| {
-        it.texts().iter().filter(|it| *it == others).count() > 1
-    });
-    window.click(others);
+    window.click("a flag at planted.cu:237 (131 blocks)");
     window.wait_for_exactly("Block 0");
 }
 

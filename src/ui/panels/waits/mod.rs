@@ -80,7 +80,7 @@ fn kinds(ui: &mut Ui, cx: &Cx, hang: &Hang, block: (u64, Dim3)) {
             .selected_text(counted(hang.kinds.len() as u64, "way") + " to wait");
         let list = list.show_ui(ui, |ui| {
             for (index, kind) in hang.kinds.iter().enumerate() {
-                let text = format!("{}: {}", counted(kind.blocks, "block"), kind.label);
+                let text = format!("{} ({})", kind.label, counted(kind.blocks, "block"));
                 if ui
                     .selectable_label(hang.kind_of.get(&block) == Some(&index), text)
                     .clicked()
