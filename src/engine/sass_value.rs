@@ -8,7 +8,7 @@ use super::{Fetched, Session};
 use crate::diagnosis::sass::{Operand, Register, Sass, Sum, Term};
 use crate::model::{AddressSpace, Element, Number, Reading, Variable, View};
 use crate::source::gdb::Scope;
-use crate::source::gdb::queries::Glance;
+use crate::source::gdb::queries::Hover;
 use crate::source::{GpuSource, SourceError, SourceResult};
 use crate::text::named;
 
@@ -278,7 +278,7 @@ impl Session {
                 value.read(gpu, view)
             });
         };
-        convert(self.fetch(Glance(expression)), |answer| {
+        convert(self.fetch(Hover(expression)), |answer| {
             match &answer.value {
                 Reading::Unreadable(cause) => Err(cause.clone()),
                 read => Ok(Bits {

@@ -12,7 +12,7 @@ use crate::source::SourceError;
 use crate::source::gdb::Scope;
 use crate::source::gdb::attach::{KernelNeeds, KernelUse};
 use crate::source::gdb::queries::{
-    Completions, Disassemble, Evaluate, Glance, Gpus, HostThreads, Kernels, Locals, Members,
+    Completions, Disassemble, Evaluate, Gpus, HostThreads, Hover, Kernels, Locals, Members,
     RegisterNames, RegisterValues,
 };
 
@@ -38,9 +38,9 @@ impl Session {
     }
 
     /// For hovering: it never calls a function of the program.
-    pub fn glance(&self, expression: &str) -> Fetched<Variable> {
+    pub fn hover_value(&self, expression: &str) -> Fetched<Variable> {
         let built_in = self.built_in_value(expression);
-        built_in.unwrap_or_else(|| self.fetch(Glance(expression.to_owned())))
+        built_in.unwrap_or_else(|| self.fetch(Hover(expression.to_owned())))
     }
 
     pub fn members(&self, of: &Variable, from: u64) -> Fetched<Page> {

@@ -3,8 +3,9 @@
 use egui::Ui;
 
 use super::variables::value_row::ValueRow;
-use super::variables::value_tree::{Line, ValueTree, placeholder};
+use super::variables::value_tree::{Line, ValueTree};
 use crate::engine::{Command, Edit};
+use crate::model::Variable;
 use crate::ui::action::Action;
 use crate::ui::feature::{Cx, Feature, World};
 use crate::ui::panel::Panel;
@@ -42,7 +43,7 @@ impl WatchPanel {
             match cx.session().filter(|session| session.last_view().is_some()) {
                 Some(session) => self.tree.add_expression(&mut lines, expression, session),
                 None => lines.push(Line::Value(ValueRow::new(
-                    placeholder(expression, None),
+                    Variable::unreadable(expression, String::new()),
                     &[],
                     true,
                 ))),

@@ -52,7 +52,7 @@ fn watches_hovers_arrays_and_conditions_neither_call_nor_assign() {
         let error = engine.value(expression).unwrap_err();
         assert!(error.contains(cause), "{expression}: {error}");
         let hovered = engine.read(expression, |it| {
-            let fetched = it.glance(expression);
+            let fetched = it.hover_value(expression);
             let value = fetched.fresh().map(|it| format!("{:?}", it.value));
             value.or(fetched.fresh_error().map(str::to_owned))
         });

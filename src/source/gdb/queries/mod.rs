@@ -9,6 +9,6 @@ pub use disassembly::Disassemble;
 pub use registers::{RegisterNames, RegisterValues};
 pub use threads::{Completions, Gpus, HostThreads, Kernels, read_kernels};
 pub use variables::{
-    Evaluate, Glance, LIST_LOCALS, Locals, Members, assign, mentions_any, read_stale_names,
+    Evaluate, Hover, LIST_LOCALS, Locals, Members, assign, mentions_any, read_stale_names,
     stale_names,
 };

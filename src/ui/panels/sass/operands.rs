@@ -254,7 +254,7 @@ impl<'a> Operands<'a> {
     }
 
     fn host_tooltip(&self, ui: &mut Ui, operand: &str) {
-        let fetched = self.session.glance(&operand.replace('%', "$"));
+        let fetched = self.session.hover_value(&operand.replace('%', "$"));
         let value = fetched.fresh().and_then(|it| it.text(self.cx.sessions.hex));
         let value = value.as_deref().or(fetched.fresh_error()).unwrap_or("…");
         ui.monospace(format!("{operand} = {value}"));

@@ -38,7 +38,7 @@ impl Hover {
 fn tooltip(ui: &Ui, code: &CodeResponse, expression: &Expression, cx: &Cx) -> Option<bool> {
     let session = cx.session().filter(|_| !code.text.context_menu_opened())?;
     let rect = code.rect_of(expression.line, expression.bytes.clone())?;
-    let value = session.glance(&expression.text);
+    let value = session.hover_value(&expression.text);
     // A type's or a macro's name gives an error, which is no news to the user.
     let variable = value.fresh()?;
     let id = Id::unique(("hover", expression.line, &expression.bytes));

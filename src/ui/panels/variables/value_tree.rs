@@ -79,7 +79,7 @@ impl ValueTree {
         let variable = value
             .as_deref()
             .cloned()
-            .unwrap_or_else(|| placeholder(expression, error));
+            .unwrap_or_else(|| Variable::unreadable(expression, error.unwrap_or_default()));
         let before = previous.as_deref().map_or(&[][..], std::slice::from_ref);
         self.add(lines, ValueRow::new(variable, before, is_stale), session);
     }
@@ -131,8 +131,4 @@ impl ValueTree {
         });
         clicked
     }
-}
-
-pub fn placeholder(expression: &str, error: Option<String>) -> Variable {
-    Variable::unreadable(expression, error.unwrap_or_default())
 }

@@ -210,9 +210,9 @@ fn is_stale(gdb: &Gdb, place: Place, expression: &str, stale: Result<Vec<String>
 
 /// The same for text under the pointer.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Glance(pub String);
+pub struct Hover(pub String);
 
-impl Query for Glance {
+impl Query for Hover {
     type Output = Variable;
     const SCOPE: Scope = Scope::Frame;
 
