@@ -13,7 +13,9 @@ fn check_list(engine: &mut Headless, line: &str, expected: &[&str]) {
     let row = |(_, it): &(_, Breakpoint)| {
         let condition = it.condition.as_ref().map(|it| format!(" if {it}"));
         let state = if it.enabled { "" } else { " disabled" };
-        format!("{}{}{state}", it.trigger, condition.unwrap_or_default())
+        let from = it.from_hit.map(|it| format!(" from hit {it}"));
+        let rules = String::from_iter(condition.into_iter().chain(from));
+        format!("{}{rules}{state}", it.trigger)
     };
     engine.wait(&format!("{expected:?} after {line}"), |engine| {
         let rows = engine.sessions().breakpoints().all().iter().map(row);
@@ -47,6 +49,8 @@ fn they_are_listed_changed_and_deleted() {
         "watch counter",
         &[&at_3, "square", "counter changes"],
     );
+    let all = [&at_3, "square from hit 4", "counter changes"];
+    check_list(&mut engine, "ignore 3 2", &all);
     check_list(&mut engine, "delete", &[]);
     check_list(&mut engine, "tbreak fflush", &["fflush"]);
     engine.check(&[("continue", "breakpoint at …")]);

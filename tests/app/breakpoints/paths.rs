@@ -91,6 +91,19 @@ fn with_relative_paths() {
 }
 
 #[test]
+fn through_a_link_and_as_bazel_and_distributions_name_it() {
+    for commands in [
+        r#"ln -s p ../link; library twice -g "$PWD/../link/src/twice.c""#,
+        r#"PWD=/proc/self/cwd library twice -g src/twice.c"#,
+        r#"library twice -g -fdebug-prefix-map="$PWD/"= "$PWD/src/twice.c""#,
+        r#"rm -r other; library twice -g -fdebug-prefix-map="$PWD/src"=/flat "$PWD/src/twice.c""#,
+        r#"cc -g -gsplit-dwarf -fPIC -c src/twice.c -o build/twice.o; library twice build/twice.o"#,
+    ] {
+        check_binds(&format!("{commands}; program"));
+    }
+}
+
+#[test]
 fn with_a_separate_debug_file() {
     check_binds(
         r#"library twice -g -fdebug-prefix-map="$PWD"=/usr/src/debug/p-1.0 src/twice.c; program
