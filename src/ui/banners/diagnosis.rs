@@ -33,15 +33,15 @@ pub fn finding(
     let body = |ui: &mut Ui| {
         let (sentence, headline) = (finding.sentence(), finding.headline());
         let mut clicked = links::paragraph(ui, &sentence, true, finding, cx);
-        let [answer, notes] = recorded::paragraphs(report);
+        let [answer, rest] = recorded::paragraphs(report);
         if let Some(answer) = &answer {
             links::paragraph(ui, answer, true, finding, cx);
         }
+        if let Some(rest) = &rest {
+            links::paragraph(ui, rest, false, finding, cx);
+        }
         if headline != sentence {
             clicked = clicked.or(links::paragraph(ui, &headline, false, finding, cx));
-        }
-        if let Some(notes) = &notes {
-            links::paragraph(ui, notes, false, finding, cx);
         }
         if let Some(thread) = clicked {
             go_to(thread, session, cx);

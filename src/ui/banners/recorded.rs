@@ -8,12 +8,15 @@ use crate::ui::feature::Cx;
 use crate::ui::panel::Panel;
 use crate::ui::theme::GAP;
 
-/// The answer, and what limits it.
+/// The first sentence of the answer; then the rest, and what limits it.
 pub fn paragraphs(report: &Report) -> [Option<String>; 2] {
     let Some(recorded) = &report.recorded else {
         return [None, None];
     };
-    [&recorded.sentences, &recorded.notes].map(|it| (!it.is_empty()).then(|| it.join(" ")))
+    let mut sentences = recorded.sentences.iter().cloned();
+    let first = sentences.next();
+    let rest = Vec::from_iter(sentences.chain(recorded.notes.iter().cloned())).join(" ");
+    [first, Some(rest).filter(|it| !it.is_empty())]
 }
 
 pub fn panel_links(ui: &mut Ui, cx: &Cx) {

@@ -213,7 +213,7 @@ fn details(ui: &mut Ui, cx: &Cx, it: &Allocation) {
 impl Rows for Listed<'_> {
     fn columns(&self) -> Vec<Column> {
         vec![
-            Column::new("Address", 136.0).up_to(160.0),
+            Column::new("Address", if self.blamed.is_some() { 172.0 } else { 136.0 }).up_to(180.0),
             Column::new("Size", 100.0).right().largest_first(),
             Column::new("Owner", 110.0).up_to(200.0),
             Column::new("Age", 68.0).right().largest_first(),
@@ -225,9 +225,12 @@ impl Rows for Listed<'_> {
     fn cell(&self, row: usize, column: usize) -> Cell {
         let (p, it) = (self.palette, at(self.record, row));
         match column {
-            0 => Cell::new(format!("{:#x}", it.base))
-                .code()
-                .sorted_as(it.base),
+            0 => Cell {
+                badge: (self.blamed == Some(it.allocated.serial)).then_some(("fault", p.error)),
+                ..Cell::new(format!("{:#x}", it.base))
+                    .code()
+                    .sorted_as(it.base)
+            },
             1 => Cell::new(exact_size(it.bytes))
                 .color(p.strong)
                 .sorted_as(it.bytes),
@@ -240,15 +243,8 @@ impl Rows for Listed<'_> {
             }
             4 => (it.freed.as_ref())
                 .map_or_else(Cell::default, |it| recorded::site_cell(&it.stack, p.accent)),
-            _ => Cell {
-                badge: (self.blamed == Some(it.allocated.serial)).then_some(("fault", p.error)),
-                ..Cell::new(if it.is_pytorch_block {
-                    "PyTorch's block"
-                } else {
-                    it.kind.name()
-                })
-                .color(p.dim)
-            },
+            _ if it.is_pytorch_block => Cell::new("PyTorch's block").color(p.dim),
+            _ => Cell::new(it.kind.name()).color(p.dim),
         }
     }
 
