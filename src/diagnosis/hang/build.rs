@@ -6,11 +6,12 @@ use rustc_hash::FxHashMap;
 
 use super::ending::{Endings, LaneAt};
 use super::graph::{Awaited, Object, Status, Threads, WaitGraph, WaitGroup};
+use super::groups::is_wrapper;
 use super::run::{
     Barrier, BarrierId, Cluster, Cycle, Lane, Location, Poll, PollKind, Rest, Role, Space,
     StoppedKernel, Warp,
 };
-use crate::model::{Frame, SourceLine, is_library};
+use crate::model::Frame;
 
 /// What the graphs of one kernel share.
 #[derive(Default)]
@@ -187,30 +188,18 @@ impl GraphBuilder {
     }
 }
 
-const CLUSTER: Object = Object::BarrierId {
+const CLUSTER: Object = Object::Barrier {
     barrier_id: BarrierId::Cluster,
     count: Some(0),
 };
 
 impl Barrier {
     fn object(self, warp: &Warp) -> Object {
-        Object::BarrierId {
+        Object::Barrier {
             barrier_id: BarrierId::Barrier(warp.block, self.id),
             count: self.count,
         }
     }
-}
-
-/// Libraries whose waits are no more the user's own than the toolkit's are.
-fn is_wrapper(line: &SourceLine) -> bool {
-    const FOLDERS: [&str; 4] = [
-        "/cutlass/arch/",
-        "/cutlass/pipeline/",
-        "/cute/arch/",
-        "/triton/language/",
-    ];
-    let path = line.file.to_string_lossy();
-    is_library(line) || FOLDERS.iter().any(|it| path.contains(it))
 }
 
 /// One thread can poll for all the others of its loop, and hand the value on.
@@ -301,7 +290,7 @@ impl WaitGraph {
                 let state = state.filter(|it| it.is_sound());
                 state.map(|it| (it.expected, it.pending)).unzip()
             }
-            Object::BarrierId {
+            Object::Barrier {
                 barrier_id,
                 count: Some(0),
             } => {
@@ -311,7 +300,7 @@ impl WaitGraph {
                     .sum();
                 (Some(live), Some(u32::saturating_sub(live, waiting)))
             }
-            Object::BarrierId { barrier_id, count } => {
+            Object::Barrier { barrier_id, count } => {
                 let come = cluster
                     .passers_at(barrier_id)
                     .map(|passers| passers + waiting);

@@ -31,7 +31,7 @@ impl Causes<'_, '_> {
                     _ => self.absences(object, phase, &is_arrival),
                 }
             }
-            Object::BarrierId { barrier_id, count } if has_past && count != Some(0) => {
+            Object::Barrier { barrier_id, count } if has_past && count != Some(0) => {
                 let phase = cluster.barrier_phases.get(&barrier_id).copied().unwrap_or(0);
                 self.absences(object, phase, &|it| it == Effect::Meet(barrier_id))
             }
@@ -291,7 +291,7 @@ impl Causes<'_, '_> {
                 }
             }
             Object::Mbarrier { .. } if awaited.pending != Some(0) => "arrive at",
-            Object::BarrierId {
+            Object::Barrier {
                 barrier_id: BarrierId::Barrier(..),
                 count,
             } if count != Some(0) => "come to",

@@ -83,7 +83,7 @@ fn comes(graph: &WaitGraph, object: usize, group: &WaitGroup, effects: &[Event])
             let first = effects.find(is_there);
             is_elsewhere && first.is_some_and(|it| lacks_arrivals || matches!(it, Effect::Copy(..)))
         }
-        Object::BarrierId { barrier_id, count } => {
+        Object::Barrier { barrier_id, count } => {
             let is_member = barrier_id == BarrierId::Cluster
                 || matches!(barrier_id, BarrierId::Barrier(block, _) if block == group.threads.block);
             is_elsewhere

@@ -115,7 +115,11 @@ fn search(cluster: &Cluster, (warp, at): LaneAt, cycle: &Cycle, polls: &[&Poll])
     let value = values[first];
     Some(match first {
         0 if poll.value.is_some() && values.iter().all(|&it| ends(it)) => Ending::AnyOther(value),
-        _ if (1..=2).all(|more| ends(cut(value.wrapping_add(more)))) && poll.bytes <= 8 => {
+        _ if [1, 2, value]
+            .into_iter()
+            .all(|more| ends(cut(value.wrapping_add(more))))
+            && poll.bytes <= 8 =>
+        {
             Ending::AtLeast(value)
         }
         _ => Ending::Exactly(value),

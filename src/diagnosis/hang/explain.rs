@@ -76,6 +76,7 @@ pub fn explain_hang(
     }
     let clusters = gpu.surveys.iter_mut().flat_map(|it| &mut it.clusters);
     clusters.for_each(|it| sample.add(it));
+    hang.sites = gpu.wait_sites();
     hang.sample = Arc::new(sample);
     hang.evidence.append(&mut gpu.gaps);
     Ok(Some(hang))

@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::analysis::Analysis;
-use super::graph::Status;
+use super::graph::{Object, Status, WaitGroup};
+use super::groups::{Activity, WaitSites};
 use super::names::Names;
 use super::survey::{Survey, likeness};
 
@@ -30,6 +31,44 @@ impl<'a> Gpu<'a> {
 
     pub fn cluster(&self, at: ClusterAt) -> &Analysis<'a> {
         &self.surveys[at.0].clusters[at.1]
+    }
+
+    /// Nothing unless every thread was examined.
+    pub fn wait_sites(&self) -> WaitSites {
+        let mut sites = HashMap::new();
+        for (_, Analysis { run, graph, .. }) in self.clusters().filter(|_| self.gaps.is_empty()) {
+            for (warp, lane) in run
+                .warps
+                .iter()
+                .flat_map(|warp| warp.lanes.iter().map(move |it| (warp, it)))
+            {
+                let is_own = |it: &&WaitGroup| {
+                    it.threads.block == warp.block
+                        && it.threads.lanes(warp.index) & lane.stands_for != 0
+                };
+                let wait = graph.groups.iter().find(is_own).and_then(|group| {
+                    let activity = match graph.objects[group.object?].object {
+                        // Not one that was run on to its barrier.
+                        Object::Barrier { .. } if lane.thread.steps == 0 => {
+                            Activity::WaitingAtBarrier
+                        }
+                        Object::Mbarrier { .. } | Object::Flag { .. } => Activity::Spinning,
+                        _ => return None,
+                    };
+                    Some((activity, group.line()?))
+                });
+                let known = sites
+                    .entry((run.stopped.program.kernel.id, lane.origin.pc))
+                    .or_insert(wait);
+                known.take_if(|it| Some(*it) != wait);
+            }
+        }
+        let agreed = sites
+            .into_iter()
+            .filter_map(|(site, wait)| Some((site, wait?)));
+        agreed
+            .map(|(site, (activity, line))| (site, (activity, line.clone())))
+            .collect()
     }
 
     /// Whether no thread is left that could write what others poll.

@@ -30,7 +30,7 @@ pub enum Object {
         state: Option<Mbarrier>,
     },
     /// Of a block or a cluster. It is for all their threads, unless it has a `count`.
-    BarrierId {
+    Barrier {
         barrier_id: BarrierId,
         count: Option<u32>,
     },

@@ -1,5 +1,7 @@
 //! Where every resident thread is, and what it is doing there.
 
+use std::collections::HashMap;
+
 use super::lines::first_try;
 use crate::diagnosis::flow::Flow;
 use crate::diagnosis::sass::Sass;
@@ -32,7 +34,12 @@ pub struct Group {
     pub is_sampled: bool,
     pub threads: u64,
     pub first: GpuThread,
+    /// Its instructions, each with its threads' number and the first of them.
+    sites: Vec<(u64, u64, GpuThread)>,
 }
+
+/// By kernel and instruction: whether all its threads wait at a barrier or all poll, and on which line.
+pub type WaitSites = HashMap<(u64, u64), (Activity, SourceLine)>;
 
 pub fn groups(evidence: &Evidence) -> Vec<Group> {
     let flows: Vec<_> = evidence
@@ -40,12 +47,59 @@ pub fn groups(evidence: &Evidence) -> Vec<Group> {
         .iter()
         .filter_map(|code| Flow::new(code))
         .collect();
-    let mut groups: Vec<Group> = Vec::new();
-    for group in evidence
-        .groups
+    merge(
+        evidence
+            .groups
+            .iter()
+            .map(|together| group_of(together, evidence, &flows)),
+    )
+}
+
+/// With what only registers tell: a predicated barrier, or one that its warp has run on from.
+pub fn with_waits(groups: &[Group], waits: &WaitSites) -> Vec<Group> {
+    let parts = groups
         .iter()
-        .map(|together| group_of(together, evidence, &flows))
-    {
+        .flat_map(|group| group.sites.iter().map(move |site| (group, site)));
+    merge(parts.map(|(group, &(pc, threads, first))| {
+        let part = Group {
+            threads,
+            first,
+            sites: vec![(pc, threads, first)],
+            ..group.clone()
+        };
+        match waits.get(&(first.kernel, pc)) {
+            Some((activity, line))
+                if (*activity == Activity::WaitingAtBarrier && part.activity != *activity)
+                    || part.line.as_ref().is_none_or(is_wrapper) =>
+            {
+                Group {
+                    activity: *activity,
+                    line: Some(line.clone()),
+                    inside: None,
+                    is_sampled: false,
+                    ..part
+                }
+            }
+            _ => part,
+        }
+    }))
+}
+
+/// Libraries whose waits are no more the user's own than the toolkit's are.
+pub fn is_wrapper(line: &SourceLine) -> bool {
+    const FOLDERS: [&str; 4] = [
+        "/cutlass/arch/",
+        "/cutlass/pipeline/",
+        "/cute/arch/",
+        "/triton/language/",
+    ];
+    let path = line.file.to_string_lossy();
+    is_library(line) || FOLDERS.iter().any(|it| path.contains(it))
+}
+
+fn merge(parts: impl Iterator<Item = Group>) -> Vec<Group> {
+    let mut groups: Vec<Group> = Vec::new();
+    for group in parts {
         let same = groups.iter_mut().find(|known| {
             (
                 known.first.kernel,
@@ -63,6 +117,7 @@ pub fn groups(evidence: &Evidence) -> Vec<Group> {
             Some(known) => {
                 known.threads += group.threads;
                 known.is_sampled |= group.is_sampled;
+                known.sites.extend(group.sites);
             }
             None => groups.push(group),
         }
@@ -116,6 +171,7 @@ fn group_of(together: &ThreadGroup, evidence: &Evidence, flows: &[Flow]) -> Grou
         is_sampled: caller.is_some() && together.is_sampled,
         threads: together.threads,
         first: together.first,
+        sites: vec![(together.pc, together.threads, together.first)],
     }
 }
 

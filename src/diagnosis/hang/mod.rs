@@ -28,6 +28,6 @@ mod words;
 
 pub use drawing::{Drawing, DrawnGroup, DrawnObject, draw_block};
 pub use explain::explain_hang;
-pub use groups::{Activity, Group, barrier_at, groups, summary, users_call, wait_at};
+pub use groups::{Activity, Group, barrier_at, groups, summary, users_call, wait_at, with_waits};
 pub use samples::Motion;
 pub use summary::{Hang, Verdict, WaitKind};

@@ -143,7 +143,7 @@ fn wait(kernel: u64, group: &WaitGroup, awaited: &Awaited) -> Wait {
             parity: Some(parity),
             ..wait
         },
-        Object::BarrierId {
+        Object::Barrier {
             barrier_id: BarrierId::Barrier(_, id),
             ..
         } => Wait {
@@ -151,7 +151,7 @@ fn wait(kernel: u64, group: &WaitGroup, awaited: &Awaited) -> Wait {
             id,
             ..wait
         },
-        Object::BarrierId { .. } => Wait {
+        Object::Barrier { .. } => Wait {
             kind: WaitKind::Cluster,
             ..wait
         },

@@ -81,12 +81,12 @@ fn suspicion(awaited: &Awaited) -> (bool, bool, u8) {
         Object::Warp { purpose, .. } if !purpose.starts_with("the end") => 1,
         Object::Mbarrier { .. } if is_begun => 2,
         Object::Mbarrier { .. } | Object::Flag { .. } => 3,
-        Object::BarrierId { count, .. } if count != Some(0) => 4,
-        Object::BarrierId {
+        Object::Barrier { count, .. } if count != Some(0) => 4,
+        Object::Barrier {
             barrier_id: BarrierId::Cluster,
             ..
         } => 5,
-        Object::BarrierId { .. } => 6,
+        Object::Barrier { .. } => 6,
         Object::Warp { .. } => 7,
     };
     (kind > 1, !awaited.due.is_empty(), kind)
@@ -158,7 +158,7 @@ fn sentence(words: &Words, group: usize, due_at: Option<usize>, told: &[usize]) 
             Object::Flag { .. } if is_told => {
                 format!("{}, and which {} would set", state(awaited)?, by.0)
             }
-            Object::BarrierId { count: Some(0), .. } if is_told => format!("lacks {}", by.0),
+            Object::Barrier { count: Some(0), .. } if is_told => format!("lacks {}", by.0),
             _ => state(awaited)?,
         })
     });

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::groups::WaitSites;
 use super::samples::{COMPARED, Motion, Sample, WarpKey};
 use crate::model::{Dim3, GpuThread, SourceLine};
 use crate::text::{counted, file_name, named, thousands};
@@ -116,6 +117,7 @@ pub struct Hang {
     pub kind_of: Arc<HashMap<(u64, Dim3), usize>>,
     /// What earlier samples have shown.
     pub motion: Option<Motion>,
+    pub(in crate::diagnosis) sites: WaitSites,
     pub(super) sample: Arc<Sample>,
     /// The root's warps, if nobody outside their cluster can end their waits.
     pub(super) closed_warps: Vec<WarpKey>,
@@ -214,6 +216,7 @@ impl Hang {
             kinds: Vec::new(),
             kind_of: Arc::default(),
             motion: None,
+            sites: WaitSites::new(),
             sample: Arc::default(),
             closed_warps: Vec::new(),
             if_still: None,

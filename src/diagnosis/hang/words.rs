@@ -202,7 +202,7 @@ impl Words<'_> {
             (_, Object::Mbarrier { .. }) => format!("the mbarrier at {address}{home}"),
             (_, Object::Flag { is_lock: true, .. }) => format!("the lock at {address}{home}"),
             (_, Object::Flag { .. }) => format!("the flag at {address}{home}"),
-            (_, Object::BarrierId { barrier_id, count }) => match (barrier_id, count) {
+            (_, Object::Barrier { barrier_id, count }) => match (barrier_id, count) {
                 (BarrierId::Cluster, _) => "the cluster's barrier".to_owned(),
                 (BarrierId::Barrier(_, Some(0)), Some(0)) => "`__syncthreads`".to_owned(),
                 (BarrierId::Barrier(_, Some(id)), _) => format!("barrier {id}"),
@@ -265,7 +265,7 @@ pub fn state(awaited: &Awaited) -> Option<String> {
                 ),
             }
         }
-        Object::BarrierId { .. } => match lack("thread") {
+        Object::Barrier { .. } => match lack("thread") {
             Some(lack) => format!("lacks {lack}"),
             None => format!("needs {}", counted(awaited.expected?.into(), "thread")),
         },

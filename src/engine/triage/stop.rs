@@ -178,16 +178,18 @@ impl Diagnosis {
         });
         self.has_hang = !fetched.is_stale;
         self.is_whole &= self.has_hang;
-        report.hang = fetched.fresh().cloned().flatten();
-        if let Some(hang) = &mut report.hang
-            && let Some(earlier) = self
-                .earlier
-                .iter()
-                .rfind(|it| is_live || hang.is_comparable(it))
+        let Some(mut hang) = fetched.fresh().cloned().flatten() else {
+            return false;
+        };
+        if let Some(earlier) = self
+            .earlier
+            .iter()
+            .rfind(|it| is_live || hang.is_comparable(it))
         {
             hang.compare(earlier);
         }
-        report.hang.is_some()
+        report.add_hang(hang);
+        true
     }
 
     /// The culprit, if the focus should move there from `focus`.

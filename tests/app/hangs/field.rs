@@ -142,6 +142,8 @@ fn the_text_has_the_verdict_its_evidence_and_the_rows() {
             .arg(dump("field/named-barrier")),
     );
     for line in [
+        // The second barrier is predicated.
+        ": 64 threads wait at the barrier of bugs.cu:94; 64 wait at the barrier of line 98\n",
         "  stuck        Block 0 is stuck.\n",
         "  evidence     Run on from its registers and memory, no thread of the block gets past its wait",
         "  waits        block (0,0,0): 64 threads at bugs.cu:94, barrier 1, 64 of 128 to come\n",

@@ -6,10 +6,12 @@ use super::dump;
 use crate::support::fixture;
 use crate::triage::{holds, objects, triage};
 
-/// These gave a line of a toolkit's header, or none, for the user's own.
-const CORRECTED: [(&str, &str); 5] = [
+/// These gave a line of a toolkit's header, or none, for the user's own, or missed a barrier.
+const CORRECTED: [(&str, &str); 7] = [
     ("field/cluster", "groups"),
     ("field/cluster", "summary"),
+    ("field/named-barrier", "groups"),
+    ("field/named-barrier", "summary"),
     ("field/paged", "groups"),
     ("field/ring", "groups"),
     ("field/ring", "summary"),
