@@ -7,7 +7,6 @@ own=$1 protocol=$2
 shift 2
 node=-
 [ "$1" = --launcher ] || node=$SLURMD_NODENAME
-export WARPSCOPE_STEP=1
 program='' answer=lacking
 for candidate in "$own" "$(command -v warpscope)"; do
     # The same path can be a stranger's file here, as under /tmp.

@@ -153,7 +153,7 @@ impl Reader<'_> {
         let names = Vec::from_iter(nodes.iter().map(|&it| self.nodes[it].name.clone()));
         let spawn = match &self.job {
             Some(job) => slurm::step(job.number, &names).arg("/bin/sh"),
-            None => Spawn::new("/bin/sh"),
+            None => Spawn::new("/usr/bin/env").args([&format!("{}=1", slurm::OWN_STEP), "/bin/sh"]),
         };
         let (index, sender, mut pieces) =
             (self.steps.len(), self.sender.clone(), Pieces::default());

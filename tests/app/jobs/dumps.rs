@@ -100,6 +100,25 @@ fn a_copy_keeps_the_time_that_the_driver_wrote_into_the_dump() {
 }
 
 #[test]
+fn a_dumps_record_tells_whose_it_is() {
+    let (Some(debugger), dump) = (cuda_gdb(), fixture("recorded/freed.nvcudmp.xz")) else {
+        return;
+    };
+    let record = warpscope::testing::recorder::read(&fixture("recorded/freed.wsrec.xz"))
+        .unwrap()
+        .process;
+    let mut command = triage(&[
+        "--debugger",
+        debugger.to_str().unwrap(),
+        dump.to_str().unwrap(),
+    ]);
+    check_lines(
+        &mut command,
+        [json!({"host": record.host, "pid": record.pid, "collectives": 0})],
+    );
+}
+
+#[test]
 fn the_panel_filters_sorts_and_opens_from_its_map() {
     let folder = crashed_job();
     let mut window = window![folder.path()];

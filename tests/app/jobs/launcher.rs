@@ -80,6 +80,16 @@ fn processes_without_numbers_count_and_their_wrappers_do_not() {
 }
 
 #[test]
+fn warpscope_is_no_rank_of_the_shell_that_runs_it() {
+    let mut shell = Command::new("sh");
+    let line = r#"sleep 90 & one=$!; sleep 90 & "$0" triage --launcher $$ "$@"; kill $one $!"#;
+    check_lines(
+        shell.args(["-c", line]).arg(warpscope_binary()),
+        vec![json!({"rank": null}); 2],
+    );
+}
+
+#[test]
 fn a_rank_that_refuses_ptrace_gets_a_row() {
     // Root may trace anything, unless it gives that right up.
     let is_root = rustix::process::geteuid().is_root();

@@ -1,10 +1,11 @@
 //! The Job panel and the picker.
 
 use super::held_back::{HeldBack, mpi_headline};
+use super::shell::Shell;
 use super::slurm::mpi_job;
 use super::{generated, host_name, is_free, status_of};
 use crate::remote::sshd::{HOST, Sshd};
-use crate::support::{Window, marked, wait_until};
+use crate::support::{Window, marked, succeed, wait_until};
 use crate::window;
 
 const FILTER: &str = "Filter by rank, host or place";
@@ -55,6 +56,49 @@ fn a_job_is_picked_on_the_login_node_and_a_click_attaches_to_its_odd_rank() {
     wait_until("its steps have ended", || cluster.own_steps().is_empty());
     job.release();
     cluster.check_completes(&id);
+}
+
+/// The window finds the cluster by its environment, so it runs in a process of its own.
+#[test]
+fn a_window_on_the_login_node_attaches_from_the_tree() {
+    const ORDERS: &str = "WARPSCOPE_TEST_JOB";
+    if let Ok(orders) = std::env::var(ORDERS) {
+        let (id, pids): (String, Vec<u32>) = serde_json::from_str(&orders).unwrap();
+        let mut window = window!["--job", id];
+        wait_for_picture(&mut window, &mpi_headline(4, 2, "node2"));
+        window.click("Attach to rank 2 on node2");
+        return check_attached(&mut window, &pids, 2);
+    }
+    let Some((cluster, mut job, id)) = mpi_job("local", 4, 2) else {
+        return;
+    };
+    let mut own = cluster.command(std::env::current_exe().unwrap());
+    own.args([
+        std::thread::current().name().unwrap(),
+        "--exact",
+        "--nocapture",
+    ]);
+    let said = succeed(own.env(ORDERS, serde_json::json!([id, job.pids()]).to_string()));
+    assert!(said.contains("1 passed"), "{said}");
+    job.release();
+    cluster.check_completes(&id);
+}
+
+#[test]
+fn the_picker_reads_the_whole_job_of_a_rank() {
+    let shell = Shell::ranks(&["read", "read"]);
+    let mut window = Window::open(&["--attach"]);
+    window.fill(
+        "Search by name, user or pid",
+        &format!("{} waits", shell.pids[0]),
+    );
+    window.wait_for_exactly(&format!("Process {} waits", shell.pids[0]));
+    window.click("Read the whole job");
+    wait_for_picture(
+        &mut window,
+        &format!("2 ranks are in `read` at {}", marked("waits.c", "read")),
+    );
+    shell.finish();
 }
 
 #[test]
