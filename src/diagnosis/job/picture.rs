@@ -64,15 +64,13 @@ impl Picture {
         let (mut groups, usual) = group(&mut members);
         name_groups(&mut groups, &members);
         let mut notes = notes(&members);
-        let elsewhere = thousands(numbers.elsewhere as u64);
+        let elsewhere = counted(numbers.elsewhere as u64, "more rank");
         match coverage {
             _ if numbers.elsewhere == 0 => {}
-            Coverage::OneMachine => notes.push(format!(
-                "Ranks on other machines, which were not looked at: {elsewhere}."
-            )),
-            _ => notes.push(format!(
-                "Ranks of the job that have not been seen: {elsewhere}."
-            )),
+            Coverage::OneMachine => {
+                notes.push(format!("The job has {elsewhere} on other machines."))
+            }
+            _ => notes.push(format!("The job has {elsewhere} than were seen.")),
         }
         if numbers.has_repeats && coverage != Coverage::Some {
             notes.push("Some ranks have the same number, so several programs run here. A step can be named alone, as in 4711.0.".to_owned());

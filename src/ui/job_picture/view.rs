@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use egui::{Align, Label, Layout, RichText, ScrollArea, Ui, UiBuilder};
+use egui::{Align, Label, Layout, RichText, ScrollArea, Theme, Ui, UiBuilder};
 
 use super::look::{severity, tooltip};
 use super::map;
@@ -11,7 +11,7 @@ use super::tree::Tree;
 use crate::diagnosis::job::{Member, Picture};
 use crate::ui::feature::Cx;
 use crate::ui::theme::{GAP_SMALL, palette};
-use crate::ui::widgets::table::Table;
+use crate::ui::widgets::table::{Group, Table};
 use crate::ui::widgets::{self, Icon, Severity};
 
 const MAP_SHARE: f32 = 0.28;
@@ -21,6 +21,8 @@ const WIDEST_MAPS: [f32; 2] = [150.0, 420.0];
 const FEW_RANKS: usize = 64;
 /// Of the panel's height.
 const BANNER_SHARE: f32 = 0.35;
+
+type Order = (Option<(String, bool)>, Theme);
 
 #[derive(Default)]
 pub struct PictureView {
@@ -32,6 +34,8 @@ pub struct PictureView {
     shows_table: bool,
     hides_map: bool,
     table: Table,
+    /// The table's rows, with the order and the theme that they were made for.
+    sorted: Option<(Order, Vec<Group>)>,
     tree: Tree,
 }
 
@@ -116,7 +120,7 @@ impl PictureView {
             .iter()
             .map(|it| it.members.iter().any(|&it| members[it]));
         let groups = groups.collect();
-        self.matches = (members, groups);
+        (self.matches, self.sorted) = ((members, groups), None);
     }
 
     fn show_table(
@@ -127,18 +131,27 @@ impl PictureView {
         is_open: &dyn Fn(&Member) -> bool,
     ) -> Option<usize> {
         let (picture, layout) = (&*self.picture, &self.layout);
-        let groups = layout.groups(picture, &self.matches.0, palette(ui));
-        if groups.is_empty() {
-            widgets::empty_state(ui, Icon::Search, "Nothing matches the filter.");
-            return None;
-        }
         let mut rows = Members {
             picture,
             layout,
             is_open,
         };
+        let order = (self.table.order.clone(), ui.ctx().theme());
+        self.sorted.take_if(|it| it.0 != order);
+        let (_, groups) = self.sorted.get_or_insert_with(|| {
+            let mut groups = layout.groups(picture, &self.matches.0, palette(ui));
+            for group in &mut groups {
+                self.table.sort(&rows, &mut group.rows);
+                group.is_sorted = true;
+            }
+            (order, groups)
+        });
+        if groups.is_empty() {
+            widgets::empty_state(ui, Icon::Search, "Nothing matches the filter.");
+            return None;
+        }
         let mut clicked = None;
-        for (row, response) in self.table.show(ui, cx, name, &mut rows, groups) {
+        for (row, response) in self.table.show(ui, cx, name, &mut rows, groups.clone()) {
             clicked = clicked.or(response.clicked().then_some(row));
             response.on_hover_ui(|ui| tooltip(ui, picture, &picture.members[row]));
         }

@@ -94,7 +94,7 @@ fn a_torchrun_job_is_explained_with_python_lines() {
     );
     let text = check_headline(&mut triage(&["--launcher", &launcher]), &headline, 0);
     assert!(
-        text.contains("Ranks on other machines, which were not looked at: 2."),
+        text.contains("The job has 2 more ranks on other machines."),
         "{text}"
     );
     job.release();

@@ -202,7 +202,7 @@ impl Cell {
 }
 
 /// Rows that are sorted among themselves. With a title, they can be folded away under it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Group {
     pub title: String,
     /// Such as "3 dumps".
@@ -210,6 +210,8 @@ pub struct Group {
     pub icon: Option<(Icon, Color32)>,
     pub tooltip: String,
     pub starts_closed: bool,
+    /// Its rows are in the table's order already. Many are too slow to sort in every frame.
+    pub is_sorted: bool,
     pub rows: Vec<usize>,
 }
 

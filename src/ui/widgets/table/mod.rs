@@ -76,7 +76,7 @@ impl Table {
         rows: &mut R,
         mut groups: Vec<Group>,
     ) -> Vec<(usize, Response)> {
-        for group in &mut groups {
+        for group in groups.iter_mut().filter(|it| !it.is_sorted) {
             self.sort(rows, &mut group.rows);
         }
         let mut lines = Vec::new();
