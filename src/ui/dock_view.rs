@@ -184,13 +184,10 @@ impl Behavior<Panel> for Look<'_> {
         _: &mut f32,
     ) {
         let active = tabs.active.and_then(|tile| tiles.get_pane(&tile));
-        let is_picture = matches!(
-            active,
-            Some(Panel::Grid | Panel::Lanes | Panel::Memory | Panel::History)
-        );
+        let wants_room = active.is_some_and(|it| it.wants_room());
         let button = match (*self.enlarged, active) {
             (Some(_), _) => Some((theme::Icon::Minimize2, "Show all panels".to_owned(), None)),
-            (_, Some(&panel)) if is_picture || self.is_small => {
+            (_, Some(&panel)) if wants_room || self.is_small => {
                 let label = format!("Enlarge {}", self.title(panel));
                 Some((theme::Icon::Maximize2, label, Some(panel)))
             }

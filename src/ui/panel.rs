@@ -39,6 +39,15 @@ named! {
 }
 
 impl Panel {
+    /// Whether it offers to fill the window, however large that is.
+    pub fn wants_room(self) -> bool {
+        use Panel::*;
+        matches!(
+            self,
+            Grid | Lanes | Memory | History | Waits | Timeline | Allocations | Job | Dumps
+        )
+    }
+
     /// The panels that a closed one opens beside, best first.
     pub fn neighbours(self) -> &'static [Self] {
         use Panel::*;

@@ -1,30 +1,49 @@
 //! The manual's pictures. `docs/testing.md` says how to make them.
 
-use crate::support::fixture;
+use crate::support::{Window, fixture};
 use crate::window;
+
+/// A clone's sources can be newer than its dumps.
+fn save(window: &mut Window, name: &str) {
+    window.wait_for_panels();
+    if window.has("Dismiss warning") {
+        window.click("Dismiss warning");
+    }
+    window.screenshot(name);
+}
 
 #[test]
 #[ignore = "makes pictures"]
-fn manual() {
-    let mut window = window![fixture("dumps/field/gather.nvcudmp.xz")];
+fn diagnosis() {
+    let mut window = window!["--demo"];
     window.click("Show how it came to this");
     window.wait_for("Compare R4 across Lanes");
-    window.wait_for_panels();
-    window.screenshot("diagnosis");
+    save(&mut window, "diagnosis");
+}
 
+#[test]
+#[ignore = "makes pictures"]
+fn waits() {
+    let mut window = window![fixture("dumps/field/ring.nvcudmp.xz")];
+    window.click("Show who waits for whom");
+    window.wait_for("awaited with parity");
+    save(&mut window, "waits");
+}
+
+#[test]
+#[ignore = "makes pictures"]
+fn grid() {
     let mut window = window![fixture("dumps/tiled.nvcudmp.xz")];
     window.focus_thread("1,1,0", "5,3,0");
     window.panel("Lanes");
     window.click("Block");
-    window.submit("Add a column", "total");
-    window.submit("Add a column", "cell.row");
+    window.submit("Add a column", "tileB[threadIdx.y][threadIdx.x]");
     window.click("Colour by");
     window.click("By Value");
     window.submit(
         "Expression to colour by",
         "cell.row == cell.col ? 2 : cell.row > cell.col",
     );
-    window.wait_for_exactly("2");
-    window.wait_for_panels();
-    window.screenshot("grid");
+    window.wait_until("all values", |it| it.has("2") && !it.shows(" warps read"));
+    save(&mut window, "grid");
 }

@@ -1,5 +1,6 @@
 //! An array of a session, and what is computed from it away from the window's thread.
 
+mod arguments;
 mod compare;
 mod computed;
 mod export;
@@ -10,6 +11,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::Arc;
 
+pub use arguments::with_arguments;
 pub use compare::{Comparer, Reading, Readings, load_npy};
 pub use export::{ExportError, export};
 

@@ -38,6 +38,28 @@ static E4M3: LazyLock<[f64; 256]> = LazyLock::new(|| {
 });
 
 impl Element {
+    /// What a pointer of this type, such as `const float *`, points at.
+    pub fn of_pointer(pointer_type: &str) -> Option<Self> {
+        let (pointee, _) = pointer_type.rsplit_once('*')?;
+        let has = |words: &[&str]| pointee.split(' ').any(|word| words.contains(&word));
+        let size = match () {
+            () if pointee.contains('<') => return None,
+            () if pointee.contains('*') => return Some(Self::U64),
+            () if has(&["float", "float2", "float4"]) => return Some(Self::F32),
+            () if has(&["double", "double2"]) => return Some(Self::F64),
+            () if has(&["__half", "__half2", "c10::Half"]) => return Some(Self::F16),
+            () if has(&["__nv_bfloat16", "__nv_bfloat162", "c10::BFloat16"]) => {
+                return Some(Self::Bf16);
+            }
+            () if has(&["long"]) => 8,
+            () if has(&["short"]) => 2,
+            () if has(&["char", "bool"]) => 1,
+            () if has(&["int", "int2", "int4"]) => 4,
+            () => return None,
+        };
+        Self::integer(!has(&["unsigned", "bool"]), size)
+    }
+
     pub fn size(self) -> usize {
         match self {
             Self::E4m3 | Self::E5m2 | Self::I8 | Self::U8 => 1,

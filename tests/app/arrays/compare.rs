@@ -5,6 +5,8 @@ use egui::Key;
 use super::host::stopped;
 use super::numpy::NumPy;
 use super::{choose, go_to, view};
+use crate::support::fixture;
+use crate::window;
 
 #[test]
 fn a_wrong_element_is_found_against_a_file_and_an_earlier_stop() {
@@ -87,4 +89,19 @@ fn two_arrays_are_compared_and_a_part_does_not_pass_for_the_whole() {
         window.submit("Reference array", reference);
         window.wait_for(expected);
     }
+}
+
+#[test]
+fn an_optimized_kernels_arrays_go_by_their_arguments_names() {
+    let mut window = window![fixture("dumps/field/gather.nvcudmp.xz")];
+    window.wait_for("read 4 GiB past");
+    window.panel("Memory");
+    window.fill("Shape", "n");
+    view(&mut window, "index", "global 1000");
+    window.wait_for_exactly("max 1073741824");
+    go_to(&mut window, "613", "[613] = 1073741824");
+    window.click("Compare with another array");
+    window.submit("Reference array", "arg1");
+    window.wait_for_exactly("all 1,000 equal");
+    assert!(window.shows("dump reader") && !window.shows("and cuda-gdb"));
 }

@@ -4,7 +4,7 @@ use egui::{Align2, Rect, Response, Role, Sense, Ui, WidgetInfo, vec2};
 
 use super::paint::{absent_fill, finished_fill};
 use super::sheet::Sheet;
-use crate::model::{WARP_SIZE, has_effects, lanes_of, launched_lanes, warps_in};
+use crate::model::{LineGroup, WARP_SIZE, has_effects, lanes_of, launched_lanes, warps_in};
 use crate::text::{counted, shorten_name};
 use crate::ui::feature::Cx;
 use crate::ui::theme::{self, GAP, GAP_SMALL};
@@ -109,7 +109,7 @@ pub fn legend(ui: &mut Ui, colors: &Colors, sheets: &[Sheet], expression: Option
         ui.spacing_mut().item_spacing = vec2(GAP + 2.0, 0.0);
         match colors.by {
             ColorBy::State => {}
-            ColorBy::Line => categories(ui, colors.grid.positions().groups.iter().map(group_name)),
+            ColorBy::Line => categories(ui, colors.grid.positions().groups.iter().map(line_key)),
             ColorBy::Kernel => categories(
                 ui,
                 state
@@ -153,6 +153,15 @@ pub fn legend(ui: &mut Ui, colors: &Colors, sheets: &[Sheet], expression: Option
             note(ui, text);
         }
     });
+}
+
+/// Threads that faulted or wait can be a group of their own, beside another of the same place.
+fn line_key(group: &LineGroup) -> String {
+    match group_name(group) {
+        name if group.faulted == group.threads => format!("{name}, faulted"),
+        name if group.at_barrier => format!("{name}, at a barrier"),
+        name => name,
+    }
 }
 
 fn categories(ui: &mut Ui, names: impl Iterator<Item = String>) {

@@ -5,8 +5,10 @@ use std::sync::Arc;
 use egui::{ComboBox, RichText, Ui, vec2};
 
 use super::controls::{self, Controls};
-use crate::engine::arrays::{ArrayReader, ArrayState, Comparer, Reading, Readings, load_npy};
-use crate::engine::{Job, Session, Wake};
+use crate::engine::arrays::{
+    ArrayReader, ArrayState, Comparer, Reading, Readings, load_npy, with_arguments,
+};
+use crate::engine::{Job, Session, Sessions, Wake};
 use crate::model::{ArrayComparison, ArrayData, ArrayRequest, Element, LocatedArray, Tolerance};
 use crate::text::named;
 use crate::ui::theme::CONTROL_HEIGHT;
@@ -155,8 +157,9 @@ impl Compare {
         session: &Session,
         state: &ArrayState,
         controls: &mut Controls,
-        wake: &Wake,
+        sessions: &Sessions,
     ) -> Outcome {
+        let wake = &sessions.wake;
         let Some((located, actual)) = state.located.as_ref().zip(state.data.as_ref()) else {
             return Outcome::Incomplete;
         };
@@ -167,7 +170,9 @@ impl Compare {
                 .ok()
                 .filter(|_| located.extent.length.is_none());
             let is_reshaped = taken.is_some_and(|it| {
-                controls.take_shape(it.layout(), located.extent.element.is_none())
+                let is_untyped =
+                    located.extent.element.is_none() && actual.layout().element == Element::U8;
+                controls.take_shape(it.layout(), is_untyped)
             });
             self.file = Some(file);
             if is_reshaped {
@@ -177,7 +182,7 @@ impl Compare {
         }
         let reference = match self.against {
             Against::Array if self.expression[1].is_empty() => return Outcome::Incomplete,
-            Against::Array => self.other_array(session, located, controls),
+            Against::Array => self.other_array(session, sessions, located, controls),
             Against::File if self.loading.is_some() => None,
             Against::File if self.file.is_some() => self.file.clone(),
             Against::Earlier if self.earlier.is_some() => {
@@ -223,6 +228,7 @@ impl Compare {
     fn other_array(
         &mut self,
         session: &Session,
+        sessions: &Sessions,
         actual: &LocatedArray,
         controls: &Controls,
     ) -> Option<Loaded> {
@@ -231,13 +237,14 @@ impl Compare {
         let has_layout = |it: &&ArrayRequest| {
             !(it.shape.is_empty() && it.strides.is_empty() && it.first.is_empty())
         };
-        let mut request = known.filter(has_layout).cloned().unwrap_or(ArrayRequest {
+        let request = known.filter(has_layout).cloned().unwrap_or(ArrayRequest {
             expression: expression.clone(),
             element: known.and_then(|it| it.element),
             space: known.and_then(|it| it.space),
             shape: String::new(),
             ..asked.clone()
         });
+        let mut request = with_arguments(&request, session, sessions)?;
         let reader = self.reader.as_mut()?;
         if request.shape.is_empty() {
             let own = reader.locate(session, &request);

@@ -20,7 +20,7 @@ use self::compare::{Compare, Outcome};
 use self::controls::Controls;
 use self::shown::Shown;
 use self::viewer::Viewer;
-use crate::engine::arrays::{ArrayReader, ArrayState};
+use crate::engine::arrays::{ArrayReader, ArrayState, with_arguments};
 use crate::engine::{Session, SessionId};
 use crate::model::{ArrayData, Children, byte_size};
 use crate::ui::action::Action;
@@ -54,7 +54,10 @@ impl MemoryPanel {
         let Some(request) = self.controls.request() else {
             return ArrayState::default();
         };
-        let state = reader.read(session, request);
+        let Some(resolved) = with_arguments(request, session, cx.sessions) else {
+            return ArrayState::default();
+        };
+        let state = reader.read(session, &resolved);
         if let Some(data) = state.data.as_ref().filter(|_| !state.is_stale) {
             self.compare
                 .readings
@@ -189,7 +192,7 @@ impl Feature for MemoryPanel {
             if let Some(session) = session {
                 outcome = self
                     .compare
-                    .outcome(session, &state, &mut self.controls, wake);
+                    .outcome(session, &state, &mut self.controls, cx.sessions);
             }
         } else {
             self.compare.rest();

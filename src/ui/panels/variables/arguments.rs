@@ -135,7 +135,7 @@ impl ArgumentRow {
 pub fn view_memory(cx: &Cx, address: u64, pointer_type: &str, room: Option<u64>) -> Action {
     /// Where an allocation's size is not known, this is a first look.
     const MOST_ELEMENTS: u64 = 4096;
-    let element = element_of(pointer_type);
+    let element = Element::of_pointer(pointer_type);
     let size = element.map_or(4, Element::size) as u64;
     let known = recorded::place_of(cx, address).and_then(|it| recorded::viewed_bytes(&it));
     let room = known.or(room.map(|room| room.min(MOST_ELEMENTS * size)));
@@ -147,25 +147,4 @@ pub fn view_memory(cx: &Cx, address: u64, pointer_type: &str, room: Option<u64>)
         shape: count.unwrap_or_default(),
         ..ArrayRequest::default()
     })
-}
-
-fn element_of(pointer_type: &str) -> Option<Element> {
-    let (pointee, _) = pointer_type.rsplit_once('*')?;
-    let has = |words: &[&str]| pointee.split(' ').any(|word| words.contains(&word));
-    let size = match () {
-        () if pointee.contains('<') => return None,
-        () if pointee.contains('*') => return Some(Element::U64),
-        () if has(&["float", "float2", "float4"]) => return Some(Element::F32),
-        () if has(&["double", "double2"]) => return Some(Element::F64),
-        () if has(&["__half", "__half2", "c10::Half"]) => return Some(Element::F16),
-        () if has(&["__nv_bfloat16", "__nv_bfloat162", "c10::BFloat16"]) => {
-            return Some(Element::Bf16);
-        }
-        () if has(&["long"]) => 8,
-        () if has(&["short"]) => 2,
-        () if has(&["char", "bool"]) => 1,
-        () if has(&["int", "int2", "int4"]) => 4,
-        () => return None,
-    };
-    Element::integer(!has(&["unsigned", "bool"]), size)
 }
