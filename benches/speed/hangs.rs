@@ -1,4 +1,4 @@
-//! What explaining a hang adds to the rest of a diagnosis.
+//! What explaining a hang adds to `triage`.
 
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use crate::Outcome;
 use crate::report::{Goal, Report, rounds};
 use crate::samples::{Samples, has_gpu};
-use crate::support::{Headless, build_with, succeed, warpscope_binary};
+use crate::support::{build_with, succeed, warpscope_binary};
 
 pub fn every_sm(samples: &Samples, report: &mut Report) -> Outcome {
     which::which("nvdisasm").map_err(|_| "it needs nvdisasm")?;
@@ -52,33 +52,29 @@ fn measure(samples: &Samples, report: &mut Report, name: &str, dump: &Path) {
     for _ in 0..rounds() {
         samples.empty_cache();
         for (with, without) in &mut times {
-            let (rest, whole) = diagnose(dump);
+            let (rest, whole) = triage(dump);
             with.push(whole);
             without.push(rest);
         }
     }
     for ((with, without), cache) in times.iter().zip(["empty", "warm"]) {
-        let work = format!("{name}, beside its diagnosis without the hang, {cache} cache");
+        let work = format!("{name}, beside triage without the hang, {cache} cache");
         report.row(&work, with, without, Goal::AtMost(1.5));
     }
 }
 
-/// The time until all else is known, which the hang waits for, and until that is too.
-fn diagnose(dump: &Path) -> (Duration, Duration) {
-    let (start, mut rest) = (Instant::now(), None);
-    let mut engine = Headless::open(&[dump], None);
-    let verdict = engine.wait("the hang", |engine| {
-        let sessions = engine.sessions();
-        let report = sessions
-            .diagnosis(sessions.active()?.id)?
-            .report
-            .as_ref()?
-            .as_ref()
-            .unwrap();
-        report.arguments.as_ref()?;
-        rest.get_or_insert_with(|| start.elapsed());
-        Some(report.hang.as_ref()?.verdict.name())
-    });
-    assert_eq!(verdict, "stuck");
-    (rest.unwrap(), start.elapsed())
+/// The time of `triage` less that of the hang, which it logs, and the whole time.
+fn triage(dump: &Path) -> (Duration, Duration) {
+    let mut command = Command::new(warpscope_binary());
+    command
+        .args(["triage", "--json"])
+        .arg(dump)
+        .env("WARPSCOPE_LOG", "info");
+    let start = Instant::now();
+    let (output, whole) = (command.output().unwrap(), start.elapsed());
+    assert!(String::from_utf8_lossy(&output.stdout).contains(r#""verdict":"stuck""#));
+    let log = String::from_utf8_lossy(&output.stderr);
+    let (_, rest) = log.split_once("microseconds for the hang: ").unwrap();
+    let hang = Duration::from_micros(rest.lines().next().unwrap().parse().unwrap());
+    (whole - hang, whole)
 }

@@ -29,7 +29,7 @@ impl Budget {
     /// Through a debugger, each thread's registers cost a round trip.
     pub fn new(is_slow: bool) -> Self {
         Self {
-            thorough: if is_slow { 256 } else { 2048 },
+            thorough: if is_slow { 256 } else { 512 },
             needed: if is_slow { 1024 } else { 300_000 },
             any: if is_slow { 1024 } else { usize::MAX },
             steps: 8_000_000,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
+use std::time::Instant;
 
 use crate::diagnosis::retrace::Retracer;
 use crate::diagnosis::{Hang, Report, Verdict, drivers_reason, explain_hang};
@@ -174,7 +175,10 @@ impl Diagnosis {
         }
         let (source_text, is_dropped) = (sources.reader(&info.host), self.is_dropped.clone());
         let fetched = session.compute("hang", Scope::Stop, move |_| {
-            explain_hang(&source, &source_text, &is_dropped)
+            let start = Instant::now();
+            let hang = explain_hang(&source, &source_text, &is_dropped);
+            tracing::info!("microseconds for the hang: {}", start.elapsed().as_micros());
+            hang
         });
         self.has_hang = !fetched.is_stale;
         self.is_whole &= self.has_hang;
