@@ -16,7 +16,8 @@ fn save(window: &mut Window, name: &str) {
 #[ignore = "makes pictures"]
 fn diagnosis() {
     let mut window = window!["--demo"];
-    window.click("Show how it came to this");
+    window.wait_for("read 4 GiB past");
+    window.press(egui::Key::F7);
     window.wait_for("Compare R4 across Lanes");
     save(&mut window, "diagnosis");
 }
@@ -28,6 +29,15 @@ fn waits() {
     window.click("Show who waits for whom");
     window.wait_for("awaited with parity");
     save(&mut window, "waits");
+}
+
+#[test]
+#[ignore = "makes pictures"]
+fn timeline() {
+    let mut window = window![fixture("recorded/freed.nvcudmp.xz")];
+    window.click("Show the timeline");
+    window.wait_for("cuMemFree");
+    save(&mut window, "timeline");
 }
 
 #[test]
