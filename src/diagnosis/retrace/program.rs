@@ -12,6 +12,8 @@ use crate::source::{GpuSource, SourceError, SourceResult};
 
 /// No GPU maps less.
 pub const PAGE: u64 = 4 << 10;
+/// Device memory is mapped in pages of this size.
+pub const LARGE_PAGE: u64 = 2 << 20;
 /// 256 MiB. Past that, pages are read again.
 const MOST_CACHED_PAGES: usize = 1 << 16;
 /// Where each read is a round trip to a debugger. What lies past them is unknown.
@@ -126,15 +128,9 @@ impl Program {
         };
         if mapped.is_err() && !program.holds_memory {
             // cuda-gdb calls both kinds missing. A dump that has an argument's memory has it all.
-            let pointers = program
-                .parameters
-                .as_chunks()
-                .0
-                .iter()
-                .map(|it| u64::from_le_bytes(*it));
-            let mut pointers = pointers.filter(|it| it >> 32 != 0).take(16);
-            program.holds_memory =
-                pointers.any(|it| program.source.read(AddressSpace::Global, it, 1).is_ok());
+            let is_readable = |it| program.source.read(AddressSpace::Global, it, 1).is_ok();
+            let holds_memory = program.pointers().take(16).any(is_readable);
+            program.holds_memory = holds_memory;
         }
         let driver = program.driver();
         let window = |offset| program.wide_constant(offset).filter(|&base| base != 0);
@@ -144,6 +140,12 @@ impl Program {
         );
         (program.layout.shared_window, program.layout.local_window) = windows;
         Ok(program)
+    }
+
+    /// The words of the parameters that are large enough to be pointers.
+    pub fn pointers(&self) -> impl Iterator<Item = u64> {
+        let words = self.parameters.as_chunks().0.iter();
+        (words.map(|it| u64::from_le_bytes(*it))).filter(|it| it >> 32 != 0)
     }
 
     fn driver(&self) -> &'static DriverConstants {

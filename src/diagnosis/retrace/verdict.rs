@@ -8,12 +8,9 @@ use super::machine::trace::Place;
 use super::machine::{Block, End, Flaw, Plan, Thread, Touch, Watched, Word, mark};
 use super::names::Names;
 use super::origins::Origins;
-use super::program::{PAGE, is_impossible};
+use super::program::{LARGE_PAGE, PAGE, is_impossible};
 use super::reason::FaultTrace;
 use super::stops::Agreement;
-
-/// Device memory is mapped in pages of this size.
-pub const LARGE_PAGE: u64 = 2 << 20;
 
 /// A thread of the block, by its rank.
 #[derive(Clone, Copy, Debug)]

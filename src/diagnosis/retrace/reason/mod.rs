@@ -12,6 +12,7 @@ use super::machine::trace::{Place, Role, Writer};
 use super::machine::{Flaw, Touch, mark};
 use super::names::{self, Names, distance};
 use super::origins::{Done, Origins, Use};
+use super::program::{LARGE_PAGE, is_impossible};
 use crate::model::{AccessSpace, Dim3, GpuThread};
 use crate::text::{counted, thousands};
 use loads::{Load, loads_among};
@@ -142,6 +143,7 @@ impl<'a, 'b> FaultTrace<'a, 'b> {
                 .find(|it| is_far && it.is_odd_in_memory())
             {
                 Some(load) => Some(self.loaded_index(load)),
+                None if self.may_be_virtual(base) => None,
                 None => self.bad_pointer(base),
             };
         }
@@ -184,6 +186,19 @@ impl<'a, 'b> FaultTrace<'a, 'b> {
             (None, None) if is_mapped != Some(None) => self.out_of_range(&uses, &loads),
             _ => None,
         }
+    }
+
+    /// A dump leaves out what `cuMemMap` mapped, so there a good pointer looks freed too. Only a
+    /// fault in its own page proves it bad, if none of the kernel's several pointers is in the dump.
+    fn may_be_virtual(&self, base: Base) -> bool {
+        let program = self.origins.program;
+        let pointers = || program.pointers().filter(|&it| !is_impossible(it));
+        program.source.mapped().is_ok()
+            && base.pointer / LARGE_PAGE != self.fault.address / LARGE_PAGE
+            && base.pointer.is_multiple_of(256)
+            && !is_impossible(base.pointer)
+            && pointers().count() > 1
+            && pointers().all(|it| program.is_mapped(it) == Some(false))
     }
 
     fn is_from_entry(&self) -> bool {
