@@ -2,7 +2,7 @@
 
 use super::cause::{Cause, Flaw};
 use super::culprit::Culprit;
-use super::finding::Finding;
+use super::finding::{Finding, MAY_BE_VALID};
 use super::hang::users_call;
 use super::retrace::Retraced;
 use crate::model::{Access, AccessSpace, Dim3, GpuThread};
@@ -58,6 +58,7 @@ impl Finding {
             )
         {
             self.cause = Cause::BadAccess(Flaw::Illegal);
+            self.reasons.retain(|it| it != MAY_BE_VALID);
         }
         self.take_explanation(retraced, is_proven.into());
     }

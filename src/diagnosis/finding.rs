@@ -11,6 +11,8 @@ use crate::model::{
 };
 use crate::text::{counted, file_name};
 
+pub(super) const MAY_BE_VALID: &str = "An address can be valid and still be refused: an atomic, for one, may not use a thread's local memory.";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
     pub cause: Cause,
@@ -202,7 +204,7 @@ impl Finding {
         if (is_plain || stands_out) && !lanes.any(|lane| lane.is_in_wrong_space) {
             self.cause = Cause::BadAccess(Flaw::Illegal);
         } else {
-            self.reasons.push("An address can be valid and still be refused: an atomic, for one, may not use a thread's local memory.".to_owned());
+            self.reasons.push(MAY_BE_VALID.to_owned());
         }
     }
 

@@ -178,8 +178,9 @@ impl Gpu<'_> {
         let Story {
             root: object,
             mut sentences,
+            after_root,
         } = tell(cluster, root.object, names, builder);
-        sentences.extend(root.sentences);
+        sentences.splice(after_root..after_root, root.sentences);
         let cluster = self.cluster(root.cluster);
         let (graph, kernel) = (&cluster.graph, &cluster.run.stopped.program.kernel);
         let mut rows = Rows::new(object.and_then(|it| graph.objects[it].object.global_address()));

@@ -15,6 +15,8 @@ pub struct Story {
     /// The object that it starts from.
     pub root: Option<usize>,
     pub sentences: Vec<String>,
+    /// Where what is known of the root ends, and its victims follow.
+    pub after_root: usize,
 }
 
 impl Analysis<'_> {
@@ -55,6 +57,7 @@ pub fn tell(
         let told = Vec::from_iter(order[..at].iter().map(|it| it.0));
         sentences.push(sentence(words, group, due_at, &told));
     }
+    let mut after_root = sentences.len().min(1);
     if let Some(root) = root.filter(|_| is_stuck) {
         let is_flag = matches!(graph.objects[root].object, Object::Flag { .. });
         let mut why = std::mem::take(&mut causes[root]);
@@ -66,9 +69,14 @@ pub fn tell(
             .first()
             .is_some_and(|it| it.starts_with("It ") || it.starts_with("No"));
         let at = if is_about_root { 1 } else { sentences.len() };
+        after_root += if is_about_root { why.len() } else { 0 };
         sentences.splice(at..at, why);
     }
-    Story { root, sentences }
+    Story {
+        root,
+        sentences,
+        after_root,
+    }
 }
 
 /// Lower for an object that is more likely the cause than a consequence.

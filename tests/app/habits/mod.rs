@@ -2,6 +2,7 @@
 
 mod saved;
 mod small;
+mod tour;
 
 use egui::{Key, Modifiers};
 use tempfile::TempDir;

@@ -45,7 +45,7 @@ pub fn truths() -> [(&'static str, &'static str, &'static str, Value); 7] {
         (
             "field/whole-grid",
             "stuck",
-            "The other 68 cannot start until one of them ends, because the GPU is full.",
+            "The other 68 cannot start until one of them ends, because the GPU is full. Threads 1 to 63",
             json!([
                 {"kind": "flag", "blocks": 132, "line": 41, "threads": 1, "value": 132, "expected": 200},
                 {"kind": "barrier", "blocks": 132, "line": 43, "threads": 63, "pending": 1},

@@ -2,7 +2,7 @@
 
 mod cluster;
 mod dumps;
-mod generated;
+pub mod generated;
 mod gpu;
 mod harm;
 mod held_back;
