@@ -13,7 +13,7 @@ mod triage;
 mod window;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -32,6 +32,14 @@ struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
 
+    #[command(flatten)]
+    plain: Plain,
+}
+
+// A command line without a subcommand.
+#[derive(Parser)]
+#[command(name = "warpscope")]
+struct Plain {
     #[command(flatten)]
     window: window::Args,
 
@@ -82,26 +90,43 @@ pub enum Outcome {
 }
 
 pub fn run() -> Outcome {
-    let mut cli = Cli::try_parse().unwrap_or_else(|error| {
+    let line = Vec::from_iter(std::env::args_os());
+    let Cli { command, plain } = parse(&line).unwrap_or_else(|error| {
         // The error quotes an argument, which a shell's `*` can take from a file's name.
-        let tame = std::env::args_os().map(|it| printable(&it.to_string_lossy()));
+        let tame = line.iter().map(|it| printable(&it.to_string_lossy()));
         Cli::try_parse_from(tame).err().unwrap_or(error).exit()
     });
-    let outcome = match cli.command.take() {
-        Some(command) => run_subcommand(command, &cli).map(Outcome::Done),
-        None => cli.options().map(Box::new).map(Outcome::Window),
+    let outcome = match command {
+        Some(command) => run_subcommand(command, &plain).map(Outcome::Done),
+        None => plain.options().map(Box::new).map(Outcome::Window),
     };
     outcome.unwrap_or_else(|error| Outcome::Done(fail(error)))
 }
 
 pub fn window_options(arguments: &[OsString]) -> Result<Options, String> {
     let line = std::iter::once("warpscope".into()).chain(arguments.to_vec());
-    Cli::try_parse_from(line)
-        .map_err(|error| error.to_string())?
-        .options()
+    let cli = parse(&Vec::from_iter(line)).map_err(|error| error.to_string())?;
+    cli.plain.options()
 }
 
-fn run_subcommand(command: Command, cli: &Cli) -> Result<ExitCode, String> {
+/// `./app record` passes a word to its program, and a bare `dump` opens a file of that name.
+fn parse(line: &[OsString]) -> Result<Cli, clap::Error> {
+    let whole = Cli::try_parse_from(line);
+    let is_last = |target: &Path| line.last().is_some_and(|it| it == target);
+    let is_to_open = |target: &Path| {
+        Cli::command().find_subcommand(target).is_none()
+            || (whole.is_err() && target.exists() && is_last(target))
+    };
+    match Plain::try_parse_from(line) {
+        Ok(plain) if plain.window.target.as_deref().is_some_and(is_to_open) => Ok(Cli {
+            command: None,
+            plain,
+        }),
+        _ => whole,
+    }
+}
+
+fn run_subcommand(command: Command, cli: &Plain) -> Result<ExitCode, String> {
     let host = || {
         output::exit_when_closed();
         let connected = Host::connect(&cli.machine(), &Prompts::default(), &Cancel::default());
@@ -127,7 +152,7 @@ fn run_subcommand(command: Command, cli: &Cli) -> Result<ExitCode, String> {
     })
 }
 
-impl Cli {
+impl Plain {
     fn machine(&self) -> Machine {
         self.ssh.clone().map_or(Machine::Local, |login| {
             Machine::Ssh(SshLogin {

@@ -11,7 +11,7 @@ use crate::workspace::{default_state_folder, is_workspace_file};
 pub struct Args {
     /// A project folder or .code-workspace file, a program to run, or a GPU core dump
     #[arg(value_name = "FOLDER|PROGRAM|DUMP")]
-    target: Option<PathBuf>,
+    pub target: Option<PathBuf>,
 
     /// The program's arguments; put -- before them if the first begins with a dash
     #[arg(value_name = "ARGS", trailing_var_arg = true)]

@@ -143,6 +143,35 @@ fn output_that_looks_like_mi_stays_output() {
 }
 
 #[test]
+fn a_subcommands_name_can_be_a_programs_argument_or_a_files_name() {
+    for words in ["dump", "record", "triage x --json"] {
+        let folder = TempDir::new().unwrap();
+        let program = crate::support::build("steps.c", folder.path());
+        let record = folder.path().join("seen");
+        let mut line = vec![program.as_os_str(), "record".as_ref(), record.as_ref()];
+        line.extend(words.split(' ').map(std::ffi::OsStr::new));
+        let Some(mut engine) = Headless::with_cuda_gdb(&line, None) else {
+            return;
+        };
+        engine.check(&[("wait", "Exited with status 0")]);
+        let seen = std::fs::read_to_string(record).unwrap();
+        assert_eq!(seen.trim_end_matches('\0').replace('\0', " "), words);
+    }
+    // With no display, a window that is asked for says so.
+    let folder = TempDir::new().unwrap();
+    let errors = || {
+        let mut command = Command::new(crate::support::warpscope_binary());
+        command.arg("dump").current_dir(folder.path());
+        command.env("XDG_STATE_HOME", folder.path());
+        let output = (command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY")).output();
+        String::from_utf8(output.unwrap().stderr).unwrap()
+    };
+    assert!(errors().contains("<PID>"), "{}", errors());
+    std::fs::create_dir(folder.path().join("dump")).unwrap();
+    assert!(errors().contains("display"), "{}", errors());
+}
+
+#[test]
 fn odd_paths_and_arguments_arrive_intact_and_run_nothing() {
     let arguments = [
         "a b",

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicBool;
 
 use super::code::op::{Kind, MemoryOp};
-use super::machine::{Flaw, Plan, Spoil, Touch, Watched, mark};
+use super::machine::{Flaw, Plan, Spoil, Touch, WINDOW, Watched, mark};
 use super::midway::from_registers;
 use super::names::Names;
 use super::origins::Origins;
@@ -341,11 +341,15 @@ fn site_of(program: &Program, touch: Touch) -> Option<Site> {
         ) => it,
         _ => return None,
     };
+    // A global access to shared or local memory has a valid address of the wrong kind.
+    let windows = [program.layout.shared_window, program.layout.local_window];
+    let is_in_a_window =
+        (windows.into_iter().flatten()).any(|it| touch.address.wrapping_sub(it) < WINDOW);
     Some(Site {
         instruction: function.instructions[index].text.clone(),
         calls: (program.source.lines(program.kernel.id, touch.pc)).unwrap_or_default(),
         access,
         space: touch.space,
-        is_unmapped: touch.flaw == Flaw::NotMapped,
+        is_unmapped: touch.flaw == Flaw::NotMapped && !is_in_a_window,
     })
 }

@@ -16,6 +16,7 @@ pub mod trace;
 mod value;
 mod warp;
 
+pub use access::WINDOW;
 pub use block::{Block, MOST_STEPS};
 pub use compute::{compute, extend, stored_word};
 pub use memory::{Spoil, Word};
