@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use egui::{Align, Label, Layout, RichText, ScrollArea, Theme, Ui, UiBuilder};
+use egui::{Align, Layout, RichText, ScrollArea, Theme, Ui, UiBuilder};
 
 use super::look::{severity, tooltip};
 use super::map;
@@ -166,7 +166,7 @@ fn banner(ui: &mut Ui, picture: &Picture) {
         .map_or(Severity::Info, |_| severity(picture, 0));
     let body = |ui: &mut Ui| {
         for line in picture.gpu_findings().chain(picture.notes.iter().cloned()) {
-            ui.add(Label::new(line).wrap());
+            widgets::sentence(ui, &line, |words| words.into());
         }
         if !picture.cost.is_empty() {
             ui.label(RichText::new(&picture.cost).color(palette(ui).dim));

@@ -53,16 +53,23 @@ fn menu_items(ui: &mut Ui, title: &str, groups: &[&[Command]], cx: &Cx) {
     }
     if title == "View" {
         ui.separator();
-        ui.menu_button("Panels", |ui| {
-            within_window(ui, |ui| {
-                for panel in Panel::ALL {
-                    if ui.button(panel.name()).clicked() {
-                        cx.push(Action::Show(panel));
-                    }
-                }
-            });
-        });
+        ui.menu_button("Panels", |ui| within_window(ui, |ui| panel_items(ui, cx)));
     }
+}
+
+/// In two columns, since one is taller than a small window.
+fn panel_items(ui: &mut Ui, cx: &Cx) {
+    ui.set_width(280.0);
+    let halves = Panel::ALL.chunks(Panel::ALL.len().div_ceil(2));
+    ui.columns(2, |columns| {
+        for (ui, panels) in columns.iter_mut().zip(halves) {
+            for &panel in panels {
+                if ui.button(panel.name()).clicked() {
+                    cx.push(Action::Show(panel));
+                }
+            }
+        }
+    });
 }
 
 fn run_buttons(ui: &mut Ui, cx: &Cx) {

@@ -1,8 +1,9 @@
 //! What only shows: icons, badges, banners, headers and frames.
 
+use egui::text::LayoutJob;
 use egui::{
-    Align, Align2, Color32, Frame, Label, Layout, Margin, Painter, Pos2, Response, RichText, Role,
-    Sense, Stroke, Ui, Vec2, WidgetInfo, WidgetText, vec2,
+    Align, Align2, Color32, FontSelection, Frame, Label, Layout, Margin, Painter, Pos2, Response,
+    RichText, Role, Sense, Stroke, Ui, Vec2, WidgetInfo, WidgetText, vec2,
 };
 
 use super::Icon;
@@ -131,7 +132,7 @@ pub fn banner_around<R>(
             ui.spacing_mut().item_spacing.y = 2.0;
             ui.add_space(drop);
             if !title.is_empty() {
-                ui.add(Label::new(theme::strong(title)).wrap());
+                sentence(ui, title, |words| theme::strong(words));
             }
             body(ui);
             ui.add_space(2.0);
@@ -148,6 +149,21 @@ pub fn banner_around<R>(
         line.inner
     });
     shown.inner
+}
+
+/// Wrapped words, with those between backticks drawn as code.
+pub fn sentence(ui: &mut Ui, text: &str, style: impl Fn(&str) -> RichText) {
+    let is_paired = text.matches('`').count().is_multiple_of(2);
+    let mut job = LayoutJob::default();
+    for (at, words) in text.split(|it| it == '`' && is_paired).enumerate() {
+        let styled = match at % 2 {
+            0 => style(words),
+            _ => style(words).font(theme::mono_font()),
+        };
+        styled.append_to(&mut job, ui.style(), FontSelection::Default, Align::Center);
+    }
+    let shown = ui.add(Label::new(job).wrap());
+    shown.widget_info(|| WidgetInfo::labeled(Role::Label, true, text));
 }
 
 /// Fills an empty panel: `text` says what would be there.

@@ -21,7 +21,7 @@ pub use fields::{Browse, add_field, code_field, path_field, search_field, submit
 pub use file_tree::{FileTree, file_icon};
 pub use labels::{
     Severity, badge, banner, banner_around, banner_with, card, empty_state, icon, icon_label,
-    padded, paint_icon, section_header, shorten, toolbar,
+    padded, paint_icon, section_header, sentence, shorten, toolbar,
 };
 pub use log::Log;
 pub use picker::{Picked, Picker, PickerItem};

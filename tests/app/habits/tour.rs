@@ -35,7 +35,7 @@ fn of_a_recorded_fault() {
     let mut window = window![fixture("recorded/freed.nvcudmp.xz")];
     window.wait_for("freed at");
     let panels = [
-        ("Stack", "launched from"),
+        ("Stack", "Launched at"),
         ("Variables", "Kernel arguments"),
         ("Registers", "R2"),
         ("SASS", "LDG"),
@@ -78,12 +78,12 @@ fn of_a_host_program() {
         ("Breakpoints", "Every kernel launch"),
         ("Watch", "i + 1"),
         ("Memory", "sum"),
-        ("Terminal", ""),
+        ("Terminal", "Terminal"),
         ("Console", "Breakpoint"),
-        ("Problems", ""),
-        ("Tasks", ""),
+        ("Problems", "No problems"),
+        ("Tasks", "The output of builds"),
         ("Ranks", "Detach all"),
-        ("Devices", ""),
+        ("Devices", "Search properties"),
         ("Doctor", "cuda-gdb"),
     ];
     tour(&mut window, &panels);

@@ -29,6 +29,10 @@ pub struct SassPanel {
     rows: Vec<(usize, bool)>,
     /// The stop and the address that were last scrolled to.
     followed: Option<(Option<u64>, u64)>,
+    /// Its row, and the panel's height then.
+    row_and_height: (usize, f32),
+    /// In another layout the panel scrolls anew.
+    place: Option<egui::Id>,
     visible: std::ops::Range<usize>,
     /// Asked only while an operand is pointed at.
     history: RefCell<HistoryReader>,
@@ -83,6 +87,9 @@ impl SassPanel {
             ui.multiply_opacity(0.55);
         }
         ui.spacing_mut().item_spacing.y = 0.0;
+        if self.place.replace(ui.scope_id()) != Some(ui.scope_id()) {
+            (self.followed, self.visible) = (None, 0..0);
+        }
         // One for each function: egui would spring back from an offset past the last one's end.
         let function = listing.first().map(|first| first.address);
         let mut area = ScrollArea::vertical()
@@ -156,17 +163,23 @@ impl SassPanel {
         }
     }
 
-    /// Scrolls once for each stop, and only if the instruction is out of sight.
+    /// Scrolls once for each stop, or if a shrinking panel would lose the instruction, and only if
+    /// that is out of sight.
     fn offset_to_follow(&mut self, session: &Session, address: u64, height: f32) -> Option<f32> {
         let now = Some((session.epoch(), address));
-        if std::mem::replace(&mut self.followed, now) == now {
+        let is_shrinking = height < self.row_and_height.1;
+        let may_be_lost = is_shrinking && self.visible.contains(&self.row_and_height.0);
+        self.row_and_height.1 = height;
+        if std::mem::replace(&mut self.followed, now) == now && !may_be_lost {
             return None;
         }
         let row = self
             .rows
             .iter()
             .rposition(|&(index, _)| self.listing[index].address == address)?;
-        let is_in_sight = self.visible.start < row && row + 3 < self.visible.end;
+        self.row_and_height.0 = row;
+        let fitting = self.visible.start + (height / LINE_HEIGHT) as usize + 2;
+        let is_in_sight = self.visible.start < row && row + 3 < self.visible.end.min(fitting);
         let above = (height / LINE_HEIGHT / 2.0).floor();
         let end = self.rows.len() as f32 * LINE_HEIGHT - height;
         (!is_in_sight).then(|| ((row as f32 - above) * LINE_HEIGHT).min(end).max(0.0))

@@ -68,7 +68,7 @@ pub fn show(ui: &mut Ui, cx: &Cx) {
                 hang.and_then(|it| it.motion.as_ref()),
             );
             ui.add_space(theme::GAP);
-            ui.label(RichText::new(drawing.story.replace('`', "")).weak());
+            widgets::sentence(ui, &drawing.story, |words| RichText::new(words).weak());
         });
     });
 }
