@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use crate::model::{
-    AddressSpace, Argument, ArgumentWord, Element, KernelLayout, MemoryRead, Pointer, PointerTarget,
+    AddressSpace, Argument, ArgumentWord, Element, KernelLayout, MemoryRead, Pointer,
+    PointerTarget, may_be_pooled,
 };
 use crate::source::{GpuSource, Optional, SourceError, SourceResult};
 use crate::text::outline::{Side, function_at};
@@ -151,6 +152,7 @@ fn follow(gpu: &dyn GpuSource, addresses: &[u64]) -> SourceResult<Vec<Pointer>> 
             Err(SourceError::Gone) => return Err(SourceError::Gone),
             _ if address == 0 => PointerTarget::Null,
             Ok(_) | Err(SourceError::MappedButNotSaved) => PointerTarget::Mapped,
+            Err(_) if may_be_pooled(address) && gpu.mapped().is_ok() => PointerTarget::Unknown,
             Err(SourceError::NotMapped) => PointerTarget::NotMapped,
             Err(_) => PointerTarget::Unknown,
         };

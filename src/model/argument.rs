@@ -72,6 +72,11 @@ impl fmt::Display for Pointer {
     }
 }
 
+/// Whether it lies where the driver puts the pools of `cudaMallocAsync`, which no dump holds.
+pub fn may_be_pooled(address: u64) -> bool {
+    (1 << 33..1 << 37).contains(&address)
+}
+
 named! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub enum PointerTarget {

@@ -328,6 +328,9 @@ fn conclude(names: Names, verdict: Verdict, survey: Option<Survey>, lead: &str) 
     let mut origins = Origins::new(program, verdict.plan.clone());
     let mut fault_trace = FaultTrace::new(&mut origins, names, first.rank, first.touch);
     (retraced.target, retraced.reason) = (fault_trace.target(), fault_trace.reason());
+    if !fault_trace.can_count_faults(retraced.reason.as_ref()) {
+        retraced.would_fault = None;
+    }
     retraced
 }
 

@@ -1,19 +1,24 @@
 //! All that a launch's threads start from: code, constants and memory, each read once.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
 use object::{Object, ObjectSection};
+use object::{ObjectSymbol as _, SymbolKind};
 use rustc_hash::FxHashMap;
 
 use super::code::{Function, linkage};
-use crate::model::{AddressSpace, Dim3, Kernel, KernelLayout};
+use crate::model::{AddressSpace, Dim3, Kernel, KernelLayout, may_be_pooled};
 use crate::source::{GpuSource, SourceError, SourceResult};
+use crate::text::demangle;
 
 /// No GPU maps less.
 pub const PAGE: u64 = 4 << 10;
 /// Device memory is mapped in pages of this size.
 pub const LARGE_PAGE: u64 = 2 << 20;
+/// It holds the `__constant__` variables.
+pub const USER_BANK: u32 = 3;
 /// 256 MiB. Past that, pages are read again.
 const MOST_CACHED_PAGES: usize = 1 << 16;
 /// Where each read is a round trip to a debugger. What lies past them is unknown.
@@ -148,6 +153,11 @@ impl Program {
         (words.map(|it| u64::from_le_bytes(*it))).filter(|it| it >> 32 != 0)
     }
 
+    pub fn lacks_a_pool(&self) -> bool {
+        let is_absent = |it| may_be_pooled(it) && !matches!(self.page(it), Page::Bytes(_));
+        self.source.mapped().is_ok() && self.pointers().any(is_absent)
+    }
+
     fn driver(&self) -> &'static DriverConstants {
         match self.architecture {
             ..100 => &BEFORE_BLACKWELL,
@@ -244,6 +254,25 @@ impl Program {
             }
             Err(_) => Vec::new(),
         }
+    }
+
+    /// The name and the offsets of the `__constant__` variable around an offset of its bank.
+    pub fn constant_variable(&self, offset: u32) -> Option<(String, Range<u32>)> {
+        let image = self.source.image(self.kernel.id, self.entry.start).ok()?;
+        let file = object::File::parse(&*image).ok()?;
+        let bank = file.section_by_name(".nv.constant3")?;
+        let symbols = file.symbols().filter(|it| it.kind() == SymbolKind::Data);
+        let symbols = Vec::from_iter(symbols.filter(|it| it.section_index() == Some(bank.index())));
+        // The symbols are relocated and their section is not, so they must span it to be placed.
+        let first = symbols.iter().map(|it| it.address()).min()?;
+        let place = |it: &object::Symbol| {
+            let start = u32::try_from(it.address() - first).ok()?;
+            Some(start..start.checked_add(u32::try_from(it.size()).ok()?)?)
+        };
+        let end = symbols.iter().filter_map(place).map(|it| it.end).max()?;
+        let is_own = |it: &&object::Symbol| place(it).is_some_and(|it| it.contains(&offset));
+        let own = (symbols.iter().find(is_own)).filter(|_| u64::from(end) == bank.size())?;
+        Some((demangle(own.name().ok()?).into_owned(), place(own)?))
     }
 
     pub fn wide_constant(&self, offset: u32) -> Option<u64> {

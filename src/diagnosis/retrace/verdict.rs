@@ -302,6 +302,9 @@ impl<'a, 'b> Judge<'a, 'b> {
             None if any(&is_open) && !self.verdict.plan.spoiled.is_empty() => {
                 "The address cannot be retraced: it rests on memory that the kernel has overwritten."
             }
+            None if any(&is_open) && self.names.program.lacks_a_pool() => {
+                "The address cannot be retraced. An argument seems to be from cudaMallocAsync, whose memory the driver leaves out of dumps. A live stop has it."
+            }
             None if any(&is_open) => {
                 "The address cannot be retraced: it rests on something that is not known, such as an atomic's result, a clock or the host's memory."
             }

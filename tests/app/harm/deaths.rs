@@ -117,6 +117,32 @@ fn a_deadlock_while_a_context_is_created_is_noticed_and_the_process_is_freed() {
     }
 }
 
+/// cuda-gdb runs the driver's threads to attach, and on a busy GPU then waits as if deadlocked.
+#[test]
+fn a_slow_attach_is_not_taken_for_a_deadlock() {
+    let Some(real) = crate::support::cuda_gdb() else {
+        return;
+    };
+    let folder = TempDir::new().unwrap();
+    let program = crate::support::build("contexts.c", folder.path());
+    let mut job = Running::start(Command::new(program).args(["libm.so.6", "cuda-EvtHandlr"]));
+    job.step();
+    let delayed = r#"while IFS= read -r line; do case $state$line in
+        \*stopped*) stop=$line state=held;;
+        held*^done*) state=over; printf '%s\n' "$line" '*running,thread-id="all"' \
+            '=library-loaded,target-name="libcudadebugger.so.1"' '=thread-created,id="9"'
+            sleep 3; printf '%s\n' "$stop";;
+        *) printf '%s\n' "$line";; esac; done"#;
+    let run = format!("'{}' \"$@\" | {delayed}", real.display());
+    let debugger = crate::support::script(&folder.path().join("cuda-gdb"), &run);
+    let pid = job.pid().to_string();
+    let mut triage = Command::new(crate::support::warpscope_binary());
+    triage.args(["triage", "--pid", &pid, "--debugger"]);
+    let said = crate::support::succeed(triage.arg(debugger));
+    assert!(said.contains("No kernel is running"), "{said}");
+    assert!(!job.is_traced() && is_alive(job.pid()));
+}
+
 /// Only beside the driver's own thread is it certain enough to act unasked.
 fn deadlock_beside(thread: &str) {
     let folder = TempDir::new().unwrap();

@@ -179,6 +179,26 @@ fn hard_cases_are_right_or_undecided() {
     }
 }
 
+#[test]
+fn a_table_of_constants_is_blamed_and_memory_that_no_dump_holds_is_not() {
+    if tool("nvdisasm").is_none() {
+        return;
+    }
+    let cause = &triage("planted/constant-table-1")["cause"];
+    let text = "the number at byte 76 of `shifts` is 760723123; its neighbours are below 1";
+    assert_eq!(
+        json!([cause["text"], cause["loaded_from"]]),
+        json!([text, null])
+    );
+    // Block 0 reads its own row, which only looks unmapped.
+    assert!(triage("planted/mapped-1")["would_fault"].is_null());
+    let pool = triage("planted/pool-1");
+    assert!(
+        pool["evidence"].to_string().contains("cudaMallocAsync"),
+        "{pool}"
+    );
+}
+
 /// The same questions as a live stop's.
 #[test]
 fn it_works_through_cuda_gdb() {

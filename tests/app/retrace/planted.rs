@@ -10,12 +10,13 @@ use super::dumping::{Folder, dump, each, each_on_gpu, limited};
 use crate::support::{fixture, succeed, warpscope_binary};
 
 /// Each program, its flag and its seed.
-const BUILDS: [[&str; 3]; 5] = [
+const BUILDS: [[&str; 3]; 6] = [
     ["planted", "-O3", "1"],
     ["planted", "-G", "3"],
     ["applications", "-O3", "1"],
     ["applications", "-G", "3"],
     ["layouts", "-O3", "1"],
+    ["sources", "-O3", "1"],
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -95,6 +95,7 @@ fn gpu_they_are_read_live_in_both_builds() {
             };
             Some([from.pointer, to.words[0].pointer].map(|it| it.map(|it| it.target.name())))
         });
-        assert_eq!(targets, [Some("mapped"), Some("not mapped")], "{report}");
+        // A struct's wild word is too far from the code to be marked as a pointer.
+        assert_eq!(targets, [Some("mapped"), None], "{report}");
     }
 }

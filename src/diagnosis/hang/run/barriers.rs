@@ -120,7 +120,15 @@ impl Cluster<'_> {
             .map(|it| code.op(it))
             .filter(|it| runs_behind_barrier(it))
         {
-            compute(op, &mut thread, Context { program, block });
+            compute(
+                op,
+                &mut thread,
+                Context {
+                    program,
+                    block,
+                    replacement: None,
+                },
+            );
         }
         let pc = code.function.address_of(index);
         barrier_of(code.op(index), pc, |it| value_of(it, &thread))

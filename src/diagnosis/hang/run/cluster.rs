@@ -185,6 +185,7 @@ impl<'a> Cluster<'a> {
         Context {
             program: &self.stopped.program,
             block: self.warps[warp].block,
+            replacement: None,
         }
     }
 

@@ -310,15 +310,9 @@ impl Accessor<'_> {
         if let Some(other) = self
             .plan
             .replacement
-            .filter(|_| at.space == AccessSpace::Global)
+            .filter(|it| !it.is_constant && at.space == AccessSpace::Global)
         {
-            for byte in 0..u64::from(at.bytes) {
-                let within = (at.address + byte).wrapping_sub(other.address);
-                if within < other.bytes.into() {
-                    value.bits &= !(0xff << (8 * byte));
-                    value.bits |= u32::from((other.value >> (8 * within)) as u8) << (8 * byte);
-                }
-            }
+            value.bits = other.apply(at.address, at.bytes, value.bits);
         }
         value.marks |= pointer.marks;
         (self.thread).note(role, Place::Memory(at.space, at.address), value, writer);

@@ -162,6 +162,7 @@ impl<'a> Block<'a> {
                 context: Context {
                     program: self.program,
                     block: plan.block,
+                    replacement: plan.replacement.as_ref(),
                 },
                 plan,
                 memory: &mut self.memory,

@@ -1,12 +1,13 @@
 //! Reads an instruction's operands for one thread, and gathers their marks.
 
+use super::plan::Replacement;
 use super::thread::{ERRORS, Thread};
 use super::trace::{Place, Role};
 use super::value::{Value, mark};
 use crate::diagnosis::retrace::code::op::{
     Address, Argument, Comparison, Logic, Op, Piece, Slot, Source, Special,
 };
-use crate::diagnosis::retrace::program::Program;
+use crate::diagnosis::retrace::program::{Program, USER_BANK};
 use crate::model::{Dim3, WARP_SIZE};
 
 /// The block that is being run.
@@ -14,6 +15,7 @@ use crate::model::{Dim3, WARP_SIZE};
 pub struct Context<'a> {
     pub program: &'a Program,
     pub block: Dim3,
+    pub replacement: Option<&'a Replacement>,
 }
 
 impl Context<'_> {
@@ -152,7 +154,13 @@ impl<'a> Operands<'a> {
                     .wrapping_add(4 * word as u32);
                 let is_known = self.marks & mark::UNKNOWN == 0;
                 let bits = is_known.then(|| self.context.program.constant(bank, offset));
-                let bits = bits.flatten().map(|bits| bits >> (offset % 4 * 8));
+                let mut bits = bits.flatten().map(|bits| bits >> (offset % 4 * 8));
+                if let Some(other) = self.context.replacement
+                    && other.is_constant
+                    && bank == USER_BANK
+                {
+                    bits = bits.map(|it| other.apply(offset.into(), 4, it));
+                }
                 self.outside(role, Place::Constant { bank, offset }, bits)
             }
             Source::Special(special) => {

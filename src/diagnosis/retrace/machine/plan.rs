@@ -98,12 +98,27 @@ impl Stop {
     }
 }
 
-/// Another number in the place of one in global memory.
+/// Another number in the place of one in global memory, or in a `__constant__` table.
 #[derive(Clone, Copy, Debug)]
 pub struct Replacement {
+    pub is_constant: bool,
     pub address: u64,
     pub bytes: u32,
     pub value: u64,
+}
+
+impl Replacement {
+    /// What a read of so many bytes at `address` gets in place of `bits`.
+    pub fn apply(&self, address: u64, bytes: u32, mut bits: u32) -> u32 {
+        for byte in 0..u64::from(bytes) {
+            let within = (address + byte).wrapping_sub(self.address);
+            if within < self.bytes.into() {
+                bits &= !(0xff << (8 * byte));
+                bits |= u32::from((self.value >> (8 * within)) as u8) << (8 * byte);
+            }
+        }
+        bits
+    }
 }
 
 /// A start in the middle of a function, on what the real registers still show.

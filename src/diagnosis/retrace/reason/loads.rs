@@ -4,20 +4,23 @@ use rustc_hash::FxHashSet;
 
 use crate::diagnosis::retrace::base::{Base, base_of, element_name};
 use crate::diagnosis::retrace::code::op::Integer;
-use crate::diagnosis::retrace::machine::trace::{Output, Role, Writer};
+use crate::diagnosis::retrace::machine::trace::{Output, Place, Role, Writer};
 use crate::diagnosis::retrace::machine::{Block, End, Replacement, Touch};
 use crate::diagnosis::retrace::names::Names;
 use crate::diagnosis::retrace::origins::{Origins, Use};
+use crate::diagnosis::retrace::program::{USER_BANK, is_impossible};
 
 /// Of those behind one value, nearest first.
 const MOST_LOADS: usize = 1024;
 /// Elements on each side.
 const NEIGHBOURHOOD: u64 = 16;
 
-/// A number that a thread read from global memory.
+/// A number that a thread read from global memory, or from a `__constant__` table.
 #[derive(Clone, Debug)]
 pub struct Load {
     pub by: Writer,
+    /// Then `address` is an offset in its bank.
+    pub is_constant: bool,
     pub address: u64,
     pub integer: Integer,
     pub value: i128,
@@ -39,7 +42,13 @@ fn number(bits: u64, integer: Integer) -> i128 {
 pub fn loads_among(origins: &mut Origins, names: Names, uses: &[Use]) -> Vec<Load> {
     let mut seen = FxHashSet::default();
     let known = uses.iter().filter(|it| it.input.value.known().is_some());
-    let loads = known.filter_map(|it| Load::new(origins, names, it));
+    let loads = known.filter_map(|it| match it.input.place {
+        Place::Constant {
+            bank: USER_BANK,
+            offset,
+        } => Load::of_constant(origins, it, offset),
+        _ => Load::new(origins, names, it),
+    });
     loads
         .filter(|load| seen.insert(load.address))
         .take(MOST_LOADS)
@@ -111,6 +120,7 @@ impl Load {
         let value = number(program.number_at(address, size as usize)?, integer);
         Some(Self {
             by: read.by,
+            is_constant: false,
             address,
             integer,
             value,
@@ -120,6 +130,49 @@ impl Load {
                 .collect(),
             lanes: lanes.filter(|&it| it != value).collect(),
         })
+    }
+
+    /// Only one that an index chose: a fixed constant is as good as an argument.
+    fn of_constant(origins: &mut Origins, read: &Use, offset: u32) -> Option<Self> {
+        let (program, done) = (origins.program, origins.done(read.by)?);
+        done.input(Role::Address(0))?;
+        let table = program.constant_variable(offset).map(|it| it.1);
+        let loaded = done.op().integer;
+        let integer = Integer {
+            bits: loaded.bits.min(64),
+            signed: loaded.signed || loaded.bits >= 32,
+        };
+        let size = integer.bits / 8;
+        let at = |offset: u32| {
+            let word = |at| Some(u64::from(program.constant(USER_BANK, at)?));
+            let high = if size == 8 { word(offset + 4)? } else { 0 };
+            Some(number(
+                (word(offset)? | high << 32) >> (offset % 4 * 8),
+                integer,
+            ))
+        };
+        let (offset, reach) = (offset / size * size, NEIGHBOURHOOD as u32 * size);
+        let places = (offset.saturating_sub(reach)..=offset + reach).step_by(size as usize);
+        let is_neighbour =
+            |it: &u32| *it != offset && table.as_ref().is_none_or(|all| all.contains(it));
+        let value = at(offset)?;
+        // A table of pointers holds no indices.
+        let is_pointer = size == 8 && value >> 40 > 0 && !is_impossible(value as u64);
+        (!is_pointer).then(|| Self {
+            by: read.by,
+            is_constant: true,
+            address: offset.into(),
+            integer,
+            value,
+            base: None,
+            neighbours: places.filter(is_neighbour).filter_map(at).collect(),
+            lanes: Vec::new(),
+        })
+    }
+
+    /// Its address in global memory.
+    pub fn loaded_from(&self) -> Option<u64> {
+        Some(self.address).filter(|_| !self.is_constant)
     }
 
     /// Whether it is far from three quarters of `others`.
@@ -166,6 +219,15 @@ impl Load {
 
     /// "`index[613]`", or its address.
     pub fn name(&self, origins: &mut Origins, names: Names) -> String {
+        if self.is_constant {
+            let offset = self.address as u32;
+            return match origins.program.constant_variable(offset) {
+                Some((name, all)) => {
+                    format!("the number at byte {} of `{name}`", offset - all.start)
+                }
+                None => format!("`{}`", names.constant(USER_BANK, offset)),
+            };
+        }
         let name = element_name(origins, names, self.by, self.address, self.integer.bits / 8);
         match name {
             Some(name) if name.ends_with(']') => format!("`{name}`"),
@@ -178,6 +240,7 @@ impl Load {
     pub fn is_cured_by(&self, value: i128, origins: &Origins, rank: u32, fault: &Touch) -> bool {
         let mut plan = origins.plan.clone();
         plan.replacement = Some(Replacement {
+            is_constant: self.is_constant,
             address: self.address,
             bytes: self.integer.bits / 8,
             value: value as u64,

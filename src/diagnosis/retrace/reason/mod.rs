@@ -12,8 +12,8 @@ use super::machine::trace::{Place, Role, Writer};
 use super::machine::{Flaw, Touch, mark};
 use super::names::{self, Names, distance};
 use super::origins::{Done, Origins, Use};
-use super::program::{LARGE_PAGE, is_impossible};
-use crate::model::{AccessSpace, Dim3, GpuThread};
+use super::program::{LARGE_PAGE, USER_BANK, is_impossible};
+use crate::model::{AccessSpace, Dim3, GpuThread, may_be_pooled};
 use crate::text::{counted, thousands};
 use loads::{Load, loads_among};
 use overflow::overflow_among;
@@ -188,17 +188,28 @@ impl<'a, 'b> FaultTrace<'a, 'b> {
         }
     }
 
-    /// A dump leaves out what `cuMemMap` mapped, so there a good pointer looks freed too. Only a
-    /// fault in its own page proves it bad, if none of the kernel's several pointers is in the dump.
+    /// A dump leaves out pools and what `cuMemMap` mapped, so there a good pointer looks freed too.
+    /// Only a fault in its own page proves it bad, if it lies among the pools or none of the
+    /// kernel's several pointers is in the dump.
     fn may_be_virtual(&self, base: Base) -> bool {
         let program = self.origins.program;
         let pointers = || program.pointers().filter(|&it| !is_impossible(it));
-        program.source.mapped().is_ok()
-            && base.pointer / LARGE_PAGE != self.fault.address / LARGE_PAGE
-            && base.pointer.is_multiple_of(256)
+        let are_all_absent = base.pointer.is_multiple_of(256)
             && !is_impossible(base.pointer)
             && pointers().count() > 1
-            && pointers().all(|it| program.is_mapped(it) == Some(false))
+            && pointers().all(|it| program.is_mapped(it) == Some(false));
+        program.source.mapped().is_ok()
+            && base.pointer / LARGE_PAGE != self.fault.address / LARGE_PAGE
+            && (are_all_absent || may_be_pooled(base.pointer))
+    }
+
+    /// Where a pointer that may be good leads nowhere, good accesses through it look bad too.
+    pub fn can_count_faults(&self, reason: Option<&Reason>) -> bool {
+        let blames_pointer = reason.is_some_and(|it| {
+            matches!(it.kind, ReasonKind::BadArgument | ReasonKind::LoadedPointer)
+        });
+        let is_absent = |base: Base| self.origins.program.is_mapped(base.pointer) == Some(false);
+        blames_pointer || self.fault.flaw != Flaw::NotMapped || !self.base.is_some_and(is_absent)
     }
 
     fn is_from_entry(&self) -> bool {
@@ -260,7 +271,7 @@ impl<'a, 'b> FaultTrace<'a, 'b> {
         let clause = format!("{} is {}", load.name(self.origins, self.names), load.value);
         Reason {
             detail: load.contrast(),
-            loaded_from: Some(load.address),
+            loaded_from: load.loaded_from(),
             ..self.new_reason(
                 ReasonKind::LoadedIndex,
                 clause,
@@ -394,11 +405,23 @@ impl<'a, 'b> FaultTrace<'a, 'b> {
         {
             return None;
         }
-        let clause = "its coordinates and the arguments alone lead there".to_owned();
+        let is_users = |it: &Use| {
+            matches!(
+                it.input.place,
+                Place::Constant {
+                    bank: USER_BANK,
+                    ..
+                }
+            )
+        };
+        let clause = match uses.iter().any(is_users) {
+            true => "its coordinates, the arguments and constants alone lead there",
+            false => "its coordinates and the arguments alone lead there",
+        };
         let value = format!("{:#x}", self.fault.address);
         Some(Reason {
             detail: self.givens(uses),
-            ..self.new_reason(ReasonKind::OutOfRange, clause, value, self.at)
+            ..self.new_reason(ReasonKind::OutOfRange, clause.to_owned(), value, self.at)
         })
     }
 }

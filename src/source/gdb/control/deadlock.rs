@@ -81,11 +81,16 @@ async fn time_of_waiting_debugger(processes: &Processes) -> Option<u64> {
     is_waiting.then_some(debugger.utime + debugger.stime)
 }
 
-/// Whether it is attached, within reach of a repair, and in that last step.
+/// Whether it is attached, within reach of a repair, and in that last step. A thread that is older
+/// than the debugger is that of a context which was there before.
 fn can_be_freed(processes: &Processes) -> bool {
     let is_local = processes.is_attached && processes.host().is_some_and(|it| it.is_local());
-    let process = processes.oldest().filter(|_| is_local);
-    let threads = process.and_then(|pid| Process::new(pid as i32).ok()?.tasks().ok());
-    let mut threads = threads.into_iter().flatten().flatten();
-    threads.any(|it| it.stat().is_ok_and(|it| it.comm == CONTEXT_THREAD))
+    let has_new_thread = |pid: u32| {
+        let process = Process::new(pid as i32).ok()?;
+        let debugger = Process::new(process.status().ok()?.tracerpid).ok()?;
+        let since = debugger.stat().ok()?.starttime;
+        let mut threads = process.tasks().ok()?.flatten().flat_map(|it| it.stat());
+        threads.find(|it| it.comm == CONTEXT_THREAD && it.starttime >= since)
+    };
+    is_local && processes.oldest().and_then(has_new_thread).is_some()
 }

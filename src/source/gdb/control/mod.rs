@@ -303,12 +303,15 @@ impl Control {
 
     fn keep_track(&mut self, class: &str, fields: &Fields) {
         let had_cuda = self.contexts.has_cuda;
+        let is_attaching = self.run.as_ref().is_some_and(|it| it.is_attaching);
         self.contexts.hear(class, fields);
         self.processes.hear(class, fields);
         if self.contexts.has_cuda && !had_cuda && self.processes.is_attached {
             drop(self.gdb.send(signals::hide_wake_ups_command(true)));
         }
         match class {
+            // An attach starts threads of the driver's too, and then waits in silence for the GPU.
+            "thread-created" | "context-created" if is_attaching => {}
             "thread-created" | "context-created" => self.deadlock.suspect(&self.contexts),
             signals::STOP_NOT_SENT => self.send_sigint(),
             _ => {}
