@@ -3,15 +3,17 @@
 use super::machine::trace::{Place, Writer};
 use super::names::{Field, Names};
 use super::origins::{Origins, Use};
-use super::program::is_impossible;
+use super::program::{USER_BANK, is_impossible};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Holder {
     Argument(Field),
     /// A load of 8 bytes from this address.
     Memory(Use, u64),
-    /// A `__device__` variable.
-    Constant,
+    /// A `__constant__` variable, at this offset of its bank.
+    Constant(Use, u32),
+    /// The compiler's own constant: the address of a `__device__` variable.
+    Compiler,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -42,7 +44,10 @@ pub fn base_of(origins: &mut Origins, names: Names, access: Writer) -> Option<Ba
                 let pointer = u64::from(term.input.value.bits) | u64::from(high) << 32;
                 let field = names.field(offset).filter(|_| bank == 0);
                 let is_wide = field.is_none() || names.field(offset + 4)?.ordinal == field?.ordinal;
-                let holder = field.map_or(Holder::Constant, Holder::Argument);
+                let holder = match bank {
+                    USER_BANK => Holder::Constant(term, offset),
+                    _ => field.map_or(Holder::Compiler, Holder::Argument),
+                };
                 is_wide.then_some(Base { pointer, holder })
             }
             (_, Some(from)) if from % 8 == 0 && origins.done(term.by)?.op().bytes() >= 4 => {
@@ -70,7 +75,7 @@ pub fn base_of(origins: &mut Origins, names: Names, access: Writer) -> Option<Ba
             _ if is_plausible => Some(3),
             // The real pointer may be in a register whose origin was not seen.
             _ if origins.plan.midway.is_some() => None,
-            Holder::Memory(..) if is_near => Some(2),
+            Holder::Memory(..) | Holder::Constant(..) if is_near => Some(2),
             Holder::Argument(_) if is_near && (base.pointer == 0 || bases.len() == 1) => Some(1),
             _ => None,
         }

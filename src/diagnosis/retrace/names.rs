@@ -1,7 +1,7 @@
 //! Arguments, elements and coordinates, as the user's source calls them.
 
 use super::code::op::{Integer, Special};
-use super::program::Program;
+use super::program::{Program, USER_BANK};
 use crate::model::Argument;
 
 /// A place among the kernel's arguments.
@@ -83,6 +83,14 @@ impl Names<'_> {
         match field.within {
             Some(within) => format!("the pointer at byte {within} of {whole}"),
             None => whole,
+        }
+    }
+
+    /// "at byte 76 of `shifts`"
+    pub fn in_constants(&self, offset: u32) -> String {
+        match self.program.constant_variable(offset) {
+            Some((name, all)) => format!("at byte {} of `{name}`", offset - all.start),
+            None => format!("at `{}`", self.constant(USER_BANK, offset)),
         }
     }
 

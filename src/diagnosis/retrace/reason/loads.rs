@@ -220,13 +220,7 @@ impl Load {
     /// "`index[613]`", or its address.
     pub fn name(&self, origins: &mut Origins, names: Names) -> String {
         if self.is_constant {
-            let offset = self.address as u32;
-            return match origins.program.constant_variable(offset) {
-                Some((name, all)) => {
-                    format!("the number at byte {} of `{name}`", offset - all.start)
-                }
-                None => format!("`{}`", names.constant(USER_BANK, offset)),
-            };
+            return format!("the number {}", names.in_constants(self.address as u32));
         }
         let name = element_name(origins, names, self.by, self.address, self.integer.bits / 8);
         match name {

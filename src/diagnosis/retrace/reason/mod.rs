@@ -311,7 +311,12 @@ impl<'a, 'b> FaultTrace<'a, 'b> {
                     ..self.new_reason(ReasonKind::LoadedPointer, clause, value, read.by)
                 })
             }
-            Holder::Constant => None,
+            Holder::Constant(read, offset) => {
+                let clause = format!("the pointer {} {state}", self.names.in_constants(offset));
+                let reason = self.new_reason(ReasonKind::LoadedPointer, clause, value, read.by);
+                Some(Reason { detail, ..reason })
+            }
+            Holder::Compiler => None,
         }
     }
 
