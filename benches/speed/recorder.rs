@@ -136,12 +136,16 @@ pub fn launches(samples: &Samples, report: &mut Report) -> Outcome {
     );
     let mut worker = Worker::start(
         samples.folder(),
-        "warpscope record --output launches",
+        "warpscope record --output records-of-launches",
         &[&program],
     );
     let [early, late] = [100_000, 9_900_000].map(|count| {
         let resident = worker.work(count);
-        let mut files = samples.folder().join("launches").read_dir().unwrap();
+        let mut files = samples
+            .folder()
+            .join("records-of-launches")
+            .read_dir()
+            .unwrap();
         let bytes = files.next().unwrap().unwrap().metadata().unwrap().len();
         [resident, bytes as f64 / 1024.0]
     });

@@ -17,6 +17,8 @@ use crate::model::{Access, Dim3, GpuThread, warp_and_lane, warps_in};
 use crate::source::SourceResult;
 use crate::text::thousands;
 
+const MAY_BE_LEFT_OUT: &str = "Its pointer leads to no memory of the dump. It is bad, or from cudaMallocAsync or cuMemMap, which dumps leave out: `warpscope record` tells which.";
+
 /// Of those that raised the exception, until one is decided.
 const MOST_WARPS: usize = 4;
 
@@ -330,6 +332,8 @@ fn conclude(names: Names, verdict: Verdict, survey: Option<Survey>, lead: &str) 
     (retraced.target, retraced.reason) = (fault_trace.target(), fault_trace.reason());
     if !fault_trace.can_count_faults(retraced.reason.as_ref()) {
         retraced.would_fault = None;
+        let doubt = retraced.reason.is_none() && program.source.mapped().is_ok();
+        (retraced.evidence).extend(doubt.then(|| MAY_BE_LEFT_OUT.to_owned()));
     }
     retraced
 }

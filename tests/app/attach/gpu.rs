@@ -76,7 +76,8 @@ fn a_hung_kernel_shows_its_spinning_thread_and_outlives_the_detach() {
         "1 at faults.cu:26",
     ];
     println!("{}", wait_for_rank(&mut window, &process, &words));
-    window.wait_for_exactly("rank = 325");
+    // It is marked as possibly stale if the thread was caught inside `clock64`.
+    window.wait_for("rank = 325");
     detach(&mut window);
     let own = procfs::process::Process::new(process.pid() as i32).unwrap();
     let before = own.stat().unwrap().utime;

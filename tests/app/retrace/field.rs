@@ -185,13 +185,15 @@ fn a_table_of_constants_is_blamed_and_memory_that_no_dump_holds_is_not() {
         return;
     }
     let cause = &triage("planted/constant-table-1")["cause"];
-    let text = "the number at byte 76 of `shifts` is 760723123; its neighbours are below 1";
+    let text = "the number at byte 76 of `shifts` is 760723123; its neighbours are all 0";
     assert_eq!(
         json!([cause["text"], cause["loaded_from"]]),
         json!([text, null])
     );
     // Block 0 reads its own row, which only looks unmapped.
     assert!(triage("planted/mapped-1")["would_fault"].is_null());
+    let rows = triage("planted/pool-rows-1")["evidence"].to_string();
+    assert!(rows.contains("cudaMallocAsync or cuMemMap"), "{rows}");
     let pool = triage("planted/pool-1");
     assert!(
         pool["evidence"].to_string().contains("cudaMallocAsync"),

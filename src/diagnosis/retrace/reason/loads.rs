@@ -211,6 +211,9 @@ impl Load {
     pub fn contrast(&self) -> Option<String> {
         let (least, most) = (self.others().iter().min()?, self.others().iter().max()?);
         match self.value {
+            value if least == most && value != *most => {
+                Some(format!("its neighbours are all {most}"))
+            }
             value if value > *most => Some(format!("its neighbours are below {}", most + 1)),
             value if value < *least => Some(format!("its neighbours are {least} to {most}")),
             _ => None,
