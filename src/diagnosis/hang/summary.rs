@@ -124,7 +124,7 @@ pub struct Hang {
     /// The heading that it gets if nothing moves.
     pub(super) if_still: Option<String>,
     /// No later sample can change it.
-    pub(super) is_proven: bool,
+    pub is_proven: bool,
 }
 
 impl Hang {

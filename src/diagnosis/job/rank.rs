@@ -89,25 +89,27 @@ impl GpuReport {
             .find(|it| it.activity == Activity::Spinning);
         let hang = report.hang.as_ref().filter(|_| report.finding.is_none());
         let stuck = hang.filter(|it| it.verdict == Verdict::Stuck);
-        // A flag can be another rank's to set, as in NCCL.
-        let root = stuck
-            .and_then(|it| it.waits.first())
-            .filter(|it| it.kind != WaitKind::Flag);
-        let root_line = root.and_then(|it| it.callers.first().or(it.line.as_ref()));
+        // A flag in global memory can be another rank's to set, as in NCCL.
+        let root = stuck.and_then(|it| {
+            let root = it.waits.first()?;
+            (it.is_proven || root.kind != WaitKind::Flag).then_some(root)
+        });
+        // Not every poll shows in the code alone.
+        let poll = hang.and_then(|it| it.waits.first());
+        let poll = poll.filter(|it| it.kind == WaitKind::Flag && spinning.is_none());
+        let wait = root.or(poll);
+        let root_line = wait.and_then(|it| it.callers.first().or(it.line.as_ref()));
         Self {
-            place: match root {
-                Some(root) => {
+            place: match wait {
+                Some(wait) => {
                     let mut groups = report.groups.iter();
-                    let kernel = groups
-                        .find(|it| it.first.kernel == root.kernel)
-                        .map(|it| shorten_name(&it.kernel));
-                    let line = root_line.map(|it| format!(" at {it}"));
-                    format!(
-                        "Stuck in {} on the {}{}",
-                        kernel.unwrap_or_default(),
-                        root.kind.name(),
-                        line.unwrap_or_default()
-                    )
+                    let kernel = groups.find(|it| it.first.kernel == wait.kernel);
+                    let kernel = kernel.map_or(String::new(), |it| shorten_name(&it.kernel));
+                    let line = root_line.map_or(String::new(), |it| format!(" at {it}"));
+                    match root {
+                        Some(_) => format!("Stuck in {kernel} on the {}{line}", wait.kind.name()),
+                        None => format!("Spinning in {kernel}{line}"),
+                    }
                 }
                 None if report.finding.is_none() && report.groups.is_empty() => String::new(),
                 None => report.signature(),
@@ -121,7 +123,7 @@ impl GpuReport {
                     .cloned(),
             },
             is_fault: report.finding.is_some(),
-            is_waiting: spinning.is_some() || stuck.is_some(),
+            is_waiting: spinning.is_some() || wait.is_some() || stuck.is_some(),
             is_stuck_alone: root.is_some(),
             finding: match &report.finding {
                 Some(finding) if finding.culprits.len() == 1 => finding.culprits[0].to_string(),

@@ -82,6 +82,23 @@ fn a_kernel_that_is_stuck_by_itself_comes_before_those_that_wait_for_a_flag() {
 }
 
 #[test]
+fn a_kernel_that_polls_a_flag_is_not_called_running() {
+    let Some(_) = crate::support::tool("nvdisasm") else {
+        return;
+    };
+    let dumps =
+        ["cluster", "whole-grid"].map(|it| fixture(&format!("dumps/field/{it}.nvcudmp.xz")));
+    let text = crate::support::succeed(triage(&[]).args(dumps));
+    let headline = text.lines().next().unwrap();
+    for place in [
+        "Stuck in pair on the flag at stalls.cu:52",
+        "Spinning in whole_grid at stalls.cu:41",
+    ] {
+        assert!(headline.contains(place), "{text}");
+    }
+}
+
+#[test]
 fn a_copy_keeps_the_time_that_the_driver_wrote_into_the_dump() {
     let (Some(debugger), folder) = (cuda_gdb(), TempDir::new().unwrap()) else {
         return;
