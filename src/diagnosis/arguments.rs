@@ -28,13 +28,7 @@ pub fn arguments(
     };
     let types = fitting(types.map(|all| all.into_iter().map(Some).collect()));
     let names = fitting(names(gpu, kernel, &layout, source_text)?);
-    let ends = (layout.parameters.iter()).map(|it| it.offset as usize + it.size as usize);
-    let bytes = gpu.read(
-        AddressSpace::Parameters { kernel },
-        0,
-        ends.max().unwrap_or(0),
-    );
-    let bytes = bytes.optional()?.unwrap_or_default();
+    let bytes = parameter_bytes(gpu, kernel, &layout)?;
     let mut all = Vec::new();
     for ((parameter, type_name), name) in layout.parameters.iter().zip(types).zip(names) {
         let mut argument = Argument {
@@ -159,6 +153,21 @@ fn follow(gpu: &dyn GpuSource, addresses: &[u64]) -> SourceResult<Vec<Pointer>> 
         Ok(Pointer { address, target })
     };
     addresses.iter().zip(reads).map(pointer).collect()
+}
+
+/// Empty where they cannot be read.
+pub(super) fn parameter_bytes(
+    gpu: &dyn GpuSource,
+    kernel: u64,
+    layout: &KernelLayout,
+) -> SourceResult<Vec<u8>> {
+    let ends = (layout.parameters.iter()).map(|it| it.offset as usize + it.size as usize);
+    let bytes = gpu.read(
+        AddressSpace::Parameters { kernel },
+        0,
+        ends.max().unwrap_or(0),
+    );
+    Ok(bytes.optional()?.unwrap_or_default())
 }
 
 /// Of up to eight bytes.

@@ -1,12 +1,11 @@
 //! Showing a thread where it faulted. It stands a few instructions further on.
 
-use crate::model::Frame;
+use crate::model::{Frame, INSTRUCTION_BYTES};
 use crate::source::GpuSource;
 use crate::text::without_signature;
 
 /// A trap and an assert record no address. They are the last instruction that ran.
 pub fn last_instruction(pc: u64) -> Option<u64> {
-    const INSTRUCTION_BYTES: u64 = 16;
     pc.checked_sub(INSTRUCTION_BYTES)
 }
 

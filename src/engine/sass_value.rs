@@ -52,10 +52,7 @@ impl Storage {
     }
 
     pub fn is_predicate(self) -> bool {
-        matches!(
-            self,
-            Self::Register(Register::Predicate(_) | Register::UniformPredicate(_))
-        )
+        matches!(self, Self::Register(it) if it.is_predicate())
     }
 }
 

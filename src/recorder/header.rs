@@ -101,7 +101,6 @@ pub fn process(bytes: &[u8]) -> RecordedProcess {
     let all = |key: &'static str| (facts.iter()).filter_map(move |it| it.strip_prefix(key));
     let one = |key| all(key).next().unwrap_or_default().to_owned();
     let word = |place| word(bytes, place);
-    let known = |place| Some(word(place)).filter(|it| *it != 0);
     RecordedProcess {
         host: one("host="),
         pid: word(header::PID) as u32,
@@ -113,11 +112,9 @@ pub fn process(bytes: &[u8]) -> RecordedProcess {
         last_call: word(header::LAST_CALL).max(word(header::STARTED)),
         launches: word(header::LAUNCHES),
         collectives: word(header::COLLECTIVES),
-        last_collective: known(header::LAST_COLLECTIVE),
         has_faulted: word(header::FAULT) != 0,
         is_dump_over: word(header::DUMP_IS_OVER) != 0,
         are_tensors_cached: one("uncached=") == "0",
-        guard: known(header::GUARD),
         gaps: Vec::from_iter(
             GAPS.iter()
                 .filter(|it| word(header::GAPS) & it.0 != 0)

@@ -10,7 +10,6 @@ const ENABLED: &str = "CUDA_ENABLE_USER_TRIGGERED_COREDUMP";
 /// The driver's own names.
 const DEFAULT_PIPE: &str = "corepipe_%h_%p";
 const DEFAULT_FILE: &str = "core_%t_%h_%p.nvcudmp";
-const SCRIPT_LIMIT: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(200);
 /// With `skip_abort` the process lives on, and only its file tells that the dump is over.
 const QUIET: Duration = Duration::from_secs(30);
@@ -180,7 +179,7 @@ fn run(
 ) -> Result<String, String> {
     let spawn = Spawn::new("sh").args(["-c", script, "sh"]).arg(argument);
     let output = host
-        .output(&spawn, SCRIPT_LIMIT)
+        .output(&spawn, super::script::LIMIT)
         .map_err(|error| error.to_string())?;
     match output.status.success() {
         true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),

@@ -15,6 +15,7 @@ use crate::host::Host;
 use crate::model::{RecordedProcess, Target};
 use crate::recorder;
 use crate::text::printable;
+use crate::toolkit::ranks::host_name;
 
 /// A file's time is coarser than the clock, and may be another machine's.
 const CLOCK_SLACK: Duration = Duration::from_secs(2);
@@ -192,13 +193,6 @@ fn describe(process: &RecordedProcess) -> String {
         .rank
         .map_or(String::new(), |it| format!("rank {it}, "));
     format!("{rank}pid {} on {}", process.pid, printable(&process.host))
-}
-
-fn host_name() -> String {
-    rustix::system::uname()
-        .nodename()
-        .to_string_lossy()
-        .into_owned()
 }
 
 /// Of a process on another machine, it is not known.

@@ -5,7 +5,8 @@ use crate::diagnosis::assert_site::assert_site;
 use crate::diagnosis::cause::Cause;
 use crate::diagnosis::sass::Sass;
 use crate::model::{
-    AddressSpace, Evidence, Frame, GpuException, GpuState, GpuThread, Incident, Warp, WarpId,
+    AddressSpace, Evidence, Frame, GpuException, GpuState, GpuThread, INSTRUCTION_BYTES, Incident,
+    Warp, WarpId,
 };
 use crate::source::{GpuSource, Optional, SourceResult};
 
@@ -13,8 +14,6 @@ use crate::source::{GpuSource, Optional, SourceResult};
 const MOST_WARPS: usize = 4;
 /// A runaway recursion has thousands.
 const MOST_FRAMES: usize = 64;
-/// Since Volta.
-const INSTRUCTION_BYTES: u64 = 16;
 
 /// Without an exception, it is a trap.
 pub fn gather(

@@ -37,7 +37,7 @@ pub fn examine(
         pc: state.site_of(warp, lane).map_or(0, |site| site.pc),
         is_active: warp.active >> lane & 1 == 1,
         registers: (wanted.iter())
-            .filter_map(|&it| Some((it.to_string(), value(&registers, lane, it)?)))
+            .filter_map(|&it| Some((it.to_string(), it.value_in(&registers, lane)?)))
             .collect(),
         address_is_readable: None,
         is_in_wrong_space: false,
@@ -64,17 +64,6 @@ pub fn examine(
         lanes,
     });
     Ok(())
-}
-
-fn value(warp: &WarpRegisters, lane: u32, register: Register) -> Option<u32> {
-    let number = |all: &[u32], index: u16| all.get(usize::from(index)).copied();
-    let flag = |all: &[bool], index: u16| all.get(usize::from(index)).map(|&it| it.into());
-    match register {
-        Register::General(index) => number(&warp.lanes.get(&lane)?.general, index),
-        Register::Predicate(index) => flag(&warp.lanes.get(&lane)?.predicates, index),
-        Register::Uniform(index) => number(&warp.uniform, index),
-        Register::UniformPredicate(index) => flag(&warp.uniform_predicates, index),
-    }
 }
 
 type Probed<'a> = (&'a mut LaneEvidence, SourceResult<Vec<u8>>);

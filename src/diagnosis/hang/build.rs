@@ -8,8 +8,8 @@ use super::ending::{Endings, LaneAt};
 use super::graph::{Awaited, Object, Status, Threads, WaitGraph, WaitGroup};
 use super::groups::is_wrapper;
 use super::run::{
-    Barrier, BarrierId, Cluster, Cycle, Lane, Location, Poll, PollKind, Rest, Role, Space,
-    StoppedKernel, Warp,
+    Barrier, BarrierId, Cluster, Cycle, Lane, Location, Poll, PollKind, Rest, Space, StoppedKernel,
+    Warp,
 };
 use crate::model::Frame;
 
@@ -236,14 +236,8 @@ fn gathering(cluster: &Cluster, warp: &Warp, lane: &Lane, mask: u32) -> (Locatio
         let index = code.gathered_for(sync)?;
         let location = here.with(code.function.address_of(index));
         let line = |location| Some(stopped.frames(location).last()?.source.clone());
-        let is_collective = matches!(
-            code.roles[sync],
-            Role::WarpSync {
-                is_collective: true,
-                ..
-            }
-        );
-        (is_collective || line(&location) == line(&here)).then_some((code, index, location))
+        (code.is_collective(sync) || line(&location) == line(&here))
+            .then_some((code, index, location))
     });
     let Some((code, index, location)) = purpose else {
         return (here, Some(warp_object(warp, mask, missing, "`__syncwarp`")));

@@ -137,8 +137,7 @@ impl Causes<'_, '_> {
                 (Threads::of(block), Threads::of(block), None);
             for (warp, lanes) in usual {
                 let missing = lanes & !now.lanes(warp);
-                let mut warps = self.analysis.run.warps.iter();
-                let real = warps.find(|it| (it.block, it.index) == (block, warp));
+                let real = self.analysis.run.warp(block, warp);
                 let live = real.map_or(0, |it| it.live());
                 exited.add(warp, missing & !live);
                 let Some(real) = real.filter(|_| missing & live != 0) else {
@@ -300,10 +299,7 @@ impl Causes<'_, '_> {
         let exited = cluster.blocks.iter().map(|&block| {
             let mut exited = Threads::of(block);
             for warp in 0..warps_in(size) {
-                let real = cluster
-                    .warps
-                    .iter()
-                    .find(|it| (it.block, it.index) == (block, warp));
+                let real = cluster.warp(block, warp);
                 exited.add(
                     warp,
                     launched_lanes(size, warp) & !real.map_or(0, |it| it.live()),

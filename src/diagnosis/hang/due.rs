@@ -2,7 +2,7 @@
 
 use super::graph::{Object, WaitGraph, WaitGroup};
 use super::run::{BarrierId, Cell, Cluster, Effect, Event, Lane, Mode, Rest, Space, Stored, Warp};
-use crate::diagnosis::retrace::code::INSTRUCTION_BYTES;
+use crate::model::INSTRUCTION_BYTES;
 
 /// For one lane, and for all lanes of a block together.
 const STEPS: u64 = 30_000;

@@ -16,15 +16,13 @@ pub fn retrace(real: &mut Cluster, graph: &WaitGraph, steps: &mut u64) -> Option
     *steps = past.steps_left;
     rests.then_some(())?;
     for warp in &past.warps {
-        let mut same = real.warps.iter();
-        let same = same.find(|it| (it.block, it.index) == (warp.block, warp.index));
+        let same = real.warp(warp.block, warp.index);
         let lanes = same.map_or(&[][..], |it| &it.lanes);
         let agrees = |lane: &Lane| is_alike(lane, &warp.lanes[lane.number() as usize], real, &past);
         (same.map_or(0, |it| it.live()) == warp.live() && lanes.iter().all(agrees)).then_some(())?;
     }
     for warp in &mut real.warps {
-        let mut same = past.warps.iter();
-        let same = same.find(|it| (it.block, it.index) == (warp.block, warp.index))?;
+        let same = past.warp(warp.block, warp.index)?;
         warp.waits_passed = same.waits_passed;
         for lane in &mut warp.lanes {
             let retraced = same.lanes[lane.number() as usize].rest;

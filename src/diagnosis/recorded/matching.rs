@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 
-use crate::model::{
-    AddressSpace, Call, CallKind, HostStack, Kernel, Record, RecordedLaunch, RecordedProcess,
-};
+use crate::diagnosis::arguments::parameter_bytes;
+use crate::model::{Call, CallKind, HostStack, Kernel, Record, RecordedLaunch, RecordedProcess};
 use crate::source::{GpuSource, Optional, SourceResult};
 use crate::text::shorten_name;
 
@@ -31,16 +30,11 @@ pub struct Match<'a> {
 impl Resident {
     pub fn read(gpu: &dyn GpuSource, kernel: &Kernel) -> SourceResult<Self> {
         let layout = gpu.layout(kernel.id).optional()?.unwrap_or_default();
-        let ends = layout
-            .parameters
-            .iter()
-            .map(|it| it.offset as usize + it.size as usize);
-        let space = AddressSpace::Parameters { kernel: kernel.id };
-        let arguments = gpu.read(space, 0, ends.max().unwrap_or(0)).optional()?;
+        let arguments = parameter_bytes(gpu, kernel.id, &layout)?;
         Ok(Self {
             kernel: kernel.clone(),
             symbol: layout.symbol,
-            arguments: arguments.unwrap_or_default(),
+            arguments,
         })
     }
 

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::code::INSTRUCTION_BYTES;
 use super::code::op::{Control, Kind};
 use super::machine::{End, Stop, Thread, mark};
 use super::program::Program;
-use crate::model::{Dim3, GpuState, WARP_SIZE, Warp, lanes_of};
+use crate::model::{Dim3, GpuState, INSTRUCTION_BYTES, WARP_SIZE, Warp, lanes_of};
 use crate::source::SourceResult;
 use crate::text::counted;
 

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::model::WarpRegisters;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Register {
     General(u16),
@@ -37,7 +39,18 @@ impl Register {
         })
     }
 
-    pub(super) fn is_predicate(self) -> bool {
+    pub fn value_in(self, warp: &WarpRegisters, lane: u32) -> Option<u32> {
+        let number = |all: &[u32], index: u16| all.get(usize::from(index)).copied();
+        let flag = |all: &[bool], index: u16| all.get(usize::from(index)).map(|&it| it.into());
+        match self {
+            Self::General(index) => number(&warp.lanes.get(&lane)?.general, index),
+            Self::Predicate(index) => flag(&warp.lanes.get(&lane)?.predicates, index),
+            Self::Uniform(index) => number(&warp.uniform, index),
+            Self::UniformPredicate(index) => flag(&warp.uniform_predicates, index),
+        }
+    }
+
+    pub fn is_predicate(self) -> bool {
         matches!(self, Self::Predicate(_) | Self::UniformPredicate(_))
     }
 }

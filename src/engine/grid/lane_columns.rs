@@ -7,7 +7,7 @@ use crate::engine::dump::built_ins::BuiltIn;
 use crate::engine::dump::registers::outlives_a_call;
 use crate::engine::sass_value::{SassValue, Storage};
 use crate::engine::{Fetched, Session};
-use crate::model::{LaneRow, LaneValue, WarpId, WarpRegisters, lanes_of};
+use crate::model::{LaneRow, LaneValue, WarpId, lanes_of};
 use crate::source::gdb::Scope;
 use crate::source::{GpuSource, SourceError, SourceResult};
 
@@ -154,22 +154,14 @@ fn read(
         Register::General(number) => !is_caller || outlives_a_call(number.into()),
         _ => !is_caller,
     };
-    let read = |lane| match value.join(|it| word(&registers, lane, it).filter(|_| is_kept(it))) {
+    let word = |lane, it: Register| {
+        let is_there = registers.lanes.contains_key(&lane) && is_kept(it);
+        it.value_in(&registers, lane).filter(|_| is_there)
+    };
+    let read = |lane| match value.join(|it| word(lane, it)) {
         Some(bits) => LaneValue::read(&value.text(bits), is_caller),
         None if is_caller => LaneValue::Absent("not saved in this frame".into()),
         None => LaneValue::Absent("no such register".into()),
     };
     Ok(lanes_of(lanes).map(read).collect())
-}
-
-fn word(all: &WarpRegisters, lane: u32, register: Register) -> Option<u32> {
-    let own = all.lanes.get(&lane)?;
-    Some(match register {
-        Register::General(number) => *own.general.get(usize::from(number))?,
-        Register::Uniform(number) => *all.uniform.get(usize::from(number))?,
-        Register::Predicate(number) => (*own.predicates.get(usize::from(number))?).into(),
-        Register::UniformPredicate(number) => {
-            (*all.uniform_predicates.get(usize::from(number))?).into()
-        }
-    })
 }

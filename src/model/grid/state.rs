@@ -4,6 +4,8 @@ use crate::model::{Dim3, Gpu, GpuThread, Kernel, Slot, SourceLine};
 use crate::text::named;
 
 pub const WARP_SIZE: u32 = 32;
+/// Since Volta.
+pub const INSTRUCTION_BYTES: u64 = 16;
 
 /// The lanes whose bits are set, lowest first.
 pub fn lanes_of(mut mask: u32) -> impl Iterator<Item = u32> {

@@ -30,15 +30,12 @@ pub struct RecordedProcess {
     pub launches: u64,
     /// NCCL's kernels among them, with those inside graphs.
     pub collectives: u64,
-    pub last_collective: Option<u64>,
     /// The driver has told it of a kernel's fault.
     pub has_faulted: bool,
     /// The driver has written that fault's dump, or never will.
     pub is_dump_over: bool,
     /// PyTorch, if it has that, cuts its tensors from larger blocks.
     pub are_tensors_cached: bool,
-    /// The alignment of allocations under `--guard`.
-    pub guard: Option<u64>,
     /// What the recorder could not do, in sentences.
     pub gaps: Vec<String>,
 }

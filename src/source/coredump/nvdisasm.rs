@@ -11,9 +11,8 @@ use super::packing::check_size_limit;
 use super::sass_cache::SassCache;
 use super::storage::path_for_others;
 use crate::host::{Host, Spawn};
+use crate::model::INSTRUCTION_BYTES;
 
-/// Since Volta.
-const INSTRUCTION_BYTES: u64 = 16;
 const OLDEST_ARCHITECTURE: u32 = 70;
 /// Each process loads a kernel elsewhere. So all code is disassembled as if it were here, and the
 /// numbers near this one, which are the targets of branches, are moved afterwards.

@@ -57,12 +57,7 @@ pub fn finding(
                 if answer.is_some() {
                     recorded::panel_links(ui, cx);
                 }
-                let toggle = if *shows_evidence {
-                    "Hide the evidence"
-                } else {
-                    "Show the evidence"
-                };
-                *shows_evidence ^= ui.link(toggle).clicked();
+                evidence_toggle(ui, shows_evidence);
             });
         } else if answer.is_some() {
             line(ui, |ui| recorded::panel_links(ui, cx));
@@ -214,4 +209,13 @@ pub fn api_error(
     widgets::banner_with(ui, Severity::Error, &title, &detail, |ui| {
         buttons(ui, report)
     })
+}
+
+pub fn evidence_toggle(ui: &mut Ui, shows_evidence: &mut bool) {
+    let toggle = if *shows_evidence {
+        "Hide the evidence"
+    } else {
+        "Show the evidence"
+    };
+    *shows_evidence ^= ui.link(toggle).clicked();
 }

@@ -2,7 +2,7 @@
 
 use egui::{RichText, Ui};
 
-use super::diagnosis::{Click, buttons, go_to, line};
+use super::diagnosis::{Click, buttons, evidence_toggle, go_to, line};
 use super::links;
 use crate::diagnosis::{Activity, Finding, Hang, Report, Verdict};
 use crate::engine::{Command, Session};
@@ -63,12 +63,7 @@ pub fn show(
                 ui.add_space(GAP);
             }
             if is_stuck {
-                let toggle = if *shows_evidence {
-                    "Hide the evidence"
-                } else {
-                    "Show the evidence"
-                };
-                *shows_evidence ^= ui.link(toggle).clicked();
+                evidence_toggle(ui, shows_evidence);
                 ui.add_space(GAP);
             }
             offer_samples(ui, session, hang, cx);

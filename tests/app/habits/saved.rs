@@ -92,7 +92,7 @@ fn state_that_the_released_version_wrote_opens_whole() {
         ("folder-state.json", &folder_file),
     ] {
         let text = std::fs::read_to_string(root.join(name)).unwrap();
-        std::fs::write(file, text.replace("/tmp/work", root.to_str().unwrap())).unwrap();
+        std::fs::write(file, text.replace("/opt/samples", root.to_str().unwrap())).unwrap();
     }
     let (global, before) = (read(&global_file), read(&folder_file));
 

@@ -1,13 +1,11 @@
 //! The hardware's own meeting points: of a warp, of a block and of a cluster.
 
 use super::cluster::{BarrierId, Cluster, Effect, Mode, Warp};
-use super::code::Code;
 use super::lane::{Barrier, Lane, Rest};
-use super::roles::{Role, runs_behind_barrier};
-use crate::diagnosis::retrace::code::INSTRUCTION_BYTES;
+use super::roles::runs_behind_barrier;
 use crate::diagnosis::retrace::code::op::{Logic, Op, Source, flag};
 use crate::diagnosis::retrace::machine::{Context, Operands, Thread, Value, compute};
-use crate::model::{WARP_SIZE, lanes_of};
+use crate::model::{INSTRUCTION_BYTES, WARP_SIZE, lanes_of};
 
 pub fn value_of(source: Source, thread: &Thread) -> Option<u32> {
     match source {
@@ -266,7 +264,7 @@ impl Cluster<'_> {
     pub fn partners(&self, warp: &Warp, lane: &Lane) -> u32 {
         let purpose = |pc| {
             let (code, index) = self.stopped.locate(pc)?;
-            is_collective(&code, index).then(|| {
+            code.is_collective(index).then(|| {
                 code.gathered_for(index)
                     .map(|it| code.opcode(it).to_owned())
             })
@@ -281,8 +279,4 @@ impl Cluster<'_> {
             group | u32::from(is_partner(other)) << at
         })
     }
-}
-
-fn is_collective(code: &Code, index: usize) -> bool {
-    matches!(code.roles[index], Role::WarpSync { is_collective, .. } if is_collective)
 }

@@ -5,9 +5,9 @@ use rustc_hash::FxHashMap;
 use super::kernel::StoppedKernel;
 use super::lane::{Lane, Rest};
 use super::location::Location;
-use super::memory::{Cell, Memory, Space, WINDOW};
+use super::memory::{Cell, Memory, Space};
 use crate::diagnosis::retrace::code::op::Address;
-use crate::diagnosis::retrace::machine::{Context, Thread};
+use crate::diagnosis::retrace::machine::{Context, Thread, WINDOW};
 use crate::model::{AccessSpace, Dim3, WarpId, lanes_of};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -187,6 +187,10 @@ impl<'a> Cluster<'a> {
             block: self.warps[warp].block,
             replacement: None,
         }
+    }
+
+    pub fn warp(&self, block: Dim3, index: u32) -> Option<&Warp> {
+        (self.warps.iter()).find(|it| (it.block, it.index) == (block, index))
     }
 
     pub fn each(&mut self, warp: usize, group: u32, mut change: impl FnMut(&mut Lane)) {

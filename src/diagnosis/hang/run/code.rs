@@ -68,6 +68,10 @@ impl Code {
         code
     }
 
+    pub fn is_collective(&self, index: usize) -> bool {
+        matches!(self.roles[index], Role::WarpSync { is_collective, .. } if is_collective)
+    }
+
     pub fn op(&self, index: usize) -> &Op {
         &self.function.ops[index]
     }

@@ -7,9 +7,9 @@ use super::lane::{POLLED, Rest};
 use super::memory::Space;
 use super::roles::reads;
 use super::watch::{Cycle, Place, Seen};
-use crate::diagnosis::retrace::code::INSTRUCTION_BYTES;
 use crate::diagnosis::retrace::code::op::{Control, Kind, Op, flag};
 use crate::diagnosis::retrace::machine::{Context, Operands, Thread, Value, mark};
+use crate::model::INSTRUCTION_BYTES;
 
 const MOST_CALLS: usize = 256;
 /// A branch that is not known, this soon after a look at a clock, is taken to be on the time.

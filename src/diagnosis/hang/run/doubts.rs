@@ -8,9 +8,8 @@ use super::code::Code;
 use super::lane::{Lane, Rest};
 use super::location::Location;
 use super::roles::{Role, is_barrier};
-use crate::diagnosis::retrace::code::INSTRUCTION_BYTES;
 use crate::diagnosis::retrace::code::op::Source;
-use crate::model::{WARP_SIZE, warps_in};
+use crate::model::{INSTRUCTION_BYTES, WARP_SIZE, warps_in};
 
 impl Cluster<'_> {
     /// Those at which threads have stood since the stop, and of which that is not ruled out.

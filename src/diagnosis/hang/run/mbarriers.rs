@@ -3,11 +3,11 @@
 use super::access::Turn;
 use super::cluster::{Cluster, Effect, Mode};
 use super::lane::POLLED;
-use super::memory::{Cell, Space, WINDOW};
+use super::memory::{Cell, Space};
 use super::roles::{Amount, CopySize, Role};
 use super::watch::PollKind;
 use crate::diagnosis::retrace::code::op::{Address, Slot};
-use crate::diagnosis::retrace::machine::{Thread, Value};
+use crate::diagnosis::retrace::machine::{Thread, Value, WINDOW};
 use crate::model::AccessSpace;
 
 /// Where a tensor map holds the bytes of one box, as seen on sm_90.

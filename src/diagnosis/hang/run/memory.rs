@@ -7,9 +7,6 @@ use crate::diagnosis::hang::mbarrier::{CHECKED_ON, Mbarrier};
 use crate::diagnosis::retrace::machine::Value;
 use crate::model::{AccessSpace, AddressSpace, Dim3, GpuThread};
 
-/// The size of the windows onto shared and local memory. Above it, an address has a block's rank.
-pub const WINDOW: u64 = 1 << 24;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Space {
     Global,

@@ -25,5 +25,4 @@ pub use kernel::{SourceText, StoppedKernel};
 pub use lane::{Barrier, Lane, Rest};
 pub use location::Location;
 pub use memory::{Cell, Space};
-pub use roles::Role;
 pub use watch::{Cycle, Poll, PollKind};

@@ -7,8 +7,7 @@ use super::cluster::{Cluster, Mode};
 use super::code::Code;
 use super::lane::{Lane, Rest};
 use super::watch::Poll;
-use crate::diagnosis::retrace::code::INSTRUCTION_BYTES;
-use crate::model::lanes_of;
+use crate::model::{INSTRUCTION_BYTES, lanes_of};
 
 /// Of one warp before the next has its turn, so that none is starved by a loop.
 const STEPS_IN_A_TURN: u32 = 4096;

@@ -8,12 +8,11 @@ use super::control::Branch;
 use super::lane::{POLLED, Rest};
 use super::roles::{CopySize, Role};
 use super::watch::Place;
-use crate::diagnosis::retrace::code::INSTRUCTION_BYTES;
 use crate::diagnosis::retrace::code::op::{
     Address, Control, Kind, MemoryOp, Op, Slot, Source, WarpOp,
 };
 use crate::diagnosis::retrace::machine::{Operands, Value, across, compute};
-use crate::model::{AccessSpace, lanes_of};
+use crate::model::{AccessSpace, INSTRUCTION_BYTES, lanes_of};
 
 const MOST_OPERANDS: usize = 12;
 

@@ -7,10 +7,7 @@ use std::sync::{Arc, OnceLock};
 use super::decode::decode;
 use super::op::{Control, Kind, MemoryOp, Op, Slot, Source, flag};
 use super::relocations::Patch;
-use crate::model::{Access, AccessSpace, Instruction};
-
-/// From Volta on.
-pub const INSTRUCTION_BYTES: u64 = 16;
+use crate::model::{Access, AccessSpace, INSTRUCTION_BYTES, Instruction};
 
 #[derive(Debug)]
 pub struct Function {

@@ -7,5 +7,5 @@ mod opcodes;
 mod relocations;
 
 pub use decode::decode;
-pub use function::{Function, INSTRUCTION_BYTES, Region};
+pub use function::{Function, Region};
 pub use relocations::linkage;

@@ -12,6 +12,7 @@ use crate::diagnosis::retrace::program::Page;
 use crate::model::{Access, AccessSpace};
 
 /// The size of the windows onto shared and local memory. A stack grows down from its end.
+/// Above it, a shared address has its block's rank in the cluster.
 pub const WINDOW: u64 = 1 << 24;
 /// Of a thread's local memory, with the driver's share.
 const MOST_LOCAL: u64 = 1 << 20;

@@ -10,10 +10,10 @@ use super::thread::{End, State, Thread};
 use super::trace::Trace;
 use super::value::{Value, mark};
 use super::warp::{Run, WarpState, next_group};
+use crate::diagnosis::retrace::code::Function;
 use crate::diagnosis::retrace::code::op::{Control, Kind, Logic, MemoryOp, Op, Slot, Source, flag};
-use crate::diagnosis::retrace::code::{Function, INSTRUCTION_BYTES};
 use crate::diagnosis::retrace::program::Program;
-use crate::model::{Access, AccessSpace, WARP_SIZE, lanes_of};
+use crate::model::{Access, AccessSpace, INSTRUCTION_BYTES, WARP_SIZE, lanes_of};
 
 /// For one thread.
 pub const MOST_STEPS: u32 = 500_000;

@@ -6,9 +6,9 @@ use super::plan::{Plan, Stop, Watched};
 use super::thread::{End, Flaw, State, Thread, Touch};
 use super::value::{Value, mark};
 use crate::diagnosis::retrace::code::op::{Control, Kind, Op, Slot, flag};
-use crate::diagnosis::retrace::code::{Function, INSTRUCTION_BYTES, Region};
+use crate::diagnosis::retrace::code::{Function, Region};
 use crate::diagnosis::sass::Register;
-use crate::model::AccessSpace;
+use crate::model::{AccessSpace, INSTRUCTION_BYTES};
 
 const MOST_CALLS: usize = 1024;
 

@@ -9,9 +9,9 @@ use super::operands::{Context, Operands};
 use super::plan::Plan;
 use super::thread::{End, State, Thread};
 use super::value::mark;
+use crate::diagnosis::retrace::code::Function;
 use crate::diagnosis::retrace::code::op::{Control, Kind, Op};
-use crate::diagnosis::retrace::code::{Function, INSTRUCTION_BYTES};
-use crate::model::lanes_of;
+use crate::model::{INSTRUCTION_BYTES, lanes_of};
 
 #[derive(Clone, Copy, Default)]
 pub struct WarpState {

@@ -112,7 +112,7 @@ impl Control {
         }
     }
 
-    /// See [`signals::BROKEN_WAITS`].
+    /// See [`crate::model::BROKEN_WAITS`].
     pub(super) fn restart_waits(&self) {
         if matches!(self.processes.location, Location::BesideDebugger(_)) {
             drop(self.gdb.send(signals::restart_waits_command()));

@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 
 use super::log_message;
 use super::pinned::{Coordinates, WarpAt};
-use crate::model::{Dim3, Focus, GpuThread, WARP_SIZE};
+use crate::model::{Dim3, Focus, GpuThread, INSTRUCTION_BYTES, WARP_SIZE};
 use crate::source::gdb::error::Result;
 use crate::source::gdb::focus::Gdb;
 use crate::source::gdb::messages::ConsoleKind;
@@ -17,7 +17,6 @@ use crate::source::gdb::messages::ConsoleKind;
 const MOST_THREADS: usize = 256;
 /// How many threads have their condition tested at one stop.
 const MOST_TESTS: usize = 2048;
-const INSTRUCTION_BYTES: u64 = 16;
 
 /// A stop at which threads may have reached a breakpoint.
 pub struct Arrival<'a> {

@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use crate::host::{Host, Spawn};
+use crate::model::{BROKEN_WAITS, EINTR, ERESTARTNOHAND};
 use crate::source::gdb::mi;
 
 /// The class of the notice that [`stop_command`] prints where it fails.
@@ -14,15 +15,6 @@ pub const STOP_NOT_SENT: &str = "stop-not-sent";
 /// A job gets these in the course of its work. They must reach it, and must not hold it up.
 const ORDINARY: &str =
     "SIGHUP SIGINT SIGQUIT SIGUSR1 SIGUSR2 SIGPIPE SIGTERM SIGCONT SIGXCPU SIGPWR";
-
-/// The system calls of x86-64 that fail with EINTR after any stop, though no handler has run:
-/// `sigtimedwait`, `epoll_wait`, `semop`, `io_getevents`, and sockets with a time limit.
-pub const BROKEN_WAITS: [u64; 18] = [
-    0, 1, 19, 20, 43, 44, 45, 46, 47, 65, 128, 208, 220, 232, 281, 288, 299, 441,
-];
-pub const EINTR: i64 = -4;
-/// The kernel then begins the call again, or still fails it if a handler does run.
-pub const ERESTARTNOHAND: i64 = -514;
 
 pub fn pass_ordinary_command() -> String {
     let realtime: String = (34..=64).map(|number| format!(" SIG{number}")).collect();

@@ -12,7 +12,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
 
-use crate::source::gdb::process::signals::{BROKEN_WAITS, EINTR, ERESTARTNOHAND};
+use crate::model::{BROKEN_WAITS, EINTR, ERESTARTNOHAND};
 
 const PATIENCE: Duration = Duration::from_secs(3);
 /// DR7 switches the hardware watchpoints on.
