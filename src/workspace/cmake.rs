@@ -46,9 +46,12 @@ impl Cmake {
 
     /// Whether the preset has changed, or another one has configured the folder since.
     pub fn differs_from_preset(&self) -> bool {
-        let mut wanted = self.preset.iter().flat_map(|it| &it.cache);
-        wanted.any(|(name, value)| {
-            let cached = self.cached(name).unwrap_or_default();
+        let Some(preset) = &self.preset else {
+            return false;
+        };
+        let cache = read_cache(&self.build).unwrap_or_default();
+        preset.cache.iter().any(|(name, value)| {
+            let cached = value_in(&cache, name).unwrap_or_default();
             // CMake makes a compiler's name a full path.
             !cached.eq_ignore_ascii_case(value) && !cached.ends_with(&format!("/{value}"))
         })
@@ -112,8 +115,15 @@ pub(super) fn ask_for_targets(build: &Path) -> io::Result<()> {
     std::fs::write(query.join("codemodel-v2"), "")
 }
 
+fn read_cache(build: &Path) -> Option<String> {
+    disk::peek(&build.join("CMakeCache.txt"))
+}
+
 fn cached(build: &Path, name: &str) -> Option<String> {
-    let cache = disk::peek(&build.join("CMakeCache.txt"))?;
+    value_in(&read_cache(build)?, name)
+}
+
+fn value_in(cache: &str, name: &str) -> Option<String> {
     cache.lines().find_map(|line| {
         let (_, value) = line
             .strip_prefix(name)?

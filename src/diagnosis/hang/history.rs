@@ -6,13 +6,16 @@ use super::run::{Cluster, Event, Lane, Rest, Space};
 /// What the block did, if it comes to rest just as `real` has. That then learns what only the
 /// past can tell of its barriers.
 pub fn retrace(real: &mut Cluster, graph: &WaitGraph, steps: &mut u64) -> Option<Vec<Event>> {
-    let mut past = real.stopped.cluster_at_entry(real.blocks.clone());
     let cells = graph.objects.iter().filter_map(|it| it.object.cell());
-    past.traced = cells.map(|it| it.word(0)).collect();
-    past.patience = 4;
+    let words = cells.map(|it| it.word(0));
     // What other blocks had written by each turn is not known.
-    let is_own = past.traced.iter().all(|it| it.space != Space::Global);
-    let rests = is_own.then(|| past.run(*steps))?;
+    if words.clone().any(|it| it.space == Space::Global) {
+        return None;
+    }
+    let mut past = real.stopped.cluster_at_entry(real.blocks.clone());
+    past.traced = words.collect();
+    past.patience = 4;
+    let rests = past.run(*steps);
     *steps = past.steps_left;
     rests.then_some(())?;
     for warp in &past.warps {

@@ -103,10 +103,10 @@ pub fn launches_of<'a>(
 /// Where a kernel was launched or captured, if its name and shape alone decide that. Reading its
 /// arguments would cost each step of a live GPU a round trip.
 pub fn launch_site(record: &Record, kernel: &Kernel) -> Option<HostStack> {
-    let bare = |name: &str| shorten_name(name).split('<').next().map(str::to_owned);
-    let name = bare(&kernel.name);
+    let name = shorten_name(&kernel.name);
     let fits = |it: &RecordedLaunch| {
-        (it.grid, it.block) == (kernel.grid, kernel.block) && bare(&it.kernel.symbol) == name
+        (it.grid, it.block) == (kernel.grid, kernel.block)
+            && it.kernel.short_name.split('<').next() == name.split('<').next()
     };
     let all = launches_of(record, record.unfinished().into_iter());
     let mut sites = all.filter(|it| it.launch.launch().is_some_and(fits));

@@ -21,7 +21,8 @@ pub struct Summary {
 
 pub fn summary(record: &Record) -> Summary {
     let (process, unfinished) = (&record.process, record.unfinished());
-    let headline = match record.fault() {
+    let fault = record.fault();
+    let headline = match fault {
         Some(Call {
             outcome: Outcome::Failed { name, .. },
             function,
@@ -50,7 +51,7 @@ pub fn summary(record: &Record) -> Summary {
     };
     let queued = &unfinished[unfinished.len().saturating_sub(QUEUE)..];
     let launches = launches_of(record, queued.iter().copied());
-    let launches = Vec::from_iter(launches.filter(|_| record.fault().is_some()));
+    let launches = Vec::from_iter(launches.filter(|_| fault.is_some()));
     // A struct's unset members hold stale words, so only a pointer that is passed alone counts.
     let stale = launches.iter().find_map(|it| {
         let values = it.launch.launch()?.values().into_iter().enumerate();
@@ -89,11 +90,11 @@ pub fn summary(record: &Record) -> Summary {
         }
         _ => {}
     }
-    let end = record.fault().map_or(u64::MAX, |it| it.serial);
+    let end = fault.map_or(u64::MAX, |it| it.serial);
     let calls = Vec::from_iter(record.calls.iter().filter(|it| it.serial <= end));
     Summary {
         headline,
-        has_faulted: record.fault().is_some(),
+        has_faulted: fault.is_some(),
         recorded,
         unfinished: last(&unfinished),
         last_calls: last(&calls),

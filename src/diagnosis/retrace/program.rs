@@ -65,6 +65,8 @@ const BLACKWELL: DriverConstants = DriverConstants {
     dynamic_shared: 0x2ac,
 };
 
+/// A `__constant__` variable's name, and its offsets.
+type ConstantVariable = (String, Range<u32>);
 type Chunks = Box<[OnceLock<Vec<Option<u32>>>]>;
 
 pub struct Program {
@@ -79,6 +81,7 @@ pub struct Program {
     pub holds_memory: bool,
     parameters: Vec<u8>,
     shared_bytes: OnceLock<Option<(u64, u64)>>,
+    constant_variables: OnceLock<Vec<ConstantVariable>>,
     banks: [OnceLock<Chunks>; BANKS],
     /// By the address that was called. `None` for one that is not followed.
     callees: Mutex<FxHashMap<u64, Option<Arc<Function>>>>,
@@ -127,6 +130,7 @@ impl Program {
             architecture,
             entry,
             shared_bytes: OnceLock::new(),
+            constant_variables: OnceLock::new(),
             banks: Default::default(),
             callees: Mutex::default(),
             pages: RwLock::default(),
@@ -256,8 +260,14 @@ impl Program {
         }
     }
 
-    /// The name and the offsets of the `__constant__` variable around an offset of its bank.
-    pub fn constant_variable(&self, offset: u32) -> Option<(String, Range<u32>)> {
+    /// The one around an offset of its bank.
+    pub fn constant_variable(&self, offset: u32) -> Option<&ConstantVariable> {
+        let read = || self.read_constant_variables().unwrap_or_default();
+        let all = self.constant_variables.get_or_init(read);
+        all.iter().find(|it| it.1.contains(&offset))
+    }
+
+    fn read_constant_variables(&self) -> Option<Vec<ConstantVariable>> {
         let image = self.source.image(self.kernel.id, self.entry.start).ok()?;
         let file = object::File::parse(&*image).ok()?;
         let bank = file.section_by_name(".nv.constant3")?;
@@ -270,9 +280,9 @@ impl Program {
             Some(start..start.checked_add(u32::try_from(it.size()).ok()?)?)
         };
         let end = symbols.iter().filter_map(place).map(|it| it.end).max()?;
-        let is_own = |it: &&object::Symbol| place(it).is_some_and(|it| it.contains(&offset));
-        let own = (symbols.iter().find(is_own)).filter(|_| u64::from(end) == bank.size())?;
-        Some((demangle(own.name().ok()?).into_owned(), place(own)?))
+        let named =
+            |it: &object::Symbol| Some((demangle(it.name().ok()?).into_owned(), place(it)?));
+        (u64::from(end) == bank.size()).then(|| symbols.iter().filter_map(named).collect())
     }
 
     pub fn wide_constant(&self, offset: u32) -> Option<u64> {

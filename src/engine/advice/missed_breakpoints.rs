@@ -108,7 +108,7 @@ impl Hits {
         let loaded = (session.libraries.iter()).filter(|_| !hits.unhit.is_empty());
         let is_near = |it| (sessions.sources.folder()).is_some_and(|own| is_in_project(it, own));
         let own =
-            (loaded.map(Path::new)).filter(|it| may_be_own(it) && (hits.has_ended || is_near(it)));
+            (loaded.map(Path::new)).filter(|it| (hits.has_ended || is_near(it)) && may_be_own(it));
         hits.libraries = own.map(PathBuf::from).collect();
         Some(hits)
     }

@@ -47,8 +47,10 @@ pub fn show(table: &mut Table, ui: &mut Ui, cx: &Cx) {
     let ranges = mapped.fresh().map_or(&[][..], Vec::as_slice);
     let record = session.record();
     let entry = |address, kind, name| Entry {
-        recorded: (record.as_ref().filter(|_| kind != Kind::Range))
-            .and_then(|it| it.place(address)),
+        recorded: (record
+            .as_ref()
+            .filter(|_| matches!(kind, Kind::Argument | Kind::Fault)))
+        .and_then(|it| it.place(address)),
         address,
         kind,
         name,

@@ -136,7 +136,7 @@ impl Load {
     fn of_constant(origins: &mut Origins, read: &Use, offset: u32) -> Option<Self> {
         let (program, done) = (origins.program, origins.done(read.by)?);
         done.input(Role::Address(0))?;
-        let table = program.constant_variable(offset).map(|it| it.1);
+        let table = program.constant_variable(offset).map(|it| &it.1);
         let loaded = done.op().integer;
         let integer = Integer {
             bits: loaded.bits.min(64),
@@ -153,8 +153,7 @@ impl Load {
         };
         let (offset, reach) = (offset / size * size, NEIGHBOURHOOD as u32 * size);
         let places = (offset.saturating_sub(reach)..=offset + reach).step_by(size as usize);
-        let is_neighbour =
-            |it: &u32| *it != offset && table.as_ref().is_none_or(|all| all.contains(it));
+        let is_neighbour = |it: &u32| *it != offset && table.is_none_or(|all| all.contains(it));
         let value = at(offset)?;
         // A table of pointers holds no indices.
         let is_pointer = size == 8 && value >> 40 > 0 && !is_impossible(value as u64);
