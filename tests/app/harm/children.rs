@@ -23,8 +23,29 @@ fn a_kept_childs_exit_is_not_the_programs() {
     }
     assert_eq!(engine.go(Motion::Continue), waited);
     assert_eq!(engine.session().pid(), pid);
+    // The child's exit may not have been reported yet. If that came first, it could hold the program.
+    engine.send(SessionAction::Console("set schedule-multiple off".into()));
     engine.send(SessionAction::Resume(Motion::Continue));
     assert_eq!(engine.ending(), Ending::Exited(7));
+}
+
+/// The debugger tells nothing of that death. A child's exit status must not stand in for it.
+#[test]
+fn a_process_that_died_while_it_was_held_does_not_fail_the_session() {
+    let folder = TempDir::new().unwrap();
+    let program = build("forks.c", folder.path());
+    for (case, follow, ending) in [
+        ("kills", "parent", Ending::Exited(7)),
+        ("killed", "child", Ending::Stopped),
+    ] {
+        let mut engine = headless!["-b", "main", program, case];
+        engine.stop();
+        for setting in ["detach-on-fork off", &format!("follow-fork-mode {follow}")] {
+            engine.send(SessionAction::Console(format!("set {setting}")));
+        }
+        engine.send(SessionAction::Resume(Motion::Continue));
+        assert_eq!(engine.ending(), ending, "{case}");
+    }
 }
 
 #[test]

@@ -76,7 +76,13 @@ impl Control {
             if self.processes.oldest().is_none() {
                 return Ok(self.programs_ending.take().or(Some(ending)));
             }
-            self.leave_ended_process().await?;
+            if !self.select_living_thread().await? {
+                if self.programs_ending.is_none() {
+                    let note = "The program has ended too, but the debugger does not tell how.";
+                    self.gdb.reporter.note(note);
+                }
+                return Ok(self.programs_ending.take().or(Some(Ending::Stopped)));
+            }
         }
         // Without a run, a function called in an expression has hit a breakpoint.
         if self.run.is_none() {
@@ -89,23 +95,21 @@ impl Control {
         }
     }
 
-    /// With `detach-on-fork off` the end of each process stops the others.
-    async fn leave_ended_process(&self) -> Result<()> {
-        let threads = self.gdb.send("-thread-list-ids").await?.fields;
-        let alive = Vec::from_iter(
-            threads
-                .texts("thread-ids")
-                .filter_map(|it| it.parse::<u32>().ok()),
-        );
-        let last = match self.shown.as_ref().map(|it| it.1.focus) {
-            Some(Focus::Host(id)) if alive.contains(&id) => Some(id),
-            _ => alive.into_iter().min(),
-        };
-        let thread = last.ok_or(Error::Missing("thread"))?;
-        self.gdb
-            .send(format!("-thread-select {thread}"))
-            .await
-            .map(drop)
+    /// With `detach-on-fork off` the end of each process stops the others. `false` if they
+    /// are dead too: the debugger still lists a process that died while it was held.
+    async fn select_living_thread(&self) -> Result<bool> {
+        let listed = self.gdb.send("-thread-list-ids").await?.fields;
+        let threads = listed.texts("thread-ids");
+        let mut threads = Vec::from_iter(threads.filter_map(|it| it.parse::<u32>().ok()));
+        let last = self.shown.as_ref().map(|it| it.1.focus);
+        threads.sort_by_key(|&id| (Some(Focus::Host(id)) != last, id));
+        for thread in threads {
+            match self.gdb.send(format!("-thread-select {thread}")).await {
+                Err(Error::Refused(cause)) if cause.contains("No such process") => {}
+                selected => return selected.map(|_| true),
+            }
+        }
+        Ok(false)
     }
 
     /// SIGSTOP lands on the host, and a kernel that runs is what one pauses for.
