@@ -107,9 +107,9 @@ pub struct NodeArgs {
     job: Option<u32>,
     #[arg(long)]
     step: Option<u32>,
-    /// The ranks whose debuggers may have been killed with an earlier step
-    #[arg(long, value_delimiter = ',')]
-    rescue: Vec<u32>,
+    /// A rank whose debugger may have been killed with an earlier step. All nodes get all of them
+    #[arg(long, value_name = "NODE:PID")]
+    rescue: Vec<String>,
     #[arg(long)]
     launcher: Option<u32>,
 }
@@ -121,10 +121,11 @@ pub fn on_node(args: NodeArgs, debugger: Option<PathBuf>) -> Result<ExitCode, St
     let of_job = args.job.map(|job| Ranks::OfJob(job, args.step));
     if let Some(ranks) = of_job.or(args.launcher.map(Ranks::Under)) {
         let interrupt = Interrupt::watch()?;
+        let own = |it: &String| it.strip_prefix(&args.node)?.strip_prefix(':')?.parse().ok();
         serve(
             &args.node,
             ranks,
-            args.rescue,
+            args.rescue.iter().filter_map(own).collect(),
             debugger,
             || interrupt.has_come(),
             |text| _ = write(text),

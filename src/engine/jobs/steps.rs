@@ -147,9 +147,12 @@ impl Reader<'_> {
         nodes
             .iter()
             .for_each(|&it| (self.nodes[it].stage, self.nodes[it].heard) = (Stage::Unheard, None));
-        let pids = nodes.iter().flat_map(|&it| &self.nodes[it].to_rescue);
-        let pids = Vec::from_iter(pids.map(u32::to_string)).join(",");
-        let rescue = (!pids.is_empty()).then(|| format!("--rescue={pids}"));
+        let rescue = nodes.iter().flat_map(|&it| {
+            let node = &self.nodes[it];
+            // A launcher's machine has told its name by now, but does not know itself by it.
+            let name = self.job.as_ref().map_or(UNNAMED, |_| &node.name);
+            (node.to_rescue.iter()).map(move |pid| format!("--rescue={name}:{pid}"))
+        });
         let names = Vec::from_iter(nodes.iter().map(|&it| self.nodes[it].name.clone()));
         let spawn = match &self.job {
             Some(job) => slurm::step(job.number, &names).arg("/bin/sh"),

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::diagnosis::job::{GpuReport, RankReport};
 
 /// Changes with the messages, and with how places are told apart.
-pub const PROTOCOL: &str = concat!(env!("CARGO_PKG_VERSION"), "-1");
+pub const PROTOCOL: &str = concat!(env!("CARGO_PKG_VERSION"), "-2");
 /// What `node.sh` calls a machine that is no node of Slurm's.
 pub const UNNAMED: &str = "-";
 const PIECE: usize = 700;

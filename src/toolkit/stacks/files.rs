@@ -4,8 +4,9 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::ops::{Deref, Range};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use framehop::ExplicitModuleSectionInfo;
@@ -32,16 +33,18 @@ impl Files {
         if let Some(known) = lock(&self.0).get(&key) {
             return Some(known.clone());
         }
+        let file = File::open(path).ok()?;
         // SAFETY: a process runs this file. Whoever truncates it ends that process as well.
-        let bytes = unsafe { Mmap::map(&File::open(path).ok()?) }.ok()?;
-        let file = CodeFile::new(bytes, path.to_owned());
+        let bytes = unsafe { Mmap::map(&file) }.ok()?;
+        let file = CodeFile::new(bytes, Some(file));
         Some(lock(&self.0).entry(key).or_insert(file).clone())
     }
 }
 
 pub struct CodeFile {
     bytes: Mmap,
-    path: PathBuf,
+    /// If it has debug information. Its path leads through a process, which may end.
+    file: Option<File>,
     names: Mutex<Names>,
 }
 
@@ -65,16 +68,18 @@ impl Deref for Section {
 }
 
 impl CodeFile {
-    fn new(bytes: Mmap, path: PathBuf) -> Arc<Self> {
+    fn new(bytes: Mmap, file: Option<File>) -> Arc<Self> {
+        let has_debug_info = |it: ElfFile64| it.section_by_name(".debug_info").is_some();
+        let file = file.filter(|_| ElfFile64::parse(&*bytes).is_ok_and(has_debug_info));
         let names = Mutex::default();
-        Arc::new(Self { bytes, path, names })
+        Arc::new(Self { bytes, file, names })
     }
 
     /// For the vDSO, which has no file.
     pub fn from_memory(bytes: &[u8]) -> Option<Arc<Self>> {
         let mut copy = MmapMut::map_anon(bytes.len()).ok()?;
         copy.copy_from_slice(bytes);
-        Some(Self::new(copy.make_read_only().ok()?, PathBuf::new()))
+        Some(Self::new(copy.make_read_only().ok()?, None))
     }
 
     fn elf(&self) -> Option<ElfFile64<'_>> {
@@ -136,8 +141,8 @@ impl CodeFile {
         let Names { known, debug_info } = &mut *lock(&self.names);
         let find = || {
             let debug_info = debug_info.get_or_insert_with(|| {
-                self.elf()?.section_by_name(".debug_info")?;
-                addr2line::Loader::new(&self.path).ok()
+                let descriptor = self.file.as_ref()?.as_raw_fd();
+                addr2line::Loader::new(format!("/proc/self/fd/{descriptor}")).ok()
             });
             let mut calls = Vec::from_iter(debug_info.iter().flat_map(|it| inlined(it, address)));
             // The symbol has the name that callers use: `read`, not `__GI___libc_read`.
@@ -182,4 +187,23 @@ fn inlined(debug_info: &addr2line::Loader, address: u64) -> Vec<Named> {
 
 fn readable(symbol: &str) -> String {
     without_signature(&demangle(symbol)).to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_outlast_the_path_that_a_file_was_opened_by() {
+        let folder = tempfile::TempDir::new().unwrap();
+        std::fs::write(folder.path().join("a.c"), "\nint main() { return 0; }").unwrap();
+        let mut build = std::process::Command::new("cc");
+        build.args(["-g", "a.c"]).current_dir(folder.path());
+        assert!(build.status().unwrap().success());
+        let file = Files::default().open(&folder.path().join("a.out")).unwrap();
+        drop(folder);
+        let elf = file.elf().unwrap();
+        let named = file.name(elf.symbol_by_name("main").unwrap().address());
+        assert_eq!(named[0].1.as_ref().map(|it| it.line), Some(2));
+    }
 }

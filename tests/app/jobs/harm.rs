@@ -14,7 +14,7 @@ use super::shell::Shell;
 use super::{check_lines, is_free, signal, stack_of, status_of, text, triage};
 use crate::attach::fake_driver;
 use crate::remote::sshd::{HOST, Sshd};
-use crate::support::{PATIENCE, cuda_gdb, is_alive, script, wait_until};
+use crate::support::{PATIENCE, cuda_gdb, is_alive, script, wait_until, warpscope_binary};
 
 #[test]
 fn no_wait_is_cut_short() {
@@ -49,6 +49,33 @@ fn a_rank_that_was_stopped_stays_so() {
     });
     shell.pids.iter().for_each(|&it| signal(it, Signal::CONT));
     assert!(output.status.success(), "{}", text(&output));
+    shell.finish();
+}
+
+/// The nodes of a step share one command line, and their pids can be alike.
+#[test]
+fn a_rescue_on_another_node_does_not_wake_a_rank_with_the_same_pid() {
+    let shell = Shell::ranks(&["read", "spin"]);
+    let is_stopped = |pid: u32| status_of(pid).state.starts_with('T');
+    let [own, other] = [shell.pids[0], shell.pids[1]];
+    shell.pids.iter().for_each(|&it| signal(it, Signal::STOP));
+    wait_until("they have stopped", || is_stopped(own) && is_stopped(other));
+    let mut node = Command::new(warpscope_binary())
+        .args(["probe-ranks", "--node=n1", "--launcher", &shell.pid()])
+        .arg(concat!("--protocol=", env!("CARGO_PKG_VERSION"), "-2"))
+        .args([
+            format!("--rescue=n1:{own}"),
+            format!("--rescue=n10:{other}"),
+        ])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    let _open = node.stdin.take();
+    assert!(node.wait().unwrap().success());
+    let stopped = [own, other].map(is_stopped);
+    shell.pids.iter().for_each(|&it| signal(it, Signal::CONT));
+    assert_eq!(stopped, [false, true]);
     shell.finish();
 }
 
