@@ -159,6 +159,7 @@ fn succeeded(call: &mut Call, action: Action) {
         Action::AllocatePitch => {
             let bytes = call.output(1).wrapping_mul(given[3]);
             memory::allocated(call, call.output(0), bytes, allocation::DEVICE);
+            memory::skip_guard();
         }
         Action::AddAllocation => {
             let [bytes, base] = [104, 112].map(|at| unsafe { field(given[4], at) });

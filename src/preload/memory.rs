@@ -31,11 +31,18 @@ pub fn allocated(call: &mut Call, base: u64, bytes: u64, mut memory: u64) {
         new[allocation::MEMORY] = memory;
         new[allocation::CONTEXT] = call.context;
         state.allocations.add(&mut state.file, &new);
-        let is_bare = memory & allocation::GUARDED == 0 && memory as u8 != allocation::PINNED as u8;
-        if is_bare && *state.file.header(header::GUARD) != 0 {
-            state.file.note(gap::GUARD_SKIPPED);
-        }
     });
+    use allocation::{MANAGED, STREAM_ORDERED, VIRTUAL};
+    if matches!(memory & 0xff, MANAGED | STREAM_ORDERED | VIRTUAL) {
+        skip_guard();
+    }
+}
+
+/// For a kind of device memory that gets no guard page.
+pub fn skip_guard() {
+    if guard_alignment() != 0 {
+        state::note(gap::GUARD_SKIPPED);
+    }
 }
 
 /// `cuMemAlloc`, if it can be given a guard page.

@@ -3,12 +3,13 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-use super::format::{BLOCK_WORDS, MAGIC, VERSION, gap, header};
+use super::format::{BLOCK_WORDS, MAGIC, MOST_BLOCKS, VERSION, gap, header};
 use crate::host::Host;
 use crate::model::RecordedProcess;
 use crate::source::coredump::Packing;
 
 pub const BLOCK_BYTES: usize = 8 * BLOCK_WORDS;
+pub const MOST_BYTES: usize = (MOST_BLOCKS + 1024) * BLOCK_BYTES;
 
 const GAPS: [(u64, &str); 11] = [
     (
@@ -73,7 +74,11 @@ pub enum RecordError {
 pub fn contents(host: &Host, path: &Path, most: usize) -> Result<Vec<u8>, RecordError> {
     let mut bytes = host.read_head(path, most)?;
     if let Some(packing) = Packing::of(&bytes) {
-        let packed = std::mem::take(&mut bytes);
+        let mut packed = std::mem::take(&mut bytes);
+        // zstd gives nothing before it has decoded a whole window.
+        if packed.len() == most && most < MOST_BYTES {
+            packed = host.read_head(path, MOST_BYTES)?;
+        }
         let _ = (packing.reader(&packed[..]).take(most as u64)).read_to_end(&mut bytes);
     }
     match (word(&bytes, header::MAGIC), word(&bytes, header::VERSION)) {
@@ -89,7 +94,7 @@ pub fn word(bytes: &[u8], place: usize) -> u64 {
     (bytes.as_chunks().0.get(place)).map_or(0, |it| u64::from_le_bytes(*it))
 }
 
-/// It reads one block, however large the record, and the process may be running.
+/// It reads one block of a plain record, however large, and the process may be running.
 pub fn read_header(host: &Host, path: &Path) -> Result<RecordedProcess, RecordError> {
     Ok(process(&contents(host, path, BLOCK_BYTES)?))
 }

@@ -5,8 +5,8 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use super::entries::{Entry, entries};
-use super::format::{MOST_BLOCKS, allocation, call, header, is_fault, kind};
-use super::header::{BLOCK_BYTES, RecordError, contents, process, word};
+use super::format::{allocation, call, header, is_fault, kind};
+use super::header::{MOST_BYTES, RecordError, contents, process, word};
 use super::names::Names;
 use crate::host::Host;
 use crate::model::{
@@ -14,8 +14,6 @@ use crate::model::{
     RecordedProcess, Stream, Waited,
 };
 use crate::source::coredump::check_size_limit;
-
-const MOST_BYTES: usize = (MOST_BLOCKS + 1024) * BLOCK_BYTES;
 
 /// A torn record is read as far as it is whole.
 pub fn read(host: &Host, path: &Path) -> Result<Record, RecordError> {
@@ -50,12 +48,12 @@ pub fn read(host: &Host, path: &Path) -> Result<Record, RecordError> {
         );
     }
     let calls = read_calls(&entries.all, &names);
-    let mut files = calls.iter().filter_map(|it| it.stack.lacks_lines());
-    if let Some(file) = files.next_back().filter(|it| names.lost.contains(it)) {
+    let file = calls.iter().rev().find_map(|it| it.stack.lacks_lines());
+    if let Some(file) = file.as_ref().filter(|it| names.lost.contains(it)) {
         gaps.push(format!(
             "{file} is not here or has been rebuilt, so its frames have no names."
         ));
-    } else if let Some(file) = files.next_back() {
+    } else if let Some(file) = file {
         gaps.push(format!(
             "{file} has no lines for its host code: build it with -g, as -lineinfo is only for kernels."
         ));

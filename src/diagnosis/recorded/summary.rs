@@ -32,7 +32,12 @@ pub fn summary(record: &Record) -> Summary {
             format!("A kernel faulted: {function} returned {name} {stack}")
         }
         _ => format!(
-            "No fault was recorded. Launches: {}. Live at its last call: {} of {}",
+            "{}. Launches: {}. Live at its last call: {} of {}",
+            // After a failed assertion the driver can write its dump and return success.
+            match process.is_dump_over {
+                true => "The driver wrote a dump, but no call returned a fault",
+                false => "No fault was recorded",
+            },
             thousands(process.launches),
             counted(record.live.len() as u64, "allocation"),
             exact_size(

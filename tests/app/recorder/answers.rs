@@ -102,6 +102,9 @@ fn pytorchs_faults_have_their_python_lines() {
         &["launched at bugs.py:40", block],
     );
     check("bad-label", "- - bugs.py:20", &[]);
+    let alone = fixture("recorded/bad-label.wsrec.xz");
+    let (printed, _) = Folder::empty().run(&format!("warpscope triage {}", alone.display()));
+    assert_has(&printed, &["The driver wrote a dump, but no call returned"]);
 }
 
 #[test]
@@ -135,6 +138,24 @@ fn a_record_is_matched_by_its_contents_and_never_by_its_name_alone() {
         lines(&triage(&dump).unwrap()),
         "bugs.cu:104 bugs.cu:135 bugs.cu:137"
     );
+}
+
+#[test]
+fn a_large_record_is_matched_when_it_is_packed_with_zstd() {
+    let folder = Folder::empty();
+    let (dump, record) = (
+        folder.path().join("a.nvcudmp.xz"),
+        folder.path().join("a.wsrec.zst"),
+    );
+    std::fs::copy(recorded("stale-graph"), &dump).unwrap();
+    let whole = fixture("recorded/stale-graph.wsrec.xz");
+    folder.run(&format!(
+        "xz -dc '{}' | zstd --fast=500 >a.wsrec.zst",
+        whole.display()
+    ));
+    assert!(record.metadata().unwrap().len() > 1 << 16);
+    let Some(report) = triage(&dump) else { return };
+    assert_eq!(lines(&report), "bugs.py:33 bugs.py:39 bugs.py:37");
 }
 
 #[test]

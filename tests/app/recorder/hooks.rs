@@ -230,4 +230,5 @@ fn the_guard_says_what_it_cannot_catch() {
     let guarded = record.live.iter().filter(|it| it.is_guarded).count();
     assert_eq!((guarded, record.live.len()), (128, 2001));
     assert_has(&record.gaps.concat(), &["got no guard page"]);
+    assert!(!record.gaps.concat().contains("Managed"), "it has none");
 }
