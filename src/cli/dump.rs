@@ -19,10 +19,12 @@ pub fn run(args: Args, host: &Host) -> ExitCode {
     let outcomes: Vec<_> = std::thread::scope(|scope| {
         let ask = |&pid| scope.spawn(move || DumpRequest::send(host, pid)?.wait(host));
         let threads: Vec<_> = args.pids.iter().map(ask).collect();
-        threads
-            .into_iter()
-            .filter_map(|it| it.join().ok())
-            .collect()
+        let failed = |_| Err("Warpscope failed inside".to_owned());
+        Vec::from_iter(
+            threads
+                .into_iter()
+                .map(|it| it.join().unwrap_or_else(failed)),
+        )
     });
     let mut status = ExitCode::SUCCESS;
     for (pid, outcome) in args.pids.iter().zip(outcomes) {

@@ -4,6 +4,10 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
+use object::LittleEndian as LE;
+use object::elf::{ELFMAG, FileHeader64};
+use object::read::elf::FileHeader;
+
 use crate::host::{Host, Spawn};
 
 const ENABLED: &str = "CUDA_ENABLE_USER_TRIGGERED_COREDUMP";
@@ -122,11 +126,13 @@ impl DumpRequest {
 
 /// A dump is an ELF file, whose header says where its table of sections is.
 fn is_cut_short(host: &Host, path: &Path, length: u64) -> bool {
-    let header = host.read_head(path, 48).unwrap_or_default();
-    let table = header
-        .last_chunk()
-        .filter(|_| header.starts_with(b"\x7fELF"));
-    table.is_some_and(|it| u64::from_le_bytes(*it) >= length)
+    let head = host.read_head(path, size_of::<FileHeader64<LE>>());
+    let head = head.unwrap_or_default();
+    let Ok(header) = FileHeader64::<LE>::parse(&*head) else {
+        return head.iter().zip(ELFMAG).all(|(a, b)| *a == b);
+    };
+    let table = u64::from(header.e_shnum(LE).max(1)) * u64::from(header.e_shentsize(LE));
+    header.e_shoff(LE) == 0 || header.e_shoff(LE).saturating_add(table) > length
 }
 
 /// A path as the driver spells it out. Its time is not known.

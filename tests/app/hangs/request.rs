@@ -6,14 +6,14 @@ use std::process::{Command, Output};
 use tempfile::TempDir;
 
 use crate::attach::Running;
-use crate::support::{is_alive, warpscope_binary};
+use crate::support::{fixture, is_alive, warpscope_binary};
 
 const ENABLED: (&str, &str) = ("CUDA_ENABLE_USER_TRIGGERED_COREDUMP", "1");
 
 /// Like the driver, it reads less than it is sent, writes the dump, and ends.
 fn driver(folder: &Path, pipe: &str, file: &str, settings: &[(&str, &str)]) -> Running {
     let script = format!(
-        r#"mkfifo "{pipe}"; echo ready; head -c 4096 "{pipe}" >/dev/null; echo dump >"{file}""#
+        r#"mkfifo "{pipe}"; echo ready; head -c 4096 "{pipe}" >/dev/null; sh -c "${{WRITE:-echo dump}}" >"{file}""#
     );
     let mut command = Command::new("sh");
     command
@@ -65,6 +65,35 @@ fn each_process_is_asked_through_its_own_pipe() {
             "{path}"
         );
         assert_eq!(std::fs::read_to_string(path).unwrap(), "dump\n");
+    }
+}
+
+#[test]
+fn a_dump_that_is_cut_anywhere_is_not_taken_for_whole() {
+    let folder = TempDir::new().unwrap();
+    let dump = fixture("dumps/hang.nvcudmp.xz");
+    for (bytes, is_whole) in [
+        ("0", false),
+        ("20", false),
+        ("9999", false),
+        ("-1", false),
+        ("-0", true),
+    ] {
+        let write = format!("xz -dc '{}' | head -c {bytes}", dump.display());
+        let settings = [
+            ENABLED,
+            ("CUDA_COREDUMP_PIPE", "pipe%p"),
+            ("CUDA_COREDUMP_FILE", "dump%p"),
+            ("WRITE", &write),
+        ];
+        let process = driver(folder.path(), "pipe$$", "dump$$", &settings);
+        let output = ask(&[process.pid()]);
+        let is_refused = String::from_utf8_lossy(&output.stderr).contains("wrote only the start");
+        assert_eq!(
+            (output.status.success(), is_refused),
+            (is_whole, !is_whole),
+            "{bytes}"
+        );
     }
 }
 
