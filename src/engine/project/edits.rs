@@ -39,7 +39,12 @@ impl Edited {
 
 impl Edits {
     pub fn poll(&mut self, state: &mut Saved<FolderState>, sessions: &mut Sessions, wake: &Wake) {
-        for edited in Job::finish(&mut self.reading).unwrap_or_default() {
+        let read = Job::finish(&mut self.reading).unwrap_or_default();
+        // A file that has lost its breakpoints meanwhile is not watched: its hashes would go stale.
+        for edited in read
+            .into_iter()
+            .filter(|it| self.watched.contains(&it.file))
+        {
             sessions.follow_edit(&edited.file, &edited.moves, edited.at);
             state.update(|it| drop(it.line_hashes.insert(edited.file, edited.hashes)));
         }
