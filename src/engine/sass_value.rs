@@ -108,9 +108,9 @@ impl SassValue {
                 );
                 named.remove(0);
                 all.extend(Some(result).filter(|it| back > 0 && is_intact(it, &written)));
-                if back > 0 || has_last_run {
-                    written.extend(result.registers());
-                }
+            }
+            if back > 0 || has_last_run {
+                written.extend(sass.written());
             }
             all.extend(named.into_iter().filter(|it| is_intact(it, &written)));
         }
@@ -313,5 +313,24 @@ impl Session {
                 ..Variable::unreadable(expression, String::new())
             })
         }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_register_that_a_wide_result_has_overwritten_is_left_out() {
+        for later in [
+            "LDS.128 R4, [R9]",
+            "DADD R4, R10, R12",
+            "SHFL.IDX PT, R5, R9, R8, 0x1f",
+        ] {
+            let latest_first = ["EXIT", later, "IADD3 R0, R5, R2, RZ"];
+            let all = SassValue::leading_up_to(latest_first.into_iter(), false);
+            let all = Vec::from_iter(all.iter().map(ToString::to_string));
+            assert_eq!(all[all.len() - 2..], ["$R0", "$R2"], "{later}");
+        }
     }
 }

@@ -59,7 +59,7 @@ impl Session {
     }
 
     /// A dump's tables answer for the name, unless a variable that cuda-gdb can read may have it.
-    fn built_in(&self, expression: &str) -> Option<(BuiltIn, GpuThread)> {
+    pub(super) fn built_in(&self, expression: &str) -> Option<(BuiltIn, GpuThread)> {
         let dump = self.dump()?;
         let may_be_hidden = dump.has_variables() && dump.debugger()?.failure().is_none();
         let built_in = BuiltIn::named(expression).filter(|_| !may_be_hidden)?;

@@ -85,6 +85,11 @@ fn constants_and_pairs_are_watched_and_compared() {
     window.fill("First element", "2455");
     window.submit("Array expression", "c[0x0][0x218].64");
     window.wait_for_exactly("[2455] = 64");
+    window.submit("Focus thread", "100,0,0");
+    window.wait_until("the other thread's reading", |it| {
+        assert!(it.has("[2455] = 64"), "the table went blank meanwhile");
+        it.shows("block (2,0,0) thread (100,0,0)") && !it.is_reading()
+    });
 }
 
 /// In `tiled N`, with its tiles loaded. Parameters begin at 0x210 on compute capability 9.0.

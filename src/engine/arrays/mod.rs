@@ -53,8 +53,8 @@ pub struct ArrayReader {
     /// The newest first. Readers of one session share its cache, and so this.
     spans: Rc<RefCell<VecDeque<ArraySpan>>>,
     span: Option<ArraySpan>,
-    /// It stands in, dimmed, while the same request is read for another thread.
-    last: Option<(ArrayRequest, Arc<ArrayData>)>,
+    /// What was last shown, by the request as the user typed it.
+    shown: Option<(ArrayRequest, Rc<LocatedArray>, Arc<ArrayData>)>,
     changes: Computed<[ByIdentity<ArrayData>; 2], Option<Arc<ArrayChanges>>>,
     histogram: Computed<ByIdentity<ArrayData>, Option<Arc<ArrayHistogram>>>,
     picture: Computed<PictureKey, Arc<ArrayPicture>>,
@@ -66,7 +66,7 @@ impl ArrayReader {
             progress: ReadProgress::default(),
             spans: Rc::default(),
             span: None,
-            last: None,
+            shown: None,
             changes: Computed::new(wake),
             histogram: Computed::new(wake),
             picture: Computed::new(wake),
@@ -109,6 +109,25 @@ impl ArrayReader {
         state
     }
 
+    /// While the same request is read for another stop or thread, the last reading stands in.
+    pub fn or_last(&mut self, typed: &ArrayRequest, state: ArrayState) -> ArrayState {
+        self.shown
+            .take_if(|it| it.0 != *typed || state.error.is_some());
+        match (&state.located, &state.data, &self.shown) {
+            (Some(located), Some(data), _) => {
+                self.shown = Some((typed.clone(), located.clone(), data.clone()));
+                state
+            }
+            (_, _, Some((_, located, data))) => ArrayState {
+                located: Some(located.clone()),
+                data: Some(data.clone()),
+                is_stale: true,
+                ..state
+            },
+            _ => state,
+        }
+    }
+
     /// Where an array lies, without its contents.
     pub fn locate(&self, session: &Session, request: &ArrayRequest) -> Fetched<LocatedArray> {
         let query = LocateArray(request.clone());
@@ -146,13 +165,6 @@ impl ArrayReader {
         };
         if !is_reading {
             self.progress = ReadProgress::default();
-        }
-        match (&state.data, &self.last) {
-            (Some(data), _) => self.last = Some((request.clone(), data.clone())),
-            (None, Some((of, data))) if of == request && state.is_stale => {
-                state.data = Some(data.clone());
-            }
-            _ => self.last = None,
         }
         if let Some((before, now)) = read.previous.zip(read.value) {
             let key = [ByIdentity((*before).clone()), ByIdentity((*now).clone())];

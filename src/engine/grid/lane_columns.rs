@@ -27,10 +27,7 @@ impl Columns {
             let value = SassValue::parse(expression);
             let is_direct = match (value, session.dump()) {
                 (Some(SassValue(Storage::Constant { .. }, _)), _) | (Some(_), Some(_)) => true,
-                (_, dump) => {
-                    dump.is_some_and(|it| !it.has_variables())
-                        && BuiltIn::named(expression).is_some()
-                }
+                _ => session.built_in(expression).is_some(),
             };
             match is_direct {
                 true => direct.push(expression.clone()),

@@ -101,6 +101,9 @@ fn a_dump_needs_no_cuda_gdb_but_for_its_variables() {
     window.wait_for_exactly("y = 1");
     window.panel("Registers");
     window.wait_for_exactly("R8 = 0x6fe00000");
+    window.panel("Lanes");
+    window.submit("Add a column", "blockIdx.x");
+    window.wait_for("Thread (5,3,0), faulted, line 12 | 2");
     window.panel("Console");
     window.submit("Debugger command", "print index");
     window.wait_until("the cause, once more", |it| {
@@ -164,6 +167,20 @@ fn an_optimized_kernel_starts_cuda_gdb_only_for_an_expression() {
     window.focus_thread("5,0,0", "3,0,0");
     window.wait_for_exactly("threadIdx.x + 100 * blockIdx.x = 503");
     assert_eq!(std::fs::read(trace).unwrap(), b"\n");
+}
+
+#[test]
+fn lanes_does_not_bring_one_dumps_variables_to_the_next() {
+    let mut window = window![dump("address")];
+    window.wait_at("faults.cu:12");
+    window.panel("Lanes");
+    window.wait_for_exactly("Sort by offset");
+    window.menu("File", "Open…");
+    window.submit("Program or dump", &dump("field/paged").to_string_lossy());
+    window.wait_until("the next dump's registers", |it| {
+        assert!(!(it.shows("bugs.cu:15") && it.has("Sort by offset")));
+        it.shows("Sort by $R")
+    });
 }
 
 #[test]

@@ -3,10 +3,10 @@
 use std::rc::Rc;
 use std::task::Poll;
 
-use crate::engine::Session;
 use crate::engine::sass_value::SassValue;
 use crate::engine::sources::Scope;
 use crate::engine::triage::Declarations;
+use crate::engine::{Session, SessionId};
 use crate::model::{Children, Variable};
 use crate::ui::feature::Cx;
 
@@ -14,6 +14,7 @@ const MOST_COLUMNS: usize = 6;
 
 #[derive(Default)]
 pub struct CurrentLine {
+    session: Option<SessionId>,
     /// They stay through a step, until the next line's are known.
     pub columns: Vec<String>,
     /// The locals that they were chosen from.
@@ -23,6 +24,10 @@ pub struct CurrentLine {
 
 impl CurrentLine {
     pub fn follow(&mut self, session: &Session, cx: &Cx) {
+        // Another session's variables would start this dump's cuda-gdb for nothing.
+        if self.session.replace(session.id) != Some(session.id) {
+            (self.from, self.columns) = (None, Vec::new());
+        }
         let locals = session.locals();
         let is_known = |now| self.from.as_ref().is_some_and(|from| Rc::ptr_eq(from, now));
         if locals.is_stale || locals.value.as_ref().is_some_and(is_known) {

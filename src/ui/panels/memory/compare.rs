@@ -107,7 +107,7 @@ impl Compare {
             "expected.npy",
             Browse::File,
         );
-        let is_browsed = field.changed() && ui.input(|it| it.events.is_empty());
+        let is_browsed = field.changed() && field.gained_focus();
         if (widgets::submitted(&field) || is_browsed) && !self.path.trim().is_empty() {
             (self.loading, self.file) = (Some(load_npy(wake, self.path.trim())), None);
         }

@@ -54,10 +54,9 @@ impl MemoryPanel {
         let Some(request) = self.controls.request() else {
             return ArrayState::default();
         };
-        let Some(resolved) = with_arguments(request, session, cx.sessions) else {
-            return ArrayState::default();
-        };
-        let state = reader.read(session, &resolved);
+        let resolved = with_arguments(request, session, cx.sessions);
+        let state = resolved.map(|it| reader.read(session, &it));
+        let state = reader.or_last(request, state.unwrap_or_default());
         if let Some(data) = state.data.as_ref().filter(|_| !state.is_stale) {
             self.compare
                 .readings
