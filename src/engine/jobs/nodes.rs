@@ -111,11 +111,8 @@ impl Node {
     /// What has been read is kept, and the rest says why it was not.
     pub fn fail(&mut self, why: &str) {
         let risk = "A debugger was killed there, and can have left a GPU suspended: reading the job again resumes it.";
-        let why = &if !self.to_rescue.is_empty() {
-            format!("{why} {risk}")
-        } else {
-            why.to_owned()
-        };
+        let risk = (!self.to_rescue.is_empty()).then_some(risk);
+        let why = &Vec::from_iter(why.lines().chain(risk)).join(" ");
         for report in self.ranks.values_mut() {
             if report.reading == Reading::Pending {
                 Arc::make_mut(report).reading = Reading::Failed(why.to_owned());

@@ -125,8 +125,15 @@ pub fn read(
             .into_iter()
             .chain(heard.try_iter())
             .for_each(|it| reader.hear(it));
-        (0..reader.steps.len()).for_each(|it| reader.advance(it));
-        ending = match host.lost() {
+        // A step also ends with the connection, and sooner than that is noticed.
+        let lost = match reader.steps.iter().flatten().any(|it| it.has_ended) {
+            true => host.check().err(),
+            false => host.lost(),
+        };
+        if lost.is_none() {
+            (0..reader.steps.len()).for_each(|it| reader.advance(it));
+        }
+        ending = match lost {
             Some(error) => Some(error.to_string()),
             None if cancel.is_cancelled() => Some("The reading was stopped.".to_owned()),
             None if reader.start.elapsed() > request.limit => Some(format!(

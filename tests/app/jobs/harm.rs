@@ -79,18 +79,31 @@ fn a_rescue_on_another_node_does_not_wake_a_rank_with_the_same_pid() {
     shell.finish();
 }
 
-/// Freezes the first cuda-gdb that holds one of the ranks. `None` if the reading was too quick.
+/// Freezes the cuda-gdb that holds this rank, if one does.
+fn freeze_debugger(rank: u32) -> Option<u32> {
+    let holder = || status_of(rank).tracerpid as u32;
+    let tracer = holder();
+    let name = std::fs::read_to_string(format!("/proc/{tracer}/comm")).ok()?;
+    name.contains("gdb").then(|| signal(tracer, Signal::STOP))?;
+    // It can let go before the signal reaches it.
+    wait_until("the debugger has stopped", || {
+        let stat = std::fs::read_to_string(format!("/proc/{tracer}/stat"));
+        holder() != tracer || stat.is_ok_and(|it| it.contains(") T "))
+    });
+    if holder() != tracer {
+        signal(tracer, Signal::CONT);
+        return None;
+    }
+    Some(tracer)
+}
+
+/// The first one that holds any. `None` if the reading was too quick.
 fn catch_debugger(reading: &mut Child, ranks: &[u32]) -> Option<u32> {
     let start = Instant::now();
     while reading.try_wait().unwrap().is_none() {
         assert!(start.elapsed() < PATIENCE);
-        for tracer in ranks.iter().map(|&it| status_of(it).tracerpid as u32) {
-            if std::fs::read_to_string(format!("/proc/{tracer}/comm"))
-                .is_ok_and(|it| it.contains("gdb"))
-            {
-                signal(tracer, Signal::STOP);
-                return Some(tracer);
-            }
+        if let Some(debugger) = ranks.iter().copied().find_map(freeze_debugger) {
+            return Some(debugger);
         }
         std::thread::sleep(Duration::from_millis(2));
     }
@@ -201,9 +214,9 @@ fn ranks_run_on_whatever_ends_the_reading_while_a_debugger_holds_one() {
     );
     // Where Slurm has cgroups, nothing of a cancelled step is left to detach.
     let kill = |_| {
-        ranks
-            .iter()
-            .filter(|_| cfg!(target_arch = "x86_64"))
+        // A rank that its debugger has left in good order has no breakpoint, and gets no rescue.
+        let held = ranks.iter().filter(|&&it| freeze_debugger(it).is_some());
+        held.filter(|_| cfg!(target_arch = "x86_64"))
             .for_each(|&it| plant_breakpoint(it, "leave"));
         cluster.kill_where("WARPSCOPE_STEP");
     };
@@ -212,7 +225,11 @@ fn ranks_run_on_whatever_ends_the_reading_while_a_debugger_holds_one() {
         said.contains("`MPI_Allreduce`") && !said.contains("not read"),
         "{said}"
     );
-    check(&over_ssh, &|_| sshd.cut());
+    let said = check(&over_ssh, &|_| sshd.cut());
+    assert!(
+        said.contains("connection") && !said.contains("killed"),
+        "{said}"
+    );
 
     let idle = json!({"summary": "No kernel is running on the GPU", "notes": []});
     check_lines(&mut local(), [idle.clone(), idle]);
