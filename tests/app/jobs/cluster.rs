@@ -1,7 +1,7 @@
 //! A real Slurm of two nodes on this machine, with its own key, ports and state.
 
 use std::ffi::OsStr;
-use std::net::{TcpListener, ToSocketAddrs};
+use std::net::ToSocketAddrs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
@@ -9,7 +9,7 @@ use std::process::{Child, Command, Stdio};
 use rustix::process::Signal;
 use tempfile::TempDir;
 
-use super::host_name;
+use super::{host_name, spare_port};
 use crate::support::{script, succeed, tool, wait_until};
 
 pub const NODES: [&str; 2] = ["node1", "node2"];
@@ -61,8 +61,7 @@ impl Cluster {
             .find(|it| it.is_ipv4())
             .unwrap()
             .ip();
-        let listeners = [(); 3].map(|()| TcpListener::bind((address, 0)).unwrap());
-        let [own, first, second] = listeners.map(|it| it.local_addr().unwrap().port());
+        let [own, first, second] = [(); 3].map(|()| spare_port());
         let (folder, short) = (
             self.folder.path().display(),
             host.split('.').next().unwrap(),
@@ -207,10 +206,10 @@ impl Cluster {
 impl Drop for Cluster {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            eprintln!(
-                "{}",
-                std::fs::read_to_string(self.path("job.log")).unwrap_or_default()
-            );
+            for name in ["slurmctld.log", "node1.log", "node2.log", "job.log"] {
+                let log = std::fs::read_to_string(self.path(name)).unwrap_or_default();
+                eprintln!("{name}:\n{log}");
+            }
         }
         for mut daemon in self.daemons.drain(..).rev() {
             daemon.wait().ok();

@@ -14,6 +14,8 @@ mod slurm;
 mod window;
 
 use std::process::{Command, Output};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU16, Ordering};
 
 use serde_json::Value;
 
@@ -73,6 +75,21 @@ fn host_name() -> String {
         .to_str()
         .unwrap()
         .to_owned()
+}
+
+/// For a server that binds it later. It lies below the ports that the kernel hands out, since any
+/// socket could take one of those meanwhile.
+fn spare_port() -> u16 {
+    static NEXT: LazyLock<AtomicU16> = LazyLock::new(|| fastrand::u16(20_000..30_000).into());
+    let sockets = [procfs::net::tcp(), procfs::net::tcp6()].into_iter();
+    let taken = Vec::from_iter(
+        sockets
+            .flatten()
+            .flatten()
+            .map(|it| it.local_address.port()),
+    );
+    let mut ports = std::iter::repeat_with(|| NEXT.fetch_add(1, Ordering::Relaxed));
+    ports.find(|it| !taken.contains(it)).unwrap()
 }
 
 fn signal(pid: u32, signal: rustix::process::Signal) {

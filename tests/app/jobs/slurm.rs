@@ -46,11 +46,7 @@ fn a_torchrun_job_is_explained_with_python_lines() {
     };
     let program = fixture("programs/held_back.py");
     let mut job = HeldBack::of(4, 3, |_| program.display().to_string());
-    let port = std::net::TcpListener::bind("127.0.0.1:0")
-        .unwrap()
-        .local_addr()
-        .unwrap()
-        .port();
+    let port = super::spare_port();
     let options =
         format!("--nnodes 2 --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}");
     let line = format!(
