@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use egui::{Key, Modifiers};
+use egui::{Event, Key, Modifiers, PointerButton};
 use egui_kittest::kittest::{By, NodeT, Queryable};
 use egui_kittest::{Harness, Node};
 use tempfile::TempDir;
@@ -192,7 +192,7 @@ impl Window {
     }
 
     #[track_caller]
-    fn use_control(&mut self, label: &str, act: impl Fn(&Node)) {
+    fn wait_for_control<'a>(&'a mut self, label: &'a str) -> Node<'a> {
         if self.waits_for_panels {
             self.wait_for_panels();
         }
@@ -204,36 +204,52 @@ impl Window {
         self.wait_until(&format!("the control {label:?}"), |it| {
             it.find(label).is_some()
         });
-        act(&self.find(label).unwrap());
+        self.find(label).unwrap()
+    }
+
+    /// All in one frame. Over several, an answer that arrives could move the control away.
+    #[track_caller]
+    fn click_with(&mut self, button: PointerButton, label: &str) {
+        let pos = self.wait_for_control(label).rect().center();
+        let events = &mut self.harness.input_mut().events;
+        events.push(Event::PointerMoved(pos));
+        events.extend([true, false].map(|pressed| Event::PointerButton {
+            pos,
+            button,
+            pressed,
+            modifiers: Modifiers::NONE,
+        }));
         self.harness.step();
     }
 
     #[track_caller]
     pub fn click(&mut self, label: &str) {
-        self.use_control(label, |node| node.click());
+        self.click_with(PointerButton::Primary, label);
     }
 
     #[track_caller]
     pub fn right_click(&mut self, label: &str) {
-        self.use_control(label, |node| node.click_secondary());
+        self.click_with(PointerButton::Secondary, label);
     }
 
     #[track_caller]
     pub fn hover(&mut self, label: &str) {
-        self.use_control(label, |node| node.hover());
+        self.wait_for_control(label).hover();
+        self.harness.step();
     }
 
     /// Replaces a field's text.
     #[track_caller]
     pub fn fill(&mut self, label: &str, text: &str) {
-        self.use_control(label, |node| node.focus());
+        self.wait_for_control(label).focus();
+        self.harness.step();
         self.press_with(Modifiers::COMMAND, Key::A);
         self.press(Key::Backspace);
         self.type_text(text);
     }
 
     pub fn type_text(&mut self, text: &str) {
-        self.harness.event(egui::Event::Text(text.to_owned()));
+        self.harness.event(Event::Text(text.to_owned()));
         self.harness.step();
     }
 
