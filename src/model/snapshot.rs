@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 
 use super::{Dim3, GpuThread, WarpId};
 
+/// The driver maps device memory in pages of this size.
+pub const DEVICE_PAGE: u64 = 2 << 20;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct GpuException {
     /// As cuda-gdb names it: see [`exception_name`](super::exception_name).

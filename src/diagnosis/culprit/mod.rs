@@ -7,12 +7,10 @@
 use super::cause::Flaw;
 use super::flow::Flow;
 use super::sass::{MemoryOperand, Register, Sass};
-use crate::model::{AccessSpace, GpuThread, Instruction, LaneEvidence, WarpEvidence};
+use crate::model::{AccessSpace, DEVICE_PAGE, GpuThread, Instruction, LaneEvidence, WarpEvidence};
 
 /// Memory is mapped in pages of at least this size, and the first one never is.
 const PAGE: u64 = 4 << 10;
-/// The usual size of a GPU page.
-const LARGE_PAGE: u64 = 2 << 20;
 /// No processor has wider virtual addresses.
 const ADDRESS_BITS: u32 = 57;
 
@@ -238,7 +236,7 @@ fn doubt_unreadable(lanes: &mut [Lane], access: &BadAccess, is_closed: bool) {
     }
     let is_paged = access.flaw != Flaw::OutOfRange;
     let page = if access.holds_memory {
-        LARGE_PAGE
+        DEVICE_PAGE
     } else {
         PAGE
     };

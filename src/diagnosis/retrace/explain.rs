@@ -7,13 +7,13 @@ use super::machine::{Flaw, Plan, Spoil, Touch, WINDOW, Watched, mark};
 use super::midway::from_registers;
 use super::names::Names;
 use super::origins::Origins;
-use super::program::{LARGE_PAGE, PAGE, Program, is_impossible};
+use super::program::{PAGE, Program, is_impossible};
 use super::question::{Question, Retraced, Site, WouldFault};
 use super::reason::FaultTrace;
 use super::search::{Loaded, STEPS_TO_COUNT, STEPS_TO_FIND, Survey, search};
 use super::stops::{failed_check, stops};
 use super::verdict::{LACKS_MEMORY, Named, Verdict, judge};
-use crate::model::{Access, Dim3, GpuThread, warp_and_lane, warps_in};
+use crate::model::{Access, DEVICE_PAGE, Dim3, GpuThread, warp_and_lane, warps_in};
 use crate::source::SourceResult;
 use crate::text::thousands;
 
@@ -232,7 +232,7 @@ fn without_warp(names: Names, plan: Plan) -> SourceResult<Retraced> {
 /// addresses are in several pages.
 fn may_be_pinned(names: Names, verdict: &Verdict, survey: &Survey) -> Option<u64> {
     let (first, extremes) = (verdict.culprits.first()?, survey.extremes?);
-    let [low, high] = extremes.map(|(touch, _)| touch.address / LARGE_PAGE);
+    let [low, high] = extremes.map(|(touch, _)| touch.address / DEVICE_PAGE);
     if first.touch.flaw != Flaw::NotMapped || low == high || is_impossible(first.touch.address) {
         return None;
     }

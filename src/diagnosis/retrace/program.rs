@@ -15,8 +15,6 @@ use crate::text::demangle;
 
 /// No GPU maps less.
 pub const PAGE: u64 = 4 << 10;
-/// Device memory is mapped in pages of this size.
-pub const LARGE_PAGE: u64 = 2 << 20;
 /// It holds the `__constant__` variables.
 pub const USER_BANK: u32 = 3;
 /// 256 MiB. Past that, pages are read again.

@@ -8,9 +8,10 @@ use super::machine::trace::Place;
 use super::machine::{Block, End, Flaw, Plan, Thread, Touch, Watched, Word, mark};
 use super::names::Names;
 use super::origins::Origins;
-use super::program::{LARGE_PAGE, PAGE, is_impossible};
+use super::program::{PAGE, is_impossible};
 use super::reason::FaultTrace;
 use super::stops::Agreement;
+use crate::model::DEVICE_PAGE;
 
 /// A thread of the block, by its rank.
 #[derive(Clone, Copy, Debug)]
@@ -194,7 +195,10 @@ impl<'a, 'b> Judge<'a, 'b> {
             let rank = thread.rank;
             all.extend(touches.map(|touch| Named { rank, touch }));
         }
-        let pages: BTreeSet<_> = all.iter().map(|it| it.touch.address / LARGE_PAGE).collect();
+        let pages: BTreeSet<_> = all
+            .iter()
+            .map(|it| it.touch.address / DEVICE_PAGE)
+            .collect();
         // The real fault must be among these accesses, not at another or an unknown one.
         let may_hide = |it: &Thread| it.touches.has_unknown || it.end() == Some(End::TooLong);
         let is_among = *self.verdict.plan.watched != Watched::All
@@ -217,9 +221,9 @@ impl<'a, 'b> Judge<'a, 'b> {
         all.retain(|named| self.verdict.culprits.iter().any(|it| it.rank == named.rank));
         let farthest = pages
             .into_iter()
-            .max_by_key(|page| page.abs_diff(from / LARGE_PAGE));
+            .max_by_key(|page| page.abs_diff(from / DEVICE_PAGE));
         all.retain(|it| {
-            Some(it.touch.address / LARGE_PAGE) == farthest && base.is_some() && is_among
+            Some(it.touch.address / DEVICE_PAGE) == farthest && base.is_some() && is_among
         });
         all.dedup_by_key(|it| it.rank);
         self.verdict.suspects = std::mem::replace(&mut self.verdict.culprits, all);

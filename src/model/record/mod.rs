@@ -7,12 +7,10 @@ mod stack;
 use std::ops::Range;
 use std::path::PathBuf;
 
+use super::DEVICE_PAGE;
 pub use allocation::*;
 pub use call::*;
 pub use stack::*;
-
-/// Of device memory. An address this near to an allocation has run out of it.
-const PAGE: u64 = 2 << 20;
 
 /// A record's header. Times are nanoseconds since 1970, by the clock of its machine.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -81,7 +79,8 @@ impl Record {
         }
         let next = self.live.partition_point(|it| it.base <= address);
         let neighbours = self.live[next.saturating_sub(1)..].iter().take(2);
-        let near = neighbours.filter(|it| it.distance(address) < PAGE);
+        // An address within a page of an allocation has run out of it.
+        let near = neighbours.filter(|it| it.distance(address) < DEVICE_PAGE);
         // Under the guard an overrun lands in the page behind, which the next allocation follows.
         let near = near.min_by_key(|it| (it.base > address && it.is_guarded, it.distance(address)));
         Some(MemoryPlace::Near(holder.or(near)?.clone(), address))
@@ -112,8 +111,12 @@ impl Record {
             let is_mapping = matches!(it.kind, MemoryKind::Virtual | MemoryKind::StreamOrdered);
             (it.is_guarded || is_mapping || it.freed.is_some()) && it.was_live_at(serial)
         });
-        let pages =
-            |it: &Allocation| Some(it.base / PAGE * PAGE..it.end().checked_next_multiple_of(PAGE)?);
+        let pages = |it: &Allocation| {
+            Some(
+                it.base / DEVICE_PAGE * DEVICE_PAGE
+                    ..it.end().checked_next_multiple_of(DEVICE_PAGE)?,
+            )
+        };
         let mut ranges = Vec::from_iter(unsaved.filter_map(pages));
         ranges.sort_by_key(|it| it.start);
         ranges.dedup_by(|next, last| {

@@ -9,11 +9,8 @@ use std::ops::Range;
 use super::error::{Error, Result};
 use super::focus::Gdb;
 use super::frames::read_info_line;
-use crate::model::{Focus, Place, SourceLine};
+use crate::model::{DEVICE_PAGE, Focus, Place, SourceLine};
 use crate::source::gdb::mi;
-
-/// The driver's unit.
-const DEVICE_PAGE: u64 = 2 << 20;
 
 /// Learns where device memory lies at this stop. The question goes out at once.
 pub fn find(gdb: &Gdb, focus: Focus) -> impl Future<Output = ()> {

@@ -12,8 +12,8 @@ use super::machine::trace::{Place, Role, Writer};
 use super::machine::{Flaw, Touch, mark};
 use super::names::{self, Names, distance};
 use super::origins::{Done, Origins, Use};
-use super::program::{LARGE_PAGE, USER_BANK, is_impossible};
-use crate::model::{AccessSpace, Dim3, GpuThread, may_be_pooled};
+use super::program::{USER_BANK, is_impossible};
+use crate::model::{AccessSpace, DEVICE_PAGE, Dim3, GpuThread, may_be_pooled};
 use crate::text::{counted, thousands};
 use loads::{Load, loads_among};
 use overflow::overflow_among;
@@ -199,7 +199,7 @@ impl<'a, 'b> FaultTrace<'a, 'b> {
             && pointers().count() > 1
             && pointers().all(|it| program.is_mapped(it) == Some(false));
         program.source.mapped().is_ok()
-            && base.pointer / LARGE_PAGE != self.fault.address / LARGE_PAGE
+            && base.pointer / DEVICE_PAGE != self.fault.address / DEVICE_PAGE
             && (are_all_absent || may_be_pooled(base.pointer))
     }
 
