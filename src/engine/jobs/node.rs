@@ -7,6 +7,8 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use rustix::time::{ClockId, clock_gettime};
+
 use super::stack::read_stack;
 use super::wire::{Message, lines};
 use crate::diagnosis::job::{GpuReport, RankReport, Reading};
@@ -22,6 +24,8 @@ const HEARTBEAT: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(50);
 /// Without news of any rank. /proc can block for ever on a process that is stuck in a driver.
 const STACK_PATIENCE: Duration = Duration::from_secs(20);
+/// Readers that use this much CPU in that time are not blocked, but starved by the ranks.
+const SIGN_OF_WORK: Duration = Duration::from_millis(100);
 const DETACH_PATIENCE: Duration = Duration::from_secs(15);
 const MOST_DEBUGGERS: usize = 8;
 /// What cuda-gdb is taken to need for a large program.
@@ -114,7 +118,7 @@ fn read_stacks(
         .for_each(send);
     let reports = start_readers(&found, &files);
     let (mut read, mut on_gpus) = (HashSet::new(), Vec::new());
-    while let Ok(mut report) = reports.recv_timeout(STACK_PATIENCE) {
+    while let Some(mut report) = next_report(&reports) {
         let pid = report.process.pid;
         read.insert(pid);
         match report.process.uses_gpu && report.error().is_none() {
@@ -136,6 +140,19 @@ fn read_stacks(
         });
     }
     Ok(on_gpus)
+}
+
+/// `None` once all have reported, or the rest are blocked.
+fn next_report(reports: &Receiver<RankReport>) -> Option<RankReport> {
+    let cpu_time =
+        || Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap_or_default();
+    loop {
+        let before = cpu_time();
+        match reports.recv_timeout(STACK_PATIENCE) {
+            Err(RecvTimeoutError::Timeout) if cpu_time() > before + SIGN_OF_WORK => {}
+            report => return report.ok(),
+        }
+    }
 }
 
 /// After a killed step. Its debuggers are dead, or else are detaching by themselves.
