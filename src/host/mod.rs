@@ -253,8 +253,7 @@ impl Host {
     pub fn forbids_tunnels(&self) -> bool {
         // The round trip gives ssh's words time to arrive.
         self.check().ok();
-        let errors = self.far_end().map(Remote::transport_errors);
-        errors.is_ok_and(|errors| errors.contains("administratively prohibited"))
+        (self.far_end()).is_ok_and(|it| it.transport_has_said("administratively prohibited"))
     }
 }
 

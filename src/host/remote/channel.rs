@@ -62,6 +62,15 @@ impl Errors {
         text.trim().to_owned()
     }
 
+    /// On a busy machine the words can wait in the pipe for a while, so a no takes a second.
+    pub fn has(&self, words: &str) -> bool {
+        let start = Instant::now();
+        while !self.so_far().contains(words) && start.elapsed() < Duration::from_secs(1) {
+            std::thread::sleep(POLL);
+        }
+        self.so_far().contains(words)
+    }
+
     /// For a child that has ended. Its own children may hold the stream open, hence the limit.
     pub fn last_words(&self) -> String {
         let start = Instant::now();

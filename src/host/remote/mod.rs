@@ -94,9 +94,9 @@ impl Remote {
         self.keeper.check()
     }
 
-    /// What the transport has printed, such as why a tunnel does not work.
-    pub fn transport_errors(&self) -> String {
-        self.keeper.errors.so_far()
+    /// Whether the transport has printed this, such as why a tunnel does not work.
+    pub fn transport_has_said(&self, words: &str) -> bool {
+        self.keeper.errors.has(words)
     }
 
     fn new_id(&self) -> u64 {
