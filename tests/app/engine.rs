@@ -1,13 +1,17 @@
 //! The engine with no window: commands in, events out.
 
 use std::process::Command as Process;
+use std::sync::Arc;
+use std::time::Duration;
 
 use tempfile::TempDir;
 use warpscope::testing::*;
 
 use crate::attach::Running;
 use crate::headless;
-use crate::support::{build, fixture, is_alive, marked};
+use crate::support::{
+    PATIENCE, build, cuda_gdb, fixture, is_alive, marked, project_for_cuda_gdb, wait_until,
+};
 
 #[test]
 fn a_program_is_launched_stepped_and_restarted_and_another_detached_from() {
@@ -87,4 +91,41 @@ fn a_triage_of_many_dumps_tells_of_each_once_and_keeps_few() {
     assert_eq!(told, Vec::from_iter((0..300).map(|it| (it, it % 100 == 7))));
     assert!(engine.engine.history().count() < 300);
     assert!(engine.engine.sessions().all().is_empty());
+}
+
+/// A window draws only when it is woken, and asks only when it draws.
+#[test]
+fn a_read_that_a_typed_command_cuts_short_wakes_the_client_to_ask_again() {
+    let Some(debugger) = cuda_gdb() else { return };
+    let project = project_for_cuda_gdb(&fixture("dumps/address.nvcudmp.xz"));
+    let folder = project.path();
+    let arguments = [
+        "--debugger".into(),
+        debugger.into(),
+        folder.into(),
+        "--config=dump".into(),
+    ];
+    let mut options = options(&arguments, &folder.join("state")).unwrap();
+    options.skips_diagnoses = true;
+    let (wake, wakes) = std::sync::mpsc::channel();
+    let mut engine = Engine::with_wake(options, Arc::new(move || _ = wake.send(())));
+    let constant = |it: &Engine| it.sessions().active().unwrap().evaluate("c[0x0][0x0]");
+    let is_stopped = |it: &mut Engine| it.sessions().active()?.view().map(drop);
+    engine.wait(PATIENCE, is_stopped).unwrap();
+
+    let busy = folder.join("busy");
+    let hold = "touch \"$0\"; while [ -e \"$0\" ]; do sleep 0.05; done";
+    let line = format!("shell sh -c '{hold}' {}", busy.display());
+    engine.send(SessionAction::Console(line));
+    wait_until("the command runs", || busy.exists());
+    while wakes.recv_timeout(Duration::from_secs(1)).is_ok() {}
+    assert!(constant(&engine).is_stale);
+    // Sooner than the debugger's silence is reported, which wakes it too.
+    let is_woken = wakes.recv_timeout(Duration::from_secs(6)).is_ok();
+    std::fs::remove_file(busy).unwrap();
+    assert!(is_woken);
+    let read = engine.wait(PATIENCE, |it| Some(constant(it)).filter(|it| !it.is_stale));
+    let read = read.unwrap();
+    let block_width = read.fresh().and_then(|it| it.value.text());
+    assert_eq!(block_width, Some("16"), "{read:?}");
 }

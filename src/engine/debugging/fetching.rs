@@ -5,6 +5,7 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{Session, Stop};
 use crate::engine::backend::Backend;
@@ -13,6 +14,9 @@ use crate::engine::dump::DumpBackend;
 use crate::model::View;
 use crate::source::gdb::{Error, FAILED_INSIDE, FoundFrame, Query, Scope};
 use crate::source::{GpuSource, SourceError, SourceResult};
+
+/// While a typed command runs, every read fails at once. This keeps the window from spinning.
+const BEFORE_ASKING_AGAIN: Duration = Duration::from_millis(200);
 
 impl Session {
     /// What the GPU can be asked at this stop. Its calls block.
@@ -113,8 +117,13 @@ impl Session {
             std::thread::spawn(move || {
                 let work = std::panic::AssertUnwindSafe(|| work(&*source, &view));
                 let result = match std::panic::catch_unwind(work) {
-                    // The event that ends the stop is on its way.
-                    Ok(Err(SourceError::Gone)) => return,
+                    // The event that says why may have been drawn while this still ran, and
+                    // then only another frame asks again.
+                    Ok(Err(SourceError::Gone)) => {
+                        drop(sender);
+                        std::thread::sleep(BEFORE_ASKING_AGAIN);
+                        return wake();
+                    }
                     Ok(result) => result.map_err(Error::refused),
                     Err(_) => Err(Error::refused(FAILED_INSIDE)),
                 };

@@ -63,10 +63,16 @@ impl Read {
                         false => Poll::Ready(None),
                     }
                 });
-                if let Some(result) = result.await
-                    && sender.send(result).is_ok()
-                    && wakes
-                {
+                let is_news = match result.await {
+                    Some(result) => sender.send(result).is_ok(),
+                    // A question about code outlasts its stop, and must be asked again at this one.
+                    None => {
+                        let is_wanted = !sender.is_closed();
+                        drop(sender);
+                        is_wanted && gdb.stop.get().is_some()
+                    }
+                };
+                if is_news && wakes {
                     (gdb.reporter.wake)();
                 }
             }

@@ -7,7 +7,7 @@ mod memory;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use futures_util::future::try_join;
 use tokio::sync::mpsc::UnboundedSender;
@@ -17,6 +17,7 @@ use super::focus::Gdb;
 use super::grid::read_residents;
 use super::queries::{RegisterNames, RegisterValues};
 use super::query::{Answer, Query, Read};
+use crate::host::lock;
 use crate::model::{
     AddressSpace, Focus, Frame, GpuException, GpuState, GpuThread, Instruction, KernelLayout,
     LaneRegisters, MemoryRead, Place, Register, RegisterGroup, StopReason, Warp, WarpId,
@@ -46,7 +47,7 @@ pub struct GdbSource {
     reason: StopReason,
     /// The thread that the stop named.
     reported: Focus,
-    state: OnceLock<SourceResult<Arc<GpuState>>>,
+    state: Mutex<Option<SourceResult<Arc<GpuState>>>>,
     functions: Mutex<Vec<(u64, Arc<[Instruction]>)>>,
     /// By kernel and address.
     places: Mutex<HashMap<(u64, u64), Arc<Cubin>>>,
@@ -60,7 +61,7 @@ impl GdbSource {
             epoch,
             reason,
             reported,
-            state: OnceLock::new(),
+            state: Mutex::default(),
             functions: Mutex::default(),
             places: Mutex::default(),
             layouts: Mutex::default(),
@@ -121,7 +122,10 @@ impl GpuSource for GdbSource {
                 "Plain gdb cannot see the GPU: this takes cuda-gdb.",
             )),
         };
-        self.state.get_or_init(|| self.ask(read)).clone()
+        let mut known = lock(&self.state);
+        // A typed command cuts reads short, and the stop goes on after it.
+        known.take_if(|it| matches!(it, Err(SourceError::Gone)));
+        known.get_or_insert_with(|| self.ask(read)).clone()
     }
 
     fn exceptions(&self) -> SourceResult<Vec<GpuException>> {
