@@ -16,7 +16,7 @@ type Outcome = Result<Rc<History>, String>;
 /// Keeps one stop's code and memory, and the history that was last asked for.
 #[derive(Default)]
 pub struct HistoryReader {
-    retracer: Option<((SessionId, u64), Arc<Retracer>)>,
+    retracer: Option<((SessionId, u64, u64), Arc<Retracer>)>,
     run: Option<Run>,
 }
 
@@ -41,7 +41,8 @@ impl HistoryReader {
         session: &Session,
         thread: GpuThread,
     ) -> Option<Outcome> {
-        let stop = (session.id, session.epoch()?);
+        // A typed command can have cut its reads short.
+        let stop = (session.id, session.epoch()?, session.source_revision());
         if self
             .retracer
             .as_ref()

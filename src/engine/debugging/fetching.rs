@@ -24,6 +24,11 @@ impl Session {
         self.current_stop()?.source.clone()
     }
 
+    /// Counts the writes and typed commands that reach that source. None reaches a dump.
+    pub(in crate::engine) fn source_revision(&self) -> u64 {
+        self.dump().map_or(self.revision, |_| 0)
+    }
+
     /// Where the session reads a dump itself.
     pub(in crate::engine) fn dump(&self) -> Option<&DumpBackend> {
         match &self.backend {
@@ -107,8 +112,7 @@ impl Session {
         scope: Scope,
         work: impl FnOnce(&dyn GpuSource, &View) -> SourceResult<T> + Send + 'static,
     ) -> Fetched<T> {
-        // Nothing that is typed in the console changes a dump.
-        let revision = self.dump().map_or(self.revision, |_| 0);
+        let revision = self.source_revision();
         let moment = self.moment().map(|now| Moment { revision, ..now });
         self.cache.fetch(key, scope, moment, |_, _| {
             let (source, view) = (self.source().filter(|_| may_ask)?, self.view()?.clone());
