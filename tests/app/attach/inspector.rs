@@ -60,12 +60,10 @@ fn a_struct_of_the_program_opens_whatever_its_layout() {
     let program = build("device_prop.c", folder.path());
     let mut window = window!["--break", "device_prop.c:13", program];
     for (variable, columns) in [("prop = ", 1), ("pointer = ", 2)] {
-        window.wait_for(variable);
-        let row = window
-            .texts()
-            .into_iter()
-            .find(|text| text.starts_with(variable));
-        window.right_click(&row.unwrap());
+        // The source has these words too, and can come before the variables.
+        let row = |it: &Window| it.texts().into_iter().find(|it| it.starts_with(variable));
+        window.wait_until(variable, |it| row(it).is_some());
+        window.right_click(&row(&window).unwrap());
         window.click("Open in Devices");
         for (name, value) in [
             ("name", "Xavier"),
