@@ -64,20 +64,22 @@ impl Errors {
 
     /// On a busy machine the words can wait in the pipe for a while, so a no takes a second.
     pub fn has(&self, words: &str) -> bool {
-        let start = Instant::now();
-        while !self.so_far().contains(words) && start.elapsed() < Duration::from_secs(1) {
-            std::thread::sleep(POLL);
-        }
-        self.so_far().contains(words)
+        let is_there = || self.so_far().contains(words);
+        wait_until(Duration::from_secs(1), is_there);
+        is_there()
     }
 
     /// For a child that has ended. Its own children may hold the stream open, hence the limit.
     pub fn last_words(&self) -> String {
-        let start = Instant::now();
-        while !lock(&self.0).1 && start.elapsed() < Duration::from_secs(2) {
-            std::thread::sleep(POLL);
-        }
+        wait_until(Duration::from_secs(2), || lock(&self.0).1);
         self.so_far()
+    }
+}
+
+fn wait_until(limit: Duration, holds: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !holds() && start.elapsed() < limit {
+        std::thread::sleep(POLL);
     }
 }
 
