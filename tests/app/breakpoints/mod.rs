@@ -72,6 +72,26 @@ fn a_log_message_prints_and_does_not_spoil_a_step() {
 }
 
 #[test]
+fn a_signal_that_arrives_at_a_stop_is_no_second_hit() {
+    let signal = ("resize", "");
+    check(
+        "steps.c",
+        "-b @loop",
+        &[
+            ("wait", "breakpoint at @loop"),
+            ("break @square log x is {x}", "bound, 0 hits"),
+            signal,
+            ("continue", "breakpoint at @loop"),
+            ("status @loop", "bound, 2 hits"),
+            signal,
+            ("next", "step at @after"),
+            ("status @square", "bound, 2 hits"),
+            ("status @loop", "bound, 2 hits"),
+        ],
+    );
+}
+
+#[test]
 fn a_disabled_breakpoint_is_passed() {
     check(
         "steps.c",

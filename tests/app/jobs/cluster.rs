@@ -191,7 +191,7 @@ impl Cluster {
         for signal in [Signal::STOP, Signal::KILL] {
             found
                 .iter()
-                .for_each(|it| super::signal(it.pid as u32, signal));
+                .for_each(|it| crate::support::signal(it.pid as u32, signal));
         }
     }
 

@@ -11,10 +11,10 @@ use serde_json::json;
 use super::cluster::Cluster;
 use super::held_back::{HeldBack, MPIRUN};
 use super::shell::Shell;
-use super::{check_lines, is_free, signal, stack_of, status_of, text, triage};
+use super::{check_lines, is_free, stack_of, status_of, text, triage};
 use crate::attach::fake_driver;
 use crate::remote::sshd::{HOST, Sshd};
-use crate::support::{PATIENCE, cuda_gdb, is_alive, script, wait_until, warpscope_binary};
+use crate::support::{PATIENCE, cuda_gdb, is_alive, script, signal, wait_until, warpscope_binary};
 
 #[test]
 fn no_wait_is_cut_short() {

@@ -96,7 +96,7 @@ impl HeldBack {
 impl Drop for HeldBack {
     fn drop(&mut self) {
         if let Some(mut launcher) = self.launcher.take() {
-            super::signal(launcher.id(), rustix::process::Signal::TERM);
+            crate::support::signal(launcher.id(), rustix::process::Signal::TERM);
             launcher.wait().ok();
         }
     }

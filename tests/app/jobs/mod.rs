@@ -92,10 +92,6 @@ fn spare_port() -> u16 {
     ports.find(|it| !taken.contains(it)).unwrap()
 }
 
-fn signal(pid: u32, signal: rustix::process::Signal) {
-    rustix::process::kill_process(rustix::process::Pid::from_raw(pid as i32).unwrap(), signal).ok();
-}
-
 fn status_of(pid: u32) -> procfs::process::Status {
     procfs::process::Process::new(pid as i32)
         .unwrap()

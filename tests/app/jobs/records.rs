@@ -4,9 +4,9 @@ use std::process::{Child, Stdio};
 
 use serde_json::json;
 
-use super::{check_headline, check_lines, host_name, signal, text, triage};
+use super::{check_headline, check_lines, host_name, text, triage};
 use crate::recorder::Folder;
-use crate::support::{Window, cuda_gdb, fixture, marked, wait_until};
+use crate::support::{Window, cuda_gdb, fixture, marked, signal, wait_until};
 
 const BEHIND: &str = "after 41 collectives where the rest have launched 42";
 

@@ -7,10 +7,8 @@ use serde_json::json;
 
 use super::cluster::{Cluster, NODES};
 use super::held_back::{HeldBack, MPIRUN, mpi_headline};
-use super::{
-    check_headline, check_lines, host_name, is_free, signal, stack_of, status_of, text, triage,
-};
-use crate::support::{fixture, script, succeed, tool, wait_until, warpscope_binary};
+use super::{check_headline, check_lines, host_name, is_free, stack_of, status_of, text, triage};
+use crate::support::{fixture, script, signal, succeed, tool, wait_until, warpscope_binary};
 
 /// Returns once all ranks are in their places.
 pub fn mpi_job(name: &str, size: u32, held: u32) -> Option<(Cluster, HeldBack, String)> {

@@ -3,10 +3,11 @@
 use std::ffi::OsStr;
 
 use regex::Regex;
+use rustix::process::Signal;
 use tempfile::TempDir;
 use warpscope::testing::*;
 
-use super::{Headless, build, marked};
+use super::{Headless, build, marked, signal};
 
 /// Builds the fixture `source`, debugs it with `options`, and holds it to `script`. See
 /// [`Headless::check`]. `@loop` stands for the line that ends with `// loop`.
@@ -39,6 +40,7 @@ impl Headless {
     /// | `break PLACE [if CONDITION \| from HIT \| log MESSAGE \| disabled]`, `watch EXPRESSION`, `status PLACE` | `pending`, `refused: CAUSE` or `bound, N hits` |
     /// | `console [COMMAND]`, `output` | all that the debugger, or the program, has printed |
     /// | `phase` | such as `Running` |
+    /// | `resize` | none: the program gets the signal of a terminal that has a new size |
     ///
     /// The first two rows' answers are final. The others are waited for.
     #[track_caller]
@@ -87,6 +89,7 @@ impl Headless {
             ("next", _) => self.send(SessionAction::Resume(Motion::Over)),
             ("step", _) => self.send(SessionAction::Resume(Motion::Into)),
             ("finish", _) => self.send(SessionAction::Resume(Motion::Out)),
+            ("resize", _) => signal(self.session().pid().unwrap(), Signal::WINCH),
             ("end", _) => self.send(Command::Stop),
             ("console", _) if !rest.is_empty() => self.send(SessionAction::Console(rest.into())),
             ("break" | "watch", Some(it)) => self.send(Edit::SetBreakpoint(it.clone())),
@@ -146,6 +149,7 @@ fn answer(session: &Session, verb: &str, rest: &str) -> Option<String> {
             let value = fetched.fresh().map(|it| it.text(false).unwrap_or_default());
             value.or(fetched.fresh_error().map(str::to_owned))
         }
+        "resize" => Some(String::new()),
         "console" => {
             let lines = session.console().lines().iter();
             Some(lines.flat_map(|line| [&line.text, "\n"]).collect())

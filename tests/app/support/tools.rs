@@ -121,3 +121,8 @@ pub fn script(path: &Path, body: &str) -> PathBuf {
     );
     path.to_owned()
 }
+
+/// To a process that may have ended.
+pub fn signal(pid: u32, signal: rustix::process::Signal) {
+    rustix::process::kill_process(rustix::process::Pid::from_raw(pid as i32).unwrap(), signal).ok();
+}

@@ -202,7 +202,8 @@ impl Breakpoints {
         let mut verdict = Verdict::NotOurs;
         for entry in &mut self.entries {
             // A stop names one breakpoint, though several can share its address.
-            let was_hit = entry.take_hit() && number.is_some() || entry.has_number(number);
+            let was_hit =
+                entry.take_hit(&self.gdb, address) && number.is_some() || entry.has_number(number);
             if entry.has_number(number) && matches!(verdict, Verdict::NotOurs) {
                 verdict = Verdict::Pass;
             }

@@ -56,9 +56,10 @@ pub struct Entry {
     hits: u32,
     /// Those that the debugger has not counted.
     unreported_hits: u32,
-    /// Those that it has counted in another file of the same name.
-    foreign_hits: u32,
-    is_hit: bool,
+    /// Those that it has counted twice, or in another file of the same name.
+    false_hits: u32,
+    /// Those since the last stop, past the ones to skip. The next stop shows which was real.
+    new_hits: u32,
     /// A `tbreak`.
     is_temporary: bool,
     kernel_log: KernelLog,
@@ -84,8 +85,8 @@ impl Entry {
             refusal: None,
             hits: 0,
             unreported_hits: 0,
-            foreign_hits: 0,
-            is_hit: false,
+            false_hits: 0,
+            new_hits: 0,
             is_temporary: false,
             kernel_log: KernelLog::default(),
         }
@@ -160,7 +161,8 @@ impl Entry {
     /// In place of what the debugger has of it.
     async fn break_in(&mut self, gdb: &Gdb, file: &Path) -> Result<()> {
         self.delete(gdb);
-        (self.number, self.twin, self.hits, self.foreign_hits) = (None, None, 0, 0);
+        (self.number, self.twin) = (None, None);
+        (self.hits, self.false_hits, self.new_hits) = (0, 0, 0);
         let line = self.breakpoint.line().map_or(0, |at| at.line);
         let location = format!("--source {} --line {line}", mi::quote(text(file)?));
         self.break_at(gdb, &location).await
@@ -291,7 +293,7 @@ impl Entry {
     pub async fn take_foreign_hit(&mut self, gdb: &Gdb, address: Option<u64>) -> Result<bool> {
         let is_foreign = (self.locations.foreign.iter()).any(|it| Some(it.address) == address);
         if is_foreign {
-            self.foreign_hits += u32::from(!self.is_pinned());
+            self.false_hits += u32::from(!self.is_pinned());
             self.shut_out_foreign(gdb).await?;
             self.publish(gdb);
         }
@@ -327,9 +329,19 @@ impl Entry {
         self.publish(gdb);
     }
 
-    /// Whether the debugger has counted a hit since the last call.
-    pub fn take_hit(&mut self) -> bool {
-        std::mem::take(&mut self.is_hit)
+    /// Whether the debugger has counted a hit for the stop at `address`. It also counts one, and
+    /// runs on, for each signal that a thread takes as it leaves a breakpoint.
+    pub fn take_hit(&mut self, gdb: &Gdb, address: Option<u64>) -> bool {
+        let counted = std::mem::take(&mut self.new_hits);
+        if counted == 0 {
+            return false;
+        }
+        let mut places = self.locations.own.iter().chain(&self.locations.foreign);
+        let is_here = matches!(self.breakpoint.trigger, Trigger::Watch(_))
+            || address.is_none_or(|address| places.any(|it| it.address == address));
+        self.false_hits += counted - u32::from(is_here);
+        self.publish(gdb);
+        is_here
     }
 
     /// The thread that this breakpoint waits for, if it has arrived. In a step the other warps
@@ -363,7 +375,7 @@ impl Entry {
             }
             let hits = modified.parsed("times").filter(|_| !self.is_pinned());
             let hits = hits.unwrap_or(self.hits);
-            self.is_hit |= hits > self.hits.max(self.hits_to_skip());
+            self.new_hits += hits.saturating_sub(self.hits.max(self.hits_to_skip()));
             self.hits = hits;
         } else {
             return;
@@ -387,7 +399,8 @@ impl Entry {
 
     fn publish(&self, gdb: &Gdb) {
         if let Owner::User(id) = self.owner {
-            let hits = (self.hits + self.unreported_hits).saturating_sub(self.foreign_hits);
+            let counted = self.hits + self.unreported_hits;
+            let hits = counted.saturating_sub(self.false_hits + self.new_hits);
             let binding = self.binding();
             gdb.reporter
                 .send(Event::Breakpoint(id, BreakpointStatus { binding, hits }));
