@@ -4,6 +4,8 @@ use crate::host::HostError;
 
 /// For a panic.
 pub const FAILED_INSIDE: &str = "Warpscope failed inside. Please report this.";
+pub const SERVER_LOST: &str =
+    "The connection to the server was lost: it has ended, or the network dropped.";
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {

@@ -4,13 +4,14 @@ use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
 use std::process::{Command, Stdio};
 
+use rustix::process::Signal;
 use serde_json::{Value, json};
-use warpscope::testing::{Motion, SessionAction};
+use warpscope::testing::{Ending, Motion, SessionAction};
 
 use super::{
     AWKWARD, Far, LINE, Owned, check_whole_run, far, merge, program_keys, text, wait_for_console,
 };
-use crate::support::{Window, build_with, is_alive, tool, wait_until};
+use crate::support::{Window, build_with, is_alive, signal, tool, wait_until};
 
 const UPLOAD: &str = "linux-remote-upload";
 const AT_LINE: (&str, &str) = ("wait", "breakpoint at far.c:9");
@@ -349,10 +350,14 @@ impl Running {
         Self(Owned(child), port.unwrap())
     }
 
-    fn connect(&self, far: &Far, mut keys: Value) -> Window {
+    fn with_address(&self, mut keys: Value) -> Value {
         let target = json!({"host": "127.0.0.1", "port": self.1.to_string()});
         merge(&mut keys, json!({"sysroot": "/", "target": target}));
-        far.start("cuda-gdbserver", keys)
+        keys
+    }
+
+    fn connect(&self, far: &Far, keys: Value) -> Window {
+        far.start("cuda-gdbserver", self.with_address(keys))
     }
 }
 
@@ -370,6 +375,32 @@ fn a_running_server_is_connected_to_and_its_death_is_named() {
     window.wait_for_exactly("Running");
     server.0.0.kill().unwrap();
     window.wait_for("The connection to the server was lost");
+}
+
+/// The debugger answers such a read as if only that memory were bad.
+#[test]
+fn a_server_that_dies_under_a_read_is_named_too_and_a_typed_kill_is_not() {
+    let far = far!();
+    let log = far.path("log");
+    let connect = || {
+        let server = Running::start(&far, &["--once"], &[text(&far.program), "spin"]);
+        let keys = server.with_address(json!({"logFile": log}));
+        let mut engine = far.start_engine("cuda-gdbserver", keys);
+        engine.check(&[AT_LINE, ("local number", "21")]);
+        (server, engine)
+    };
+    let (server, mut engine) = connect();
+    signal(server.0.id(), Signal::STOP);
+    engine.session().evaluate("environ");
+    wait_until("the read is sent", || {
+        std::fs::read_to_string(&log).unwrap().contains("environ")
+    });
+    signal(server.0.id(), Signal::KILL);
+    engine.check_fails("The connection to the server was lost");
+
+    let (_server, mut engine) = connect();
+    engine.send(SessionAction::Console("kill".into()));
+    assert_eq!(engine.ending(), Ending::Stopped);
 }
 
 #[test]

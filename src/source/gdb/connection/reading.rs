@@ -127,6 +127,7 @@ impl Connection {
                 class,
                 fields,
                 announcement,
+                is_during_read: (self.sent.borrow().front()).is_some_and(|it| it.printed.is_some()),
             }));
         };
         match record {

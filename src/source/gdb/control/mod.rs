@@ -33,11 +33,11 @@ use self::interrupts::Held;
 use self::starting::guard_start;
 use self::stepping::Origin;
 use super::connection::{Notice, Notices};
-use super::error::{Error, Result};
+use super::error::{Error, Result, SERVER_LOST};
 use super::focus::Gdb;
 use super::messages::{BreakpointSet, ConsoleKind, Event, Request};
 use super::process::repair::Circumstances;
-use super::process::{Processes, guard, signals};
+use super::process::{Location, Processes, guard, signals};
 use crate::host::{Host, Terminal};
 use crate::model::{
     Breakpoint, Ending, FocusTarget, Motion, OnApiError, Place, StopReason, Trigger, View,
@@ -262,6 +262,7 @@ impl Control {
             class,
             fields,
             announcement,
+            is_during_read,
         } = notice;
         self.keep_track(&class, &fields);
         match class.as_str() {
@@ -294,7 +295,14 @@ impl Control {
                     && self.shown.is_some()
                     && self.processes.oldest().is_none() =>
             {
-                return Ok(Some(Ending::Stopped));
+                // A read that loses the server can blame the memory in its place.
+                let is_lost = is_during_read
+                    && fields.text("exit-code").is_none()
+                    && !matches!(self.processes.location, Location::BesideDebugger(_));
+                return match is_lost {
+                    true => Err(Error::refused(SERVER_LOST)),
+                    false => Ok(Some(Ending::Stopped)),
+                };
             }
             _ => {}
         }

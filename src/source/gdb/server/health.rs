@@ -11,7 +11,7 @@ use super::Link;
 use crate::host::Host;
 use crate::model::Ending;
 use crate::source::gdb::connection::Connection;
-use crate::source::gdb::error::{Error, Result};
+use crate::source::gdb::error::{Error, Result, SERVER_LOST};
 
 /// A closed link is known at once. A silent one is not worth waiting for here.
 const CHECK_LIMIT: Duration = Duration::from_secs(3);
@@ -33,11 +33,10 @@ impl Health {
     }
 
     fn server_error(&self) -> Option<Error> {
-        let text = "The connection to the server was lost: it has ended, or the network dropped.";
         self.hung_up
             .as_ref()?
             .load(Ordering::Relaxed)
-            .then(|| Error::refused(text))
+            .then(|| Error::refused(SERVER_LOST))
     }
 
     /// A debugger behind a silent link would otherwise be waited for for ever.
