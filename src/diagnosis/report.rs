@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::cause::{Cause, Flaw};
 use super::culprit::Culprit;
 use super::finding::{Finding, MemoryAccess};
-use super::hang::{Activity, Group, Hang, groups, summary, with_waits};
+use super::hang::{Activity, Group, Hang, Verdict, groups, summary, with_waits};
 use super::recorded::{self, Recorded};
 use crate::model::{Access, AccessSpace, Argument, Dim3, Evidence, Frame, SourceLine};
 use crate::text::{counted, file_name, printable, shorten_name, thousands};
@@ -50,7 +50,7 @@ impl Report {
     }
 
     pub fn add_hang(&mut self, hang: Hang) {
-        self.groups = with_waits(&self.groups, &hang.sites);
+        self.groups = with_waits(&self.groups, &hang.sites, hang.verdict == Verdict::Stuck);
         self.hang = Some(hang);
     }
 

@@ -55,8 +55,9 @@ pub fn groups(evidence: &Evidence) -> Vec<Group> {
     )
 }
 
-/// With what only registers tell: a predicated barrier, or one that its warp has run on from.
-pub fn with_waits(groups: &[Group], waits: &WaitSites) -> Vec<Group> {
+/// With what only registers tell: a predicated barrier, one that its warp has run on from, or a
+/// poll that looks like work. Unless the GPU `is_stuck`, such a loop may be work.
+pub fn with_waits(groups: &[Group], waits: &WaitSites, is_stuck: bool) -> Vec<Group> {
     let parts = groups
         .iter()
         .flat_map(|group| group.sites.iter().map(move |site| (group, site)));
@@ -77,6 +78,13 @@ pub fn with_waits(groups: &[Group], waits: &WaitSites) -> Vec<Group> {
                     line: Some(line.clone()),
                     inside: None,
                     is_sampled: false,
+                    ..part
+                }
+            }
+            Some((Activity::Spinning, _)) if is_stuck && part.activity == Activity::Looping => {
+                Group {
+                    activity: Activity::Spinning,
+                    inside: None,
                     ..part
                 }
             }

@@ -153,6 +153,22 @@ fn the_text_has_the_verdict_its_evidence_and_the_rows() {
 }
 
 #[test]
+fn threads_that_poll_by_an_atomic_or_a_shared_load_spin_and_those_that_compute_do_not() {
+    if tool("nvdisasm").is_none() {
+        return;
+    }
+    for (name, group) in [
+        ("field/whole-grid", "132 threads spin at stalls.cu:41;"),
+        ("field/cluster", "64 threads spin at stalls.cu:52;"),
+        ("field/slow", "32 threads are in a loop at stalls.cu:61;"),
+    ] {
+        let mut triage = Command::new(warpscope_binary());
+        let text = succeed(triage.arg("triage").arg(dump(name)));
+        assert!(text.contains(group), "{text}");
+    }
+}
+
+#[test]
 fn a_fault_has_no_hang_and_copies_of_a_dump_are_not_compared() {
     let inputs = [
         "shapes/trap-optimized",
