@@ -381,6 +381,9 @@ fn ending(thread: &Thread, plan: &Plan, is_settled: bool) -> String {
         (Some(End::TooLong), _) => {
             format!("It ends at the limit of {} steps, or that of its block.", thousands(MOST_STEPS))
         }
+        _ if thread.check.is_some_and(|it| it.example.is_none()) => {
+            "It ends at a branch whose way is not known, such as a wait's. The thread stands behind it.".to_owned()
+        }
         _ => "It ends at a branch whose way is not known.".to_owned(),
     };
     let doubt = "The block overwrites what it loads, so loaded values may be wrong.";

@@ -83,6 +83,7 @@ impl Retracer {
             warp: Some(warp),
             stops,
             only_alignment,
+            passes_earlier_turns: true,
             ..Plan::new(thread.block, &watched, cancelled)
         };
         let arguments = &self.arguments(thread.kernel);

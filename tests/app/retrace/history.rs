@@ -69,3 +69,21 @@ fn what_the_dump_lacks_is_unknown_and_a_thread_outside_the_grid_is_refused() {
     let refusal = history("field/gather", 4, 0).unwrap().unwrap_err();
     assert_eq!(refusal, "The grid has no block (4,0,0) thread (0,0,0).");
 }
+
+/// Warp 2 keeps tile 5's slot, so all wait for it with tile 8. Thread 0 has set the barriers up.
+#[test]
+fn a_stuck_thread_passes_its_earlier_waits_and_ends_in_the_turn_where_it_stands() {
+    for (thread, line) in [(0, 24), (64, 28)] {
+        let Some(history) = history("field/ring", 1, thread).map(Result::unwrap) else {
+            return;
+        };
+        let last = history.visits().last().unwrap();
+        let place = (last.line.as_ref().map(|it| it.line), last.turn);
+        assert_eq!(place, (Some(line), Some(8)));
+        assert!(
+            history.ending.contains("the GPU has the same values"),
+            "{}",
+            history.ending
+        );
+    }
+}

@@ -81,21 +81,14 @@ impl Code {
     }
 
     pub fn target(&self, index: usize) -> Option<usize> {
-        let function = &self.function;
-        match self.roles[index] {
-            // Some tools print targets as offsets.
-            Role::BranchIfAny(target) => (function.index_of(target))
-                .or_else(|| function.index_of(function.start.wrapping_add(target))),
-            _ => function.index_of(self.op(index).target?),
-        }
+        self.function.index_of(self.op(index).target?)
     }
 
     fn after(&self, index: usize) -> Vec<usize> {
         let op = self.op(index);
         let (jumps, goes_on) = match op.kind {
-            _ if matches!(self.roles[index], Role::BranchIfAny(_)) => (true, true),
             Kind::Control(Control::Branch) => (true, op.is_conditional()),
-            Kind::Control(Control::BranchIfDiverged(_)) => (true, true),
+            Kind::Control(Control::BranchIfDiverged(_) | Control::BranchIfAny) => (true, true),
             Kind::Control(Control::Call) => (!self.is_call(index), true),
             Kind::Control(Control::Exit | Control::Return | Control::Trap) => {
                 (false, op.is_conditional())

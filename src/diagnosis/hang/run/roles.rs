@@ -3,7 +3,7 @@
 use crate::diagnosis::retrace::code::op::{
     Address, Control, FloatOp, Kind, MemoryOp, Op, Slot, Source,
 };
-use crate::diagnosis::sass::{Operand, Sass, Sum, Term, number};
+use crate::diagnosis::sass::{Operand, Sass, Sum, Term};
 use crate::model::Access;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,8 +85,6 @@ pub enum Role {
         from: Slot,
         others: Option<Slot>,
     },
-    /// `BRA.U.ANY`
-    BranchIfAny(u64),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -242,9 +240,6 @@ fn meeting(sass: &Sass) -> Option<Role> {
                 others: slot(0).filter(|_| first == 1),
             })
         }
-        ("BRA", Some("U")) if sass.has("ANY") => Some(Role::BranchIfAny(
-            number(sass.operands.last()?)?.cast_unsigned(),
-        )),
         _ => None,
     }
 }

@@ -26,7 +26,7 @@ impl Cluster<'_> {
             unsure |= u32::from(runs.is_none()) << at;
         }
         let stopped = match (role, op.kind) {
-            (&Role::BranchIfAny(_), _) => {
+            (_, Kind::Control(Control::BranchIfAny)) => {
                 let target = code.target(index).filter(|_| running != 0);
                 let target = code.function.address_of(target.unwrap_or(index + 1));
                 self.each(warp, group, |lane| lane.thread.pc = target);

@@ -317,7 +317,9 @@ fn is_understood(op: &Op) -> bool {
         Kind::Memory(MemoryOp::Plain(..) | MemoryOp::IsIn(_)) => op.addresses.len() == 1,
         Kind::Memory(MemoryOp::SharedWrite) => true,
         Kind::Memory(_) => op.addresses.len() >= 2,
-        Kind::Control(Control::Branch | Control::BranchIfDiverged(_)) => op.target.is_some(),
+        Kind::Control(Control::Branch | Control::BranchIfDiverged(_) | Control::BranchIfAny) => {
+            op.target.is_some()
+        }
         _ => !sets_predicates && op.addresses.is_empty(),
     }
 }

@@ -141,7 +141,9 @@ impl Function {
         let (next, end) = (index + 1, self.ops.len());
         let mut after = match op.kind {
             Kind::Control(Control::Branch) => vec![self.target_of(index)?],
-            Kind::Control(Control::BranchIfDiverged(_)) => vec![self.target_of(index)?, next],
+            Kind::Control(Control::BranchIfDiverged(_) | Control::BranchIfAny) => {
+                vec![self.target_of(index)?, next]
+            }
             Kind::Control(Control::Call) if self.is_jump(index) => vec![self.target_of(index)?],
             Kind::Control(Control::BranchTo | Control::Unknown) => return None,
             Kind::Control(Control::Exit) if op.is_conditional() => vec![],

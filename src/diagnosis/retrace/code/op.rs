@@ -230,6 +230,9 @@ pub enum Control {
     Branch,
     /// `BRA.DIV`, or `BRA.CONV` with false.
     BranchIfDiverged(bool),
+    /// `BRA.U.ANY`, which all lanes take if one does. It ends the compiler's loop that gives each
+    /// lane a turn at an instruction with uniform operands.
+    BranchIfAny,
     /// `BRX`
     BranchTo,
     Call,
@@ -331,7 +334,9 @@ impl Op {
     pub fn is_modelled(&self) -> bool {
         !matches!(
             self.kind,
-            Kind::Opaque | Kind::Control(Control::Unknown) | Kind::Memory(MemoryOp::SharedWrite)
+            Kind::Opaque
+                | Kind::Control(Control::BranchIfAny | Control::Unknown)
+                | Kind::Memory(MemoryOp::SharedWrite)
         )
     }
 

@@ -204,6 +204,7 @@ fn without_limits(sass: &Sass) -> Option<Kind> {
         "STSM" | "STAS" | "REDAS" | "UBLKCP" | "UBLKRED" => return memory(MemoryOp::SharedWrite),
         "REDS" => return memory(MemoryOp::Plain(Access::Atomic, AccessSpace::Shared)),
         "BRA" if sass.has("DIV") || sass.has("CONV") => BranchIfDiverged(sass.has("DIV")),
+        "BRA" if sass.has("ANY") && only(&["U", "ANY"]) => BranchIfAny,
         "BRA" | "JMP" if only(&["U", "INC", "DEC"]) => Branch,
         "BRX" | "BRXU" if only(&[]) => BranchTo,
         "BRA" | "JMP" | "BRX" | "BRXU" | "JMX" | "JMXU" | "KILL" | "RTT" => Unknown,

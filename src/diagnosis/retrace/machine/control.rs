@@ -45,6 +45,7 @@ impl<'a> Steering<'a> {
         let op = self.op();
         let next = self.thread.pc + INSTRUCTION_BYTES;
         let mut runs = self.thread.guard(op).known().map(|runs| runs != 0);
+        runs.take_if(|_| control == Control::BranchIfAny);
         if runs != Some(false) {
             let condition = match control {
                 Control::Branch | Control::Exit if !op.arguments.is_empty() => {
@@ -105,7 +106,7 @@ impl<'a> Steering<'a> {
                 }
                 self.thread.state = State::AtBarrier;
             }
-            (_, Control::Unknown) => self.jump(None),
+            (_, Control::BranchIfAny | Control::Unknown) => self.jump(None),
         }
     }
 
@@ -188,6 +189,21 @@ impl<'a> Steering<'a> {
         }
     }
 
+    /// Whether the real thread has passed `region` and come back, as from one wait of a pipeline to
+    /// the next. The registers that the region leaves alone tell.
+    fn is_earlier_turn(&mut self, region: &Region) -> bool {
+        let can_tell = self.plan.passes_earlier_turns && !region.calls;
+        let Some(stop) = self.stop().filter(|it| can_tell && it.may_repeat) else {
+            return false;
+        };
+        let kept = Slot::all().filter(|it| !region.writes.contains(it));
+        let check = stop.compare(self.thread, kept);
+        if check.example.is_none() {
+            self.thread.check = Some(check);
+        }
+        check.different.0 > 0
+    }
+
     /// Goes on where both ways from an unknown branch join, without all that either can change.
     fn skip(&mut self) {
         let op = self.op();
@@ -203,12 +219,14 @@ impl<'a> Steering<'a> {
         };
         let is_branch = matches!(
             op.kind,
-            Kind::Control(Control::Branch | Control::BranchIfDiverged(_))
+            Kind::Control(Control::Branch | Control::BranchIfDiverged(_) | Control::BranchIfAny)
         ) || self.function.is_jump(self.index);
-        let region = self.function.region(self.index);
-        let Some(region) = region.filter(|it| is_branch && !stands_in(it)) else {
+        let Some(region) = self.function.region(self.index).filter(|_| is_branch) else {
             return self.jump(None);
         };
+        if stands_in(region) && !self.is_earlier_turn(region) {
+            return self.jump(None);
+        }
         let thread = &mut *self.thread;
         thread.pc = region.join;
         region
@@ -221,7 +239,10 @@ impl<'a> Steering<'a> {
         let is_skipped = |pc| {
             region.addresses.contains(&pc) || (region.calls && self.function.index_of(pc).is_none())
         };
-        thread.touches.has_unknown |= self.plan.watched.has_any(is_skipped);
+        // A lane that is alone has had its turn.
+        let is_done =
+            op.kind == Kind::Control(Control::BranchIfAny) && self.group.count_ones() == 1;
+        thread.touches.has_unknown |= !is_done && self.plan.watched.has_any(is_skipped);
         if region.may_exit {
             thread.path |= mark::UNKNOWN;
         }

@@ -65,14 +65,14 @@ impl Stop {
         }
     }
 
-    pub fn compare(&self, thread: &Thread) -> Check {
+    pub fn compare(&self, thread: &Thread, slots: impl Iterator<Item = Slot>) -> Check {
         let mut check = Check {
             arrival: thread.arrivals,
             equal: 0,
             different: (0, 0),
             example: None,
         };
-        for slot in Slot::all() {
+        for slot in slots {
             let value = thread.peek(slot);
             let Some((retraced, real)) = value
                 .shown()
@@ -164,6 +164,9 @@ pub struct Plan<'a> {
     pub only_alignment: bool,
     /// Whether a thread may end at a bad access that rests on no memory.
     pub ends_at_fault: bool,
+    /// Whether a thread passes an unknown branch to where it stands, in turns that its registers
+    /// show to be earlier ones.
+    pub passes_earlier_turns: bool,
     /// By rank.
     pub stops: BTreeMap<u32, Stop>,
     pub spoiled: Spoiled,
@@ -188,6 +191,7 @@ impl<'a> Plan<'a> {
             watched,
             only_alignment: false,
             ends_at_fault: false,
+            passes_earlier_turns: false,
             stops: BTreeMap::new(),
             spoiled: Spoiled::default(),
             spoiled_as: mark::UNKNOWN,

@@ -10,7 +10,7 @@ use super::plan::Plan;
 use super::thread::{End, State, Thread};
 use super::value::mark;
 use crate::diagnosis::retrace::code::Function;
-use crate::diagnosis::retrace::code::op::{Control, Kind, Op};
+use crate::diagnosis::retrace::code::op::{Control, Kind, Op, Slot};
 use crate::model::{INSTRUCTION_BYTES, lanes_of};
 
 #[derive(Clone, Copy, Default)]
@@ -139,7 +139,7 @@ impl Run<'_> {
         let Some(stop) = stop.filter(|stop| stop.pc == thread.pc) else {
             return false;
         };
-        let check = stop.compare(thread);
+        let check = stop.compare(thread, Slot::all());
         thread.arrivals += 1;
         let is_there = check.different == (0, 0) || stop.arrival == Some(check.arrival);
         if is_there
