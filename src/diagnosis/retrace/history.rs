@@ -89,7 +89,13 @@ pub struct Origin {
 }
 
 impl History {
-    pub(super) fn new(names: Names, thread: GpuThread, mut plan: Plan) -> Option<Self> {
+    /// A thread that `has_failed` a check has no stop in the plan, so that it runs up to the check.
+    pub(super) fn new(
+        names: Names,
+        thread: GpuThread,
+        mut plan: Plan,
+        has_failed: bool,
+    ) -> Option<Self> {
         let program = names.program;
         let rank = thread.thread.rank_in(program.kernel.block) as u32;
         plan.traced = Some(rank);
@@ -100,7 +106,7 @@ impl History {
         let mut history = Self {
             thread,
             fault: own.touches.bad.map(|touch| touch.step as usize),
-            ending: ending(own, &plan, is_settled),
+            ending: ending(own, &plan, is_settled, has_failed),
             trace: Trace::new(rank),
             block_size: program.kernel.block,
             instructions: Vec::new(),
@@ -369,10 +375,13 @@ fn memory_name(space: AccessSpace, address: u64) -> String {
     }
 }
 
-fn ending(thread: &Thread, plan: &Plan, is_settled: bool) -> String {
+fn ending(thread: &Thread, plan: &Plan, is_settled: bool, has_failed: bool) -> String {
     let stop = plan.stops.get(&thread.rank);
     let end = match (thread.end(), stop) {
         (Some(End::Stopped), _) => "It ends where the thread stands.".to_owned(),
+        (Some(End::Exited), None) if has_failed => {
+            "It ends with an exit, but the real thread has failed a check on the way: what that tested is not known, or has changed.".to_owned()
+        }
         (Some(End::Exited), None) => {
             "It ends with the thread's exit. The thread is not on the GPU, so nothing confirms it: it has finished or not yet begun.".to_owned()
         }

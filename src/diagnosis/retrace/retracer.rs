@@ -77,7 +77,10 @@ impl Retracer {
         let mut stops = stops(program, thread.block, warp).map_err(refusal)?;
         let (faults, only_alignment) = faults(program);
         let is_failed = |pc: u64| faults.contains(&pc);
+        let rank = thread.thread.rank_in(kernel.block) as u32;
+        let is_resident = stops.contains_key(&rank);
         stops.retain(|_, stop| !failed_check(program, stop).is_some_and(is_failed));
+        let has_failed = is_resident && !stops.contains_key(&rank);
         let watched = Watched::These(faults);
         let plan = Plan {
             warp: Some(warp),
@@ -87,7 +90,7 @@ impl Retracer {
             ..Plan::new(thread.block, &watched, cancelled)
         };
         let arguments = &self.arguments(thread.kernel);
-        History::new(Names { program, arguments }, thread, plan)
+        History::new(Names { program, arguments }, thread, plan, has_failed)
             .ok_or_else(|| "The thread's code can no longer be read.".to_owned())
     }
 }

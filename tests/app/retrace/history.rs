@@ -66,6 +66,8 @@ fn what_the_dump_lacks_is_unknown_and_a_thread_outside_the_grid_is_refused() {
         return;
     };
     assert_eq!(transfers(&lightweight.unwrap())[0], "arg1[613] = ?");
+    let asserted = history("torch-lightweight", 0, 0).unwrap().unwrap().ending;
+    assert!(asserted.contains("has failed a check"), "{asserted}");
     let refusal = history("field/gather", 4, 0).unwrap().unwrap_err();
     assert_eq!(refusal, "The grid has no block (4,0,0) thread (0,0,0).");
 }
