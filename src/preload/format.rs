@@ -38,7 +38,6 @@ pub mod header {
     pub const GUARD: usize = 7;
     pub const LAUNCHES: usize = 8;
     pub const COLLECTIVES: usize = 9;
-    pub const LAST_COLLECTIVE: usize = 10;
     pub const HEAP_START: usize = 11;
     pub const HEAP_END: usize = 12;
     /// The result of the first call that reported a kernel's fault.

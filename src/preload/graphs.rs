@@ -111,7 +111,7 @@ pub fn launch(call: &mut Call, handle: u64) {
     state::with(|state| {
         call.append(state, kind::GRAPH_LAUNCH, &[graph.id], 0);
         match call.graph {
-            0 => kernels::count(state, call.moment[1], graph.collectives),
+            0 => kernels::count(state, graph.collectives),
             parent => add_collectives(state, parent, graph.collectives),
         }
     });

@@ -173,17 +173,16 @@ pub fn record(call: &mut Call, launch: &Launch) -> bool {
     state::with(|state| {
         call.append(state, kind::LAUNCH, &details, bytes);
         if call.graph == 0 {
-            count(state, call.moment[1], kernel.is_collective.into());
+            count(state, kernel.is_collective.into());
         }
     });
     kernel.is_collective
 }
 
-pub fn count(state: &mut State, time: u64, collectives: u64) {
+pub fn count(state: &mut State, collectives: u64) {
     *state.file.header(header::LAUNCHES) += 1;
     if collectives > 0 && state.after_fault == 0 {
         *state.file.header(header::COLLECTIVES) += collectives;
-        *state.file.header(header::LAST_COLLECTIVE) = time;
     }
 }
 
