@@ -76,3 +76,13 @@ fn any_thread_of_the_grid_has_a_history_with_the_turns_of_its_loop() {
     window.submit("History's thread", "999");
     window.wait_for("The grid has no block (0,0,0) thread (999,0,0)");
 }
+
+#[test]
+fn a_stuck_thread_has_a_history_up_to_its_wait() {
+    let mut window = crate::window![dump("field/ring")];
+    window.wait_for("Block 1 is stuck.");
+    window.wait_for("  ·  block (1,0,0) thread (0,0,0)");
+    window.press(Key::F7);
+    window.wait_for("Recomputed stalls.cu:24 | turn 8");
+    window.screenshot("history-wait");
+}

@@ -36,8 +36,8 @@ pub struct HistoryPanel {
     has_chosen_unit: bool,
     /// The block and the thread, while they are being typed.
     typed: Option<[String; 2]>,
-    /// The thread, the unit and the row that were last scrolled to.
-    followed: Option<(GpuThread, Unit, usize)>,
+    /// The thread, the unit and the row that were last scrolled to, and the height of the list.
+    followed: Option<(GpuThread, Unit, usize, f32)>,
     origins: Option<Origins>,
 }
 
@@ -192,7 +192,8 @@ impl HistoryPanel {
         });
         let step = past.map(|past| past.step);
         let row = self.unit.row_of(history, step.unwrap_or(end_of(history)));
-        let followed = Some((history.thread, self.unit, row));
+        // The foot has its height only a frame after its step, and could cover the row.
+        let followed = Some((history.thread, self.unit, row, ui.available_height()));
         let reveal = (std::mem::replace(&mut self.followed, followed) != followed).then_some(row);
         steps::show(ui, cx, session, history, self.unit, step, reveal);
     }

@@ -119,7 +119,7 @@ pub fn show(
             .iter()
             .map(|&step| (step, result_of(history, step)));
         let values = Vec::from_iter(values.filter(|(_, text)| !text.is_empty()));
-        let turn = first.turn.map(|turn| format!("turn {}", turn + 1));
+        let turn = first.turn.map(|turn| format!("turn {turn}"));
         let has_fault = history.fault.is_some_and(|it| steps.contains(&it));
 
         let is_current = current.is_some_and(|it| steps.contains(&it));

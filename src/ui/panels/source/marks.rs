@@ -100,7 +100,7 @@ impl<'a> Marks<'a> {
                 .history
                 .step(past.step)
                 .turn
-                .map(|turn| format!("turn {}", turn + 1));
+                .map(|turn| format!("turn {turn}"));
             self.recomputed
                 .entry(line.line)
                 .or_default()
