@@ -46,8 +46,11 @@ fn a_debugger_that_is_missing_or_dies_at_once_is_named() {
         &folder.path().join("broken"),
         "echo 'libx.so: not found' >&2; echo 'See the manual.' >&2; exit 127",
     );
+    let pieces = r#"printf '%s\n' '&"Fatal signal: "' '&"Aborted"'"#;
+    let crashing = script(&folder.path().join("crashing"), pieces);
     for (debugger, cause) in [
         (folder.path().join("no-such-gdb"), "no-such-gdb"),
+        (crashing, "Fatal signal: Aborted"),
         (
             broken,
             "as it started. It said: libx.so: not found\nSee the manual.",

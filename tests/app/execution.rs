@@ -162,6 +162,16 @@ fn the_console_completes_remembers_and_can_resume() {
 }
 
 #[test]
+fn a_kill_that_is_typed_while_the_program_runs_ends_the_session() {
+    let (_folder, program) = steps();
+    headless![program, "spin"].check(&[
+        ("output", "sum…"),
+        ("console kill", "…killed]…"),
+        ("wait", "Ended"),
+    ]);
+}
+
+#[test]
 fn plain_gdb_serves_for_host_code_and_the_window_says_so() {
     let Some(gdb) = tool("gdb") else { return };
     let (_folder, program) = steps();

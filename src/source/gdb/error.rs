@@ -4,8 +4,6 @@ use crate::host::HostError;
 
 /// For a panic.
 pub const FAILED_INSIDE: &str = "Warpscope failed inside. Please report this.";
-pub const SERVER_LOST: &str =
-    "The connection to the server was lost: it has ended, or the network dropped.";
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -16,6 +14,8 @@ pub enum Error {
     Missing(&'static str),
     #[error("the debugger has ended")]
     Gone,
+    #[error("The connection to the server was lost: it has ended, or the network dropped.")]
+    ServerLost,
     /// The user pressed Stop or declined to log in. As text it would be shown as a failure.
     #[error("Cancelled.")]
     Cancelled,

@@ -63,7 +63,7 @@ pub async fn end(connection: &Connection, control: Option<&mut Control>, is_serv
     let mut family = None;
     if let Some(control) = control {
         // A server takes no order while its program runs, not even to let an attached one go.
-        if is_server {
+        if is_server && !control.has_lost_process() {
             let _ = timeout(EXIT_LIMIT, control.halt()).await;
         }
         if let Some((host, pid, terminal)) = control.launched_program() {

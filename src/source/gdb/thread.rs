@@ -143,6 +143,8 @@ async fn debug(setup: Setup, mut inbox: Inbox, reporter: &Reporter) -> Result<En
     let health = Health::of(&host, prepared.link.as_ref());
     let mut start = Start::new(prepared, reporter.clone());
     let mut control = None;
+    // The debugger may then blame what it reads, say nothing, or crash.
+    let has_lost_server = |it: &mut Control| kind == Kind::Server && it.has_lost_process();
     let session = async {
         let gdb = start.greet(Rc::clone(&connection)).await?;
         tokio::task::spawn_local(query::serve(gdb.clone(), inbox.reads));
@@ -153,7 +155,10 @@ async fn debug(setup: Setup, mut inbox: Inbox, reporter: &Reporter) -> Result<En
             start.processes(),
         ));
         start.begin(control).await?;
-        control.serve().await
+        match control.serve().await {
+            Err(_) | Ok(Ending::Stopped) if has_lost_server(control) => Err(Error::ServerLost),
+            ending => ending,
+        }
     };
     let outcome = tokio::select! {
         outcome = session => outcome.map(Some),
@@ -161,6 +166,7 @@ async fn debug(setup: Setup, mut inbox: Inbox, reporter: &Reporter) -> Result<En
         lost = health.until_lost() => Err(lost),
     };
     let outcome = match outcome {
+        Err(Error::Gone) if control.as_mut().is_some_and(has_lost_server) => Err(Error::ServerLost),
         Err(Error::Gone) => Err(Error::Refused(connection.death().await)),
         other => other,
     };

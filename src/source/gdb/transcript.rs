@@ -56,6 +56,9 @@ impl Transcript {
     }
 
     pub fn overhear(&mut self, text: &str) {
+        // A crash is announced in pieces: "Fatal signal: ", then its name.
+        let begun = self.last_words.pop_back_if(|line| line == "Fatal signal:");
+        let text = format!("{} {text}", begun.unwrap_or_default());
         for line in text.lines().filter(|line| !line.trim().is_empty()) {
             if self.last_words.len() == LAST_WORDS {
                 // A refusal has its cause first, and a crash last.

@@ -3,6 +3,7 @@
 mod debugger;
 mod gpu;
 mod login;
+mod lost;
 mod qnx;
 mod server;
 pub mod sshd;

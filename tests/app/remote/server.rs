@@ -4,14 +4,13 @@ use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
 use std::process::{Command, Stdio};
 
-use rustix::process::Signal;
 use serde_json::{Value, json};
-use warpscope::testing::{Ending, Motion, SessionAction};
+use warpscope::testing::{Motion, SessionAction};
 
 use super::{
     AWKWARD, Far, LINE, Owned, check_whole_run, far, merge, program_keys, text, wait_for_console,
 };
-use crate::support::{Window, build_with, is_alive, signal, tool, wait_until};
+use crate::support::{Window, build_with, is_alive, tool, wait_until};
 
 const UPLOAD: &str = "linux-remote-upload";
 const AT_LINE: (&str, &str) = ("wait", "breakpoint at far.c:9");
@@ -330,10 +329,13 @@ fn a_link_that_drops_while_the_program_runs_leaves_nothing() {
 }
 
 /// A server that the user started.
-struct Running(Owned, u16);
+pub(super) struct Running {
+    process: Owned,
+    pub port: u16,
+}
 
 impl Running {
-    fn start(far: &Far, options: &[&str], arguments: &[&str]) -> Self {
+    pub fn start(far: &Far, options: &[&str], arguments: &[&str]) -> Self {
         let mut command = Command::new(far.server());
         command.args(options).arg("127.0.0.1:0").args(arguments);
         let output = std::fs::File::create(far.path("output")).unwrap();
@@ -347,11 +349,14 @@ impl Running {
             .map_while(Result::ok);
         let port = lines.find_map(|line| line.strip_prefix("Listening on port ")?.parse().ok());
         std::thread::spawn(move || lines.count());
-        Self(Owned(child), port.unwrap())
+        Self {
+            process: Owned(child),
+            port: port.unwrap(),
+        }
     }
 
-    fn with_address(&self, mut keys: Value) -> Value {
-        let target = json!({"host": "127.0.0.1", "port": self.1.to_string()});
+    pub fn with_address(&self, mut keys: Value) -> Value {
+        let target = json!({"host": "127.0.0.1", "port": self.port.to_string()});
         merge(&mut keys, json!({"sysroot": "/", "target": target}));
         keys
     }
@@ -373,34 +378,8 @@ fn a_running_server_is_connected_to_and_its_death_is_named() {
     window.submit("Debugger command", "delete");
     window.click("Continue");
     window.wait_for_exactly("Running");
-    server.0.0.kill().unwrap();
+    server.process.0.kill().unwrap();
     window.wait_for("The connection to the server was lost");
-}
-
-/// The debugger answers such a read as if only that memory were bad.
-#[test]
-fn a_server_that_dies_under_a_read_is_named_too_and_a_typed_kill_is_not() {
-    let far = far!();
-    let log = far.path("log");
-    let connect = || {
-        let server = Running::start(&far, &["--once"], &[text(&far.program), "spin"]);
-        let keys = server.with_address(json!({"logFile": log}));
-        let mut engine = far.start_engine("cuda-gdbserver", keys);
-        engine.check(&[AT_LINE, ("local number", "21")]);
-        (server, engine)
-    };
-    let (server, mut engine) = connect();
-    signal(server.0.id(), Signal::STOP);
-    engine.session().evaluate("environ");
-    wait_until("the read is sent", || {
-        std::fs::read_to_string(&log).unwrap().contains("environ")
-    });
-    signal(server.0.id(), Signal::KILL);
-    engine.check_fails("The connection to the server was lost");
-
-    let (_server, mut engine) = connect();
-    engine.send(SessionAction::Console("kill".into()));
-    assert_eq!(engine.ending(), Ending::Stopped);
 }
 
 #[test]
@@ -419,7 +398,7 @@ fn a_running_server_without_a_program_gets_ours_and_outlives_the_session() {
     let output = std::fs::read_to_string(far.path("output")).unwrap();
     let expected = format!("argument [{AWKWARD}]\nfolder [/usr]\ngreeting [hello]");
     assert!(output.contains(&expected), "{output}");
-    assert!(is_alive(server.0.id()));
+    assert!(is_alive(server.process.id()));
 }
 
 #[test]
@@ -436,7 +415,7 @@ fn a_process_that_a_running_server_attached_to_survives_stop() {
     super::debugger::run_past_breakpoint(&mut window);
     window.click("Stop");
     spinner.check_runs_free();
-    wait_until("the server is done", || !is_alive(server.0.id()));
+    wait_until("the server is done", || !is_alive(server.process.id()));
 }
 
 #[test]

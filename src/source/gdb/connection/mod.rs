@@ -40,8 +40,6 @@ pub struct Notice {
     pub fields: Fields,
     /// How gdb announced a stop. It goes to the console only if the user sees that stop.
     pub announcement: String,
-    /// Whether it came during a command that was not sent aloud, and so not typed.
-    pub is_during_read: bool,
 }
 
 pub type Notices = mpsc::UnboundedReceiver<Notice>;

@@ -72,7 +72,9 @@ impl Connection {
             unfinished.clear();
         });
         let errors = each_line(child.stderr.take(), 64 << 10, |line| {
-            self.print(ConsoleKind::Warning, &String::from_utf8_lossy(line));
+            // gdb ends its "Recursive internal problem." with the string's zero byte.
+            let text = String::from_utf8_lossy(line);
+            self.print(ConsoleKind::Warning, text.trim_matches('\0'));
         });
         let reading = futures_util::future::join(output, errors);
         tokio::pin!(reading);
@@ -127,7 +129,6 @@ impl Connection {
                 class,
                 fields,
                 announcement,
-                is_during_read: (self.sent.borrow().front()).is_some_and(|it| it.printed.is_some()),
             }));
         };
         match record {

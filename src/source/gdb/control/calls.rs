@@ -203,6 +203,10 @@ impl Control {
     /// The command may have moved the focus or the frame, written to anything, or let every
     /// other thread run.
     pub(super) async fn show_changes(&mut self) -> Result<()> {
+        // There is nothing to look at, and that notice ends the session.
+        if self.is_last_exit_unread() {
+            return Ok(());
+        }
         let frame = self.gdb.send("-stack-info-frame");
         let looked = async {
             let located = view::current_focus(&self.gdb).await?;
@@ -214,7 +218,6 @@ impl Control {
             let frames = view::FIRST_FRAMES.max(level.unwrap_or(0) + 1);
             self.view_again(located, frames, level).await
         };
-        // After `kill` there is nothing to look at, and a notice ends the session.
         if looked.await == Err(Error::Gone) {
             return Err(Error::Gone);
         }

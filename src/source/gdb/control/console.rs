@@ -2,6 +2,7 @@
 
 use super::calls::AtBreakpoints;
 use super::starting::{abbreviates, guard_start, starts_program};
+use super::vanishing::may_let_go;
 use super::{Control, Run};
 use crate::model::{Ending, Motion, Place, SetupCommand};
 use crate::source::gdb::connection::Reply;
@@ -147,6 +148,7 @@ impl Control {
         if !resumes(line) && !evaluates(line) {
             self.list_typed_breakpoints();
         }
+        self.has_let_go = (leaves(word) || may_let_go(word)) && self.is_last_exit_unread();
         match place {
             None => Ok(()),
             Some(_) if gdb.is_running() => {
@@ -160,7 +162,7 @@ impl Control {
 
     /// The line's notices came before its answer.
     fn list_typed_breakpoints(&mut self) {
-        (self.unread).extend(std::iter::from_fn(|| self.notices.try_recv().ok()));
+        self.collect_notices();
         self.unread.retain(|notice| {
             let is_of_breakpoint = notice.class.starts_with("breakpoint-");
             if is_of_breakpoint {

@@ -12,6 +12,7 @@ mod pinned;
 mod starting;
 mod stepping;
 mod stops;
+mod vanishing;
 mod view;
 
 use std::cell::Cell;
@@ -33,11 +34,11 @@ use self::interrupts::Held;
 use self::starting::guard_start;
 use self::stepping::Origin;
 use super::connection::{Notice, Notices};
-use super::error::{Error, Result, SERVER_LOST};
+use super::error::{Error, Result};
 use super::focus::Gdb;
 use super::messages::{BreakpointSet, ConsoleKind, Event, Request};
 use super::process::repair::Circumstances;
-use super::process::{Location, Processes, guard, signals};
+use super::process::{Processes, guard, signals};
 use crate::host::{Host, Terminal};
 use crate::model::{
     Breakpoint, Ending, FocusTarget, Motion, OnApiError, Place, StopReason, Trigger, View,
@@ -65,6 +66,8 @@ pub struct Control {
     programs_ending: Option<Ending>,
     /// Asked for in the console.
     ending: Option<Ending>,
+    /// The last typed line has killed the program, or let go of it.
+    has_let_go: bool,
     breakpoints: Breakpoints,
     contexts: Contexts,
     /// Edits that wait until the program stands still.
@@ -118,6 +121,7 @@ impl Control {
             is_shown_calling: false,
             programs_ending: None,
             ending: None,
+            has_let_go: false,
             breakpoints: Breakpoints::new(gdb.clone()),
             contexts: Contexts::default(),
             gdb,
@@ -262,7 +266,6 @@ impl Control {
             class,
             fields,
             announcement,
-            is_during_read,
         } = notice;
         self.keep_track(&class, &fields);
         match class.as_str() {
@@ -289,24 +292,24 @@ impl Control {
                 self.tell_failure(retried)?;
             }
             "thread-group-started" => self.on_process(&fields),
-            // `kill` or `detach` in the console. A program that runs ends with a stop.
+            // `kill` or `detach` in the console, or a lost server.
             "thread-group-exited"
                 if self.run.is_none()
                     && self.shown.is_some()
                     && self.processes.oldest().is_none() =>
             {
-                // A read that loses the server can blame the memory in its place.
-                let is_lost = is_during_read
-                    && fields.text("exit-code").is_none()
-                    && !matches!(self.processes.location, Location::BesideDebugger(_));
-                return match is_lost {
-                    true => Err(Error::refused(SERVER_LOST)),
-                    false => Ok(Some(Ending::Stopped)),
-                };
+                return Ok(Some(Ending::Stopped));
+            }
+            "thread-group-exited" if self.run.is_some() && self.no_stop_follows().await => {
+                return Ok(Some(Ending::Stopped));
             }
             _ => {}
         }
         Ok(None)
+    }
+
+    fn collect_notices(&mut self) {
+        (self.unread).extend(std::iter::from_fn(|| self.notices.try_recv().ok()));
     }
 
     fn keep_track(&mut self, class: &str, fields: &Fields) {

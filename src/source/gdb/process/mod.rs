@@ -38,6 +38,8 @@ struct Known {
     /// By the debugger's name for each, in the order of their start.
     alive: Vec<(String, u32)>,
     owners: HashMap<u32, String>,
+    /// Of the process that ended last.
+    lacks_status: bool,
 }
 
 impl Processes {
@@ -59,7 +61,10 @@ impl Processes {
                 }
                 known.alive.push((fields.string("id")?, pid));
             }
-            "thread-group-exited" => known.alive.retain(|it| fields.text("id") != Some(&it.0)),
+            "thread-group-exited" => {
+                known.alive.retain(|it| fields.text("id") != Some(&it.0));
+                known.lacks_status = fields.text("exit-code").is_none();
+            }
             "thread-created" => {
                 (known.owners).insert(fields.parsed("id")?, fields.string("group-id")?);
             }
@@ -81,6 +86,15 @@ impl Processes {
         self.known.borrow().alive.first().map(|it| it.1)
     }
 
+    pub fn count(&self) -> usize {
+        self.known.borrow().alive.len()
+    }
+
+    /// Whether none is left, and the last did not exit by itself.
+    pub fn has_vanished(&self) -> bool {
+        self.oldest().is_none() && self.known.borrow().lacks_status
+    }
+
     /// The one that was launched or attached to, while it is debugged.
     pub fn program(&self) -> Option<u32> {
         self.oldest()
@@ -89,7 +103,7 @@ impl Processes {
 
     /// One that runs whenever any does: the others may be held.
     pub async fn current(&self, gdb: &Gdb) -> Option<u32> {
-        if self.known.borrow().alive.len() < 2 {
+        if self.count() < 2 {
             return self.oldest();
         }
         let threads = gdb.send("-thread-list-ids").await.unwrap_or_default();

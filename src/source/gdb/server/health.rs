@@ -11,7 +11,7 @@ use super::Link;
 use crate::host::Host;
 use crate::model::Ending;
 use crate::source::gdb::connection::Connection;
-use crate::source::gdb::error::{Error, Result, SERVER_LOST};
+use crate::source::gdb::error::{Error, Result};
 
 /// A closed link is known at once. A silent one is not worth waiting for here.
 const CHECK_LIMIT: Duration = Duration::from_secs(3);
@@ -36,7 +36,7 @@ impl Health {
         self.hung_up
             .as_ref()?
             .load(Ordering::Relaxed)
-            .then(|| Error::refused(SERVER_LOST))
+            .then_some(Error::ServerLost)
     }
 
     /// A debugger behind a silent link would otherwise be waited for for ever.

@@ -31,6 +31,7 @@ const SERVER_SCRIPT: &str = "server.sh";
 const SERVER_LOG: &str = "server.log";
 const OTHER_BUILD: &str = "The server's program is not the same build as \"program\". \
     Unless the console shows that its symbols were loaded instead, values will be wrong.";
+const CONTINUE: &str = "-exec-continue";
 const STDIO_READY: &str = "Remote debugging using stdio";
 
 /// What a server session holds on to. It is dropped after the debugger has ended.
@@ -126,7 +127,11 @@ impl Link {
         route_output(gdb, server, setup.on_output.clone());
         gdb.reporter.progress("Starting the program");
         let stops = setup.stops.clone();
-        control.launch(stops, plan.stop_at_entry, start).await
+        match control.launch(stops, plan.stop_at_entry, start).await {
+            // It was there when we connected.
+            Err(_) if start == CONTINUE && control.has_lost_process() => Err(Error::ServerLost),
+            launched => launched,
+        }
     }
 
     /// Returns the command that lets the program go.
@@ -153,7 +158,7 @@ impl Link {
                 gdb.reporter
                     .note("The server has started the program already, so \"args\" has no effect.");
             }
-            return Ok("-exec-continue");
+            return Ok(CONTINUE);
         }
         // A server started with `--multi` leaves the start to us.
         let mut lines = commands::program_settings(plan, "cwd")?;
@@ -279,8 +284,7 @@ fn route_output(gdb: &Rc<Gdb>, server: &Server, on_output: OnOutput) {
     }));
 }
 
-/// Whether the debugger is saying that its server has gone. While the program runs, that is all
-/// it says: no stop follows.
+/// Whether the debugger is saying that its server has gone.
 fn is_hang_up(complaint: &str) -> bool {
     let starts = ["Remote connection closed", "Remote communication error"];
     starts.iter().any(|start| complaint.starts_with(start))
