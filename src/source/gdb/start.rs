@@ -149,7 +149,7 @@ impl Start {
                 // From 13.2 on it is the file that never returns, unless the process uses CUDA.
                 let direct = pid.filter(|_| self.version >= Some(Version(13, 2)));
                 let command = direct.map_or(source, |pid| format!("-target-attach {pid}"));
-                control.attach(stops.clone(), command).await
+                control.attach(*pid, stops.clone(), command).await
             }
             Target::Dump(_) if plan.is_host_core => {
                 if let Some(program) = &plan.program {

@@ -90,6 +90,32 @@ fn one_that_cannot_be_repaired_is_said_to_be_in_danger() {
     );
 }
 
+/// As a watchdog does to a job that hangs.
+#[test]
+fn a_process_that_is_killed_during_the_attach_ends_its_session() {
+    let (folder, program) = build_job();
+    let job = start_job(&program, "wait");
+    // The debugger runs this script when it has read the C library.
+    let maps = std::fs::read_to_string(format!("/proc/{}/maps", job.pid())).unwrap();
+    let libc = maps.split_whitespace().find(|it| it.contains("/libc.so"));
+    let scripts = folder.path().display();
+    let script = PathBuf::from(format!("{scripts}{}-gdb.gdb", libc.unwrap()));
+    std::fs::create_dir_all(script.parent().unwrap()).unwrap();
+    std::fs::write(script, format!("shell kill -KILL {}; sleep 0.2", job.pid())).unwrap();
+    let setting = |name| testing::SetupCommand {
+        text: format!("set auto-load {name} {scripts}"),
+        ignore_failures: false,
+    };
+    let mut engine = headless![];
+    engine.send(testing::Command::Debug(Box::new(Plan {
+        target: Target::Attach(Some(job.pid())),
+        setup_commands: ["safe-path", "scripts-directory"].map(setting).into(),
+        ..Plan::default()
+    })));
+    engine.check_fails(&format!("Process {} is gone", job.pid()));
+    assert_eq!(job.status().tracerpid, 0);
+}
+
 #[test]
 fn a_program_that_is_killed_while_it_is_stopped_ends_its_session() {
     let (_folder, program) = build_job();

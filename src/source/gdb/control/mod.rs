@@ -189,7 +189,12 @@ impl Control {
         Ok(())
     }
 
-    pub async fn attach(&mut self, stops: BreakpointSet, command: String) -> Result<()> {
+    pub async fn attach(
+        &mut self,
+        pid: Option<u32>,
+        stops: BreakpointSet,
+        command: String,
+    ) -> Result<()> {
         drop(self.gdb.send(signals::hide_wake_ups_command(true)));
         self.gdb.allow_calls(true);
         let attached = self.gdb.send_aloud(command);
@@ -198,7 +203,11 @@ impl Control {
             self.gdb
                 .send(guard::attached_command(self.gdb.scratch.path())?),
         );
-        match attached.await {
+        let attached = tokio::select! {
+            attached = attached => attached,
+            () = self.processes.until_gone(pid) => Err(self.abandon_attach().await),
+        };
+        match attached {
             Ok(_) | Err(Error::Missing(_)) => {}
             Err(error) => return Err(without_script_line(error)),
         }

@@ -1,11 +1,13 @@
-//! A program that goes without a stop: by a typed `kill`, or with a lost server.
+//! A program that goes without a stop: by a typed `kill`, with a lost server, or in an attach.
 
 use std::time::Duration;
 
+use rustix::process::Signal;
 use tokio::time::timeout;
 
 use super::Control;
 use super::starting::abbreviates;
+use crate::source::gdb::error::Error;
 use crate::source::gdb::process::Location;
 
 /// A debugger that has lost its server may never answer again.
@@ -52,6 +54,16 @@ impl Control {
         let _ = timeout(ANSWER_LIMIT, self.gdb.send("-list-features")).await;
         self.collect_notices();
         self.count_unread("stopped") + self.count_unread("thread-group-started") == 0
+    }
+
+    /// The debugger may wait for ever for a process that was killed meanwhile.
+    pub(super) async fn abandon_attach(&mut self) -> Error {
+        self.gdb.signal(Signal::KILL);
+        self.gdb.death().await;
+        // Nothing is left to detach from, or to repair.
+        self.collect_notices();
+        self.unread.clear();
+        Error::refused("the process was killed.")
     }
 
     fn count_unread(&self, class: &str) -> usize {

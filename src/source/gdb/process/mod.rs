@@ -116,9 +116,31 @@ impl Processes {
 
     /// A file of `/proc/ID`, for a process or a thread.
     pub async fn read<T: FromRead>(&self, id: u32, file: &str) -> Option<T> {
+        T::from_read(self.read_bytes(id, file).await?.ok()?.as_slice()).ok()
+    }
+
+    async fn read_bytes(&self, id: u32, file: &str) -> Option<std::io::Result<Vec<u8>>> {
         let (host, path) = (self.host()?.clone(), format!("/proc/{id}/{file}"));
         let read = tokio::task::spawn_blocking(move || host.read_head(path, 1 << 14));
-        T::from_read(read.await.ok()?.ok()?.as_slice()).ok()
+        read.await.ok()
+    }
+
+    /// For a process that is being attached to. A read that merely fails proves nothing.
+    pub async fn until_gone(&self, pid: Option<u32>) {
+        // A debugger in a container knows pids that are not to be seen here.
+        let is_seen = async |pid| self.read::<Stat>(pid, "stat").await.is_some();
+        let pid = match pid {
+            Some(pid) if is_seen(pid).await => pid,
+            _ => return std::future::pending().await,
+        };
+        loop {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            match self.read_bytes(pid, "stat").await {
+                Some(Ok(bytes)) if Stat::from_read(&*bytes).is_ok_and(is_killed) => return,
+                Some(Err(error)) if error.kind() == std::io::ErrorKind::NotFound => return,
+                _ => {}
+            }
+        }
     }
 
     /// The debugger waits for no news of a stopped program, so it misses a SIGKILL.
@@ -129,11 +151,14 @@ impl Processes {
         loop {
             tokio::time::sleep(Duration::from_secs(1)).await;
             if let Some(pid) = self.oldest().filter(|_| !gdb.is_running())
-                && let Some(stat) = self.read::<Stat>(pid, "stat").await
-                && (stat.state, stat.exit_code) == ('Z', Some(9))
+                && self.read(pid, "stat").await.is_some_and(is_killed)
             {
                 return;
             }
         }
     }
+}
+
+fn is_killed(stat: Stat) -> bool {
+    (stat.state, stat.exit_code) == ('Z', Some(9))
 }
