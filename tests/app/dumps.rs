@@ -56,7 +56,8 @@ fn a_dump_shows_the_faulting_line_with_variables_and_sass() {
     window.wait_for_exactly("index = 821");
     window.wait_for_exactly("offset = -17592186044416");
     window.wait_for_exactly("threadIdx = {x = 5, y = 3, z = 0}");
-    assert!(window.has("register") && window.has("parameter"));
+    window.wait_for_exactly("register");
+    window.wait_for_exactly("parameter");
     if window.shows("cuda-gdb 12.4") {
         return;
     }

@@ -47,7 +47,8 @@ fn an_operand_gives_its_value_and_a_pair_opens_as_an_array() {
         "desc[UR4][R4.64] at +00f0",
         "address = 0x7f1905e00000",
     );
-    assert!(window.has("R4.64 = 0x7f1900000000") && window.has("table[1073741824] faults"));
+    window.wait_for_exactly("R4.64 = 0x7f1900000000");
+    window.wait_for_exactly("table[1073741824] faults");
     hover(&mut window, "R2 at +00c0", "wrote R2 = 0x5e20994");
     // `index` is 128 KiB past `table`.
     hover(

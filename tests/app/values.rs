@@ -78,7 +78,7 @@ fn the_instructions_follow_the_selected_frame() {
         it.shows("values.cpp:31   }") && it.shows("(returns here)")
     });
     window.watch("numbers._M_impl._M_start != 0 || true", "true");
-    assert!(window.shows("(returns here)"));
+    window.wait_for("(returns here)");
 }
 
 #[test]

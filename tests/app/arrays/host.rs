@@ -41,7 +41,8 @@ fn containers_and_arrays_bring_their_own_shape() {
     window.submit("First element", "1");
     window.submit("Stride", "2");
     window.wait_for_exactly("host 2");
-    assert!(window.has("[1] = 0.5") && window.has("[3] = 1.5"));
+    window.wait_for_exactly("[1] = 0.5");
+    window.wait_for_exactly("[3] = 1.5");
     window.click("Keep to this address");
     window.wait_for_exactly("[2] = 1.5");
 
@@ -107,7 +108,7 @@ fn pages_without_rights_are_not_read() {
     window.wait_for(" unreadable");
     go_to(&mut window, "1, 0", "[1][0] cannot be read");
     go_to(&mut window, "2, 0", "[2][0] = 7");
-    assert!(window.has("min 7"));
+    window.wait_for_exactly("min 7");
 
     // cuda-gdb answers zeros for any device address until CUDA has started.
     choose(&mut window, "Memory space", "global");

@@ -126,7 +126,8 @@ fn state_that_the_released_version_wrote_opens_whole() {
     window.press(Key::F5);
     window.wait_at("twice.c:2");
     window.wait_for("return 2 * value;");
-    assert!(window.shows("total + 1 = ") && !window.shows("set aside"));
+    window.wait_for("total + 1 = ");
+    assert!(!window.shows("set aside"));
     drop(window);
 
     let after = read(&folder_file);

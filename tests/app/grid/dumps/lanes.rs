@@ -37,7 +37,8 @@ fn the_first_columns_are_the_current_lines_variables() {
     window.focus_thread("2,1,0", "5,3,0");
     window.panel("Lanes");
     window.wait_for_exactly("Sort by offset");
-    assert!(window.has("Sort by index") && window.has("Sort by out"));
+    window.wait_for_exactly("Sort by index");
+    window.wait_for_exactly("Sort by out");
     window.click("Block");
     window.fill(
         "Filter the lanes",

@@ -58,8 +58,8 @@ fn every_stopped_session_says_where_its_threads_are() {
         &dump("shapes/spin-optimized").to_string_lossy(),
     );
     window.wait_for_exactly("2 processes are stopped with work on the GPU");
-    assert!(window.has("1 thread spins at faults.cu:26; 95 wait at the barrier of line 27"));
-    assert!(window.has("2 threads spin at shapes.cu:135; 62 wait at the barrier of line 136"));
+    window.wait_for_exactly("1 thread spins at faults.cu:26; 95 wait at the barrier of line 27");
+    window.wait_for_exactly("2 threads spin at shapes.cu:135; 62 wait at the barrier of line 136");
     // With two sessions, the focus bar of a small window takes a second line.
     window.harness.set_size(egui::vec2(1100.0, 720.0));
     window.wait_until("the whole focus bar", |it| {
