@@ -139,6 +139,7 @@ impl Start {
                 control.launch(stops.clone(), entry, "-exec-run").await
             }
             Target::Attach(pid) => {
+                let pid = pid.ok_or(Error::Missing("process"))?;
                 drop(gdb.send(signals::pass_ordinary_command()));
                 run_setup_commands(gdb, &plan.setup_commands).await?;
                 self.reporter.progress("Attaching");
@@ -147,9 +148,11 @@ impl Start {
                 let script = gdb.scratch.path().join(ATTACH_SCRIPT);
                 let source = mi::console(&format!("source {}", text(&script)?));
                 // From 13.2 on it is the file that never returns, unless the process uses CUDA.
-                let direct = pid.filter(|_| self.version >= Some(Version(13, 2)));
-                let command = direct.map_or(source, |pid| format!("-target-attach {pid}"));
-                control.attach(*pid, stops.clone(), command).await
+                let command = match self.version >= Some(Version(13, 2)) {
+                    true => format!("-target-attach {pid}"),
+                    false => source,
+                };
+                control.attach(pid, stops.clone(), command).await
             }
             Target::Dump(_) if plan.is_host_core => {
                 if let Some(program) = &plan.program {

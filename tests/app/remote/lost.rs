@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use serde_json::json;
 use warpscope::testing::{Motion, Phase, Session, SessionAction};
 
-use super::server::Running;
-use super::{Far, far, text};
+use super::server::{Running, with_address};
+use super::{Far, far};
 use crate::support::Headless;
 
 /// Carries the debugger's packets to a server, and hangs up in place of one.
@@ -46,13 +46,9 @@ impl Relay {
     }
 }
 
-fn spinning(far: &Far) -> Running {
-    Running::start(far, &["--once"], &[text(&far.program), "spin"])
-}
-
 /// Waits for a stop and what a window reads there, or for the end.
 fn look_around(engine: &mut Headless, turn: usize) {
-    // A new expression is answered only after what was sent before it.
+    // A new expression has no old answer in the cache.
     let watch = format!("*(char **)environ + {turn}");
     engine.read("a stop or the end", |it: &Session| {
         let _ = (it.host_threads(), it.locals(), it.instructions());
@@ -64,9 +60,9 @@ fn look_around(engine: &mut Headless, turn: usize) {
 
 /// Debugs a little, and gives the number of packets that it took.
 fn debug(far: &Far, lost_at: usize) -> usize {
-    let server = spinning(far);
+    let server = Running::spinning(far);
     let relay = Relay::to(&server, lost_at);
-    let keys = json!({"sysroot": "/", "target": {"host": "127.0.0.1", "port": relay.port}});
+    let keys = with_address(relay.port, json!({}));
     let mut engine = far.start_engine("cuda-gdbserver", keys);
     look_around(&mut engine, 0);
     let typed = |line: &str| SessionAction::Console(line.into());
@@ -125,8 +121,8 @@ fn an_end_that_was_asked_for_or_has_a_cause_is_no_loss() {
         ("disconnect", "Ended"),
         ("signal SIGTERM", "Ended by SIGTERM"),
     ] {
-        let server = spinning(&far);
-        let mut engine = far.start_engine("cuda-gdbserver", server.with_address(json!({})));
+        let server = Running::spinning(&far);
+        let mut engine = far.start_engine("cuda-gdbserver", with_address(server.port, json!({})));
         engine.stop();
         engine.send(SessionAction::Console(line.into()));
         assert_eq!(engine.ending().to_string(), ending, "{line}");

@@ -335,7 +335,7 @@ pub(super) struct Running {
 }
 
 impl Running {
-    pub fn start(far: &Far, options: &[&str], arguments: &[&str]) -> Self {
+    fn start(far: &Far, options: &[&str], arguments: &[&str]) -> Self {
         let mut command = Command::new(far.server());
         command.args(options).arg("127.0.0.1:0").args(arguments);
         let output = std::fs::File::create(far.path("output")).unwrap();
@@ -355,21 +355,25 @@ impl Running {
         }
     }
 
-    pub fn with_address(&self, mut keys: Value) -> Value {
-        let target = json!({"host": "127.0.0.1", "port": self.port.to_string()});
-        merge(&mut keys, json!({"sysroot": "/", "target": target}));
-        keys
+    pub fn spinning(far: &Far) -> Self {
+        Self::start(far, &["--once"], &[text(&far.program), "spin"])
     }
 
     fn connect(&self, far: &Far, keys: Value) -> Window {
-        far.start("cuda-gdbserver", self.with_address(keys))
+        far.start("cuda-gdbserver", with_address(self.port, keys))
     }
+}
+
+pub(super) fn with_address(port: u16, mut keys: Value) -> Value {
+    let target = json!({"host": "127.0.0.1", "port": port.to_string()});
+    merge(&mut keys, json!({"sysroot": "/", "target": target}));
+    keys
 }
 
 #[test]
 fn a_running_server_is_connected_to_and_its_death_is_named() {
     let far = far!();
-    let mut server = Running::start(&far, &["--once"], &[text(&far.program), "spin"]);
+    let mut server = Running::spinning(&far);
     let keys = json!({"preRunCommands": ["echo about to run\\n"]});
     let mut window = server.connect(&far, keys);
     window.wait_at(LINE);

@@ -189,12 +189,7 @@ impl Control {
         Ok(())
     }
 
-    pub async fn attach(
-        &mut self,
-        pid: Option<u32>,
-        stops: BreakpointSet,
-        command: String,
-    ) -> Result<()> {
+    pub async fn attach(&mut self, pid: u32, stops: BreakpointSet, command: String) -> Result<()> {
         drop(self.gdb.send(signals::hide_wake_ups_command(true)));
         self.gdb.allow_calls(true);
         let attached = self.gdb.send_aloud(command);
@@ -340,11 +335,8 @@ impl Control {
 
     /// Learns from the notices so far without acting on them, at the session's end.
     fn catch_up(&mut self) {
-        while let Some(notice) = self
-            .unread
-            .pop_front()
-            .or_else(|| self.notices.try_recv().ok())
-        {
+        self.collect_notices();
+        while let Some(notice) = self.unread.pop_front() {
             self.keep_track(&notice.class, &notice.fields);
         }
     }

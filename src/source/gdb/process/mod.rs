@@ -126,13 +126,11 @@ impl Processes {
     }
 
     /// For a process that is being attached to. A read that merely fails proves nothing.
-    pub async fn until_gone(&self, pid: Option<u32>) {
+    pub async fn until_gone(&self, pid: u32) {
         // A debugger in a container knows pids that are not to be seen here.
-        let is_seen = async |pid| self.read::<Stat>(pid, "stat").await.is_some();
-        let pid = match pid {
-            Some(pid) if is_seen(pid).await => pid,
-            _ => return std::future::pending().await,
-        };
+        if self.read::<Stat>(pid, "stat").await.is_none() {
+            return std::future::pending().await;
+        }
         loop {
             tokio::time::sleep(Duration::from_secs(1)).await;
             match self.read_bytes(pid, "stat").await {
